@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
+
+.PHONY: build demo test lint
+
+.venv/.made:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --upgrade pip maturin
+	touch $@
+
+# One stamp per extra, so that `make demo` installs no test tools.
+.venv/.extra-%: pyproject.toml .venv/.made
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pip install --quiet --no-build-isolation --editable ".$(if $(filter none,$*),,[$*])"
+	touch $@
+
+build: .venv/.extra-none
+	VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin develop --release --skip-install --quiet
+
+demo: build
+	$(BIN)/daphne demo
+
+test: .venv/.extra-test build
+	cargo test --release --quiet -p daphne-core -p daphne-kernels
+	$(BIN)/pytest -n auto --dist loadfile
+
+lint: .venv/.extra-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --quiet -- -D warnings

@@ -1,0 +1,32 @@
+"""The `Dataset`: the user's series as arrays on a regular grid. Nothing after it parses or guesses."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from daphne.arrays import Floats, Ints
+    from daphne.data.schema import Schema
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Series laid end to end, one row per period, with NaN where nothing was observed.
+
+    Series `s` owns rows `offsets[s]:offsets[s + 1]`. Its first `lengths[s]` rows are history and end at
+    its origin. Any further rows are its future, in which only `known` has values. Categorical columns
+    hold codes into their `Column.categories`.
+    """
+
+    schema: Schema
+    keys: list[tuple[Any, ...]]  # one tuple of series-column values per series; [()] without such columns
+    offsets: Ints
+    lengths: Ints
+    starts: Ints  # the calendar period of each series' first row
+    y: Floats  # (rows,)
+    past: Floats  # (rows, len(schema.past))
+    known: Floats  # (rows, len(schema.known))
+    static: Floats  # (series, len(schema.static))
+    weights: Floats  # (series,)
+    notes: tuple[str, ...] = ()

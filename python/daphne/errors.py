@@ -1,0 +1,21 @@
+"""The errors and the warning that Daphne raises on purpose."""
+
+
+class DaphneError(Exception):
+    """Base of every error that Daphne raises on purpose."""
+
+
+class DataError(DaphneError, ValueError):
+    """The data or an argument cannot be used. The message names the cause and what settles it."""
+
+
+class SearchError(DaphneError, RuntimeError):
+    """No chain could be fitted. The message lists the causes."""
+
+
+class ModelFileError(DaphneError, ValueError):
+    """A model file or journal is damaged, foreign, untrusted or newer than this version."""
+
+
+class DaphneWarning(UserWarning):
+    """A forecast was made, but something in its input deserves a look."""

@@ -1,0 +1,1 @@
+"""Folds, metrics, the prefix cache and the workers."""

@@ -1,0 +1,1 @@
+"""The `Model`: ensembles, intervals and saving."""

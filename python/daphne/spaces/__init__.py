@@ -1,0 +1,1 @@
+"""Spaces of chains: the class and the built-in ones."""

@@ -1,0 +1,1 @@
+//! The search over chains of methods. It sees only indices and scores.

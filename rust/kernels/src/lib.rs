@@ -1,0 +1,1 @@
+//! Numeric loops behind the Python methods.
