@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-from typing import Any, ClassVar, Self, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -21,7 +21,6 @@ State = dict[str, Any]
 BUILT_IN: dict[str, type[Method]] = {}
 
 
-@dataclass_transform()
 class Method:
     """Base of all methods. Subclass one of the kinds below: `class Mine(SeriesStep, name="mine")`."""
 
@@ -29,6 +28,10 @@ class Method:
     source: ClassVar[str] = "Daphne"
     # Declared work, with a least-squares fit as 1. The search never decides from timings.
     cost: ClassVar[float] = 1.0
+
+    if TYPE_CHECKING:
+
+        def __init__(self, *args: Any, **settings: Any) -> None: ...
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         # An annotated `mean_: Floats` only types the fitted state; it is no setting.

@@ -79,7 +79,7 @@ class Chain:
         return forecast
 
 
-def advance(step: Any, data: Panel | Table, origins: Ints) -> Panel | Table:
+def advance(step: Any, data: Any, origins: Ints) -> Panel | Table:
     """Pass a history, or its table, through a fitted step."""
     return step.transform(data, origins) if isinstance(step, Tabulator) else step.transform(data)
 
@@ -90,10 +90,10 @@ def conclude(forecaster: Any, data: Panel | Table, origins: Ints) -> Floats:
     return np.asarray(values, dtype=float).reshape(len(origins), data.context.horizon)
 
 
-def undo(step: Any, forecast: Floats, data: Panel | Table, origins: Ints) -> Floats:
+def undo(step: Any, forecast: Floats, data: Any, origins: Ints) -> Floats:
     """Take a forecast back through a fitted step whose input was `data`."""
     if isinstance(step, Tabulator):
         return forecast
     if isinstance(step, TableStep):
-        return step.restore(forecast.ravel(), data).reshape(forecast.shape)  # type: ignore[arg-type]
+        return step.restore(forecast.ravel(), data).reshape(forecast.shape)
     return step.restore(forecast, data, origins)
