@@ -12,5 +12,7 @@ from daphne.methods.chain import Chain as Chain
 from daphne.methods.lags import Lags as Lags
 from daphne.methods.panel import Context as Context
 from daphne.methods.panel import Panel as Panel
+from daphne.methods.regression import GLM as GLM
+from daphne.methods.regression import LeastSquares as LeastSquares
 from daphne.methods.table import Feature as Feature
 from daphne.methods.table import Table as Table
