@@ -10,6 +10,10 @@ from daphne.methods.base import TableStep as TableStep
 from daphne.methods.base import Tabulator as Tabulator
 from daphne.methods.chain import Chain as Chain
 from daphne.methods.lags import Lags as Lags
+from daphne.methods.naive import Drift as Drift
+from daphne.methods.naive import Naive as Naive
+from daphne.methods.naive import SeasonalMean as SeasonalMean
+from daphne.methods.naive import SeasonalNaive as SeasonalNaive
 from daphne.methods.panel import Context as Context
 from daphne.methods.panel import Panel as Panel
 from daphne.methods.regression import GLM as GLM
