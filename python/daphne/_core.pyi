@@ -2,3 +2,110 @@ import numpy as np
 from numpy.typing import NDArray
 
 __version__: str
+
+def trailing_statistic(
+    statistic: str,
+    values: NDArray[np.float64],
+    offsets: NDArray[np.int64],
+    starts: NDArray[np.int64],
+    count: int,
+    stride: int,
+    decay: float,
+) -> NDArray[np.float64]: ...
+def forest_sum(
+    x: NDArray[np.float32],
+    roots: NDArray[np.int32],
+    feature: NDArray[np.int32],
+    threshold: NDArray[np.float64],
+    left: NDArray[np.int32],
+    right: NDArray[np.int32],
+    leaves: NDArray[np.float64],
+) -> NDArray[np.float64]: ...
+
+def colony_subsets(
+    gains: list[float],
+    *,
+    ants: int,
+    alpha: float,
+    beta: float,
+    evaporation: float,
+    max_generations: int,
+    patience: int,
+    keep: int,
+    seed: int,
+) -> list[tuple[list[int], float]]: ...
+def neighbour_means(
+    stored: NDArray[np.float32],
+    targets: NDArray[np.float64],
+    weights: NDArray[np.float64],
+    queries: NDArray[np.float32],
+    k: int,
+) -> NDArray[np.float64]: ...
+def nearest_window_forecasts(
+    values: NDArray[np.float64], histories: list[tuple[int, int]], window: int, k: int, steps: int
+) -> NDArray[np.float64]: ...
+def robust_line(
+    time: NDArray[np.floating], y: NDArray[np.floating], weights: str
+) -> tuple[float, float, float, NDArray[np.float64]]: ...
+def local_polynomial(
+    time: NDArray[np.floating], y: NDArray[np.floating], span: int, degree: int, tricube: bool, passes: int
+) -> NDArray[np.float64]: ...
+def one_sided_trend(
+    y: NDArray[np.floating], smoothness: float
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+def train_marquardt(
+    x: NDArray[np.floating],
+    y: NDArray[np.floating],
+    weight: NDArray[np.floating],
+    start: NDArray[np.floating],
+    held: int,
+    damping: float,
+    epochs: int,
+    patience: int,
+) -> tuple[NDArray[np.float64], int]: ...
+def softmax_means(
+    scores: NDArray[np.floating], offsets: NDArray[np.floating], y: NDArray[np.floating]
+) -> NDArray[np.float64]: ...
+def fit_mars(
+    x: NDArray[np.floating],
+    y: NDArray[np.floating],
+    weight: NDArray[np.floating],
+    max_terms: int,
+    degree: int,
+    penalty: float,
+) -> tuple[list[tuple[int, int, float, int]], NDArray[np.float64]]: ...
+
+class Search:
+    def __init__(self, space: object, searcher: object, options: object) -> None: ...
+    def run(self, objective: object, batched: bool) -> None: ...
+    def run_table(self, scores: NDArray[np.float64]) -> None: ...
+    def ask(self) -> NDArray[np.int64]: ...
+    def tell(
+        self, chains: list[list[int]], scores: list[float] | None, stage: int | None, dropped: bool
+    ) -> None: ...
+    def hopeless(self, stage: int) -> NDArray[np.int64]: ...
+    def trials(
+        self,
+    ) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.uint8], NDArray[np.bool_]]: ...
+    @property
+    def best(self) -> tuple[list[int], float] | None: ...
+    @property
+    def evaluations(self) -> int: ...
+    @property
+    def memo_hits(self) -> int: ...
+    @property
+    def stopped(self) -> str | None: ...
+
+def search_distances(
+    space: object, chains: NDArray[np.uint32], scores: NDArray[np.float64]
+) -> list[tuple[int, int, int, float, int]]: ...
+def search_probes(space: object, chain: list[int]) -> NDArray[np.int64]: ...
+def search_compare(
+    space: object,
+    searchers: list[object],
+    options: object,
+    scores: NDArray[np.float64],
+    seconds: NDArray[np.float64],
+    repeats: int,
+) -> list[list[float]]: ...
+def search_pscores(best: list[float], seconds: list[float]) -> list[float]: ...

@@ -1,0 +1,117 @@
+"""The paper's detrending. The trend is carried past the training rows and added back to the forecast."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+import numpy as np
+from numpy.polynomial import polynomial
+
+from daphne import _core
+from daphne.arrays import Floats, Ints
+from daphne.errors import DataError
+from daphne.methods.base import SeriesStep
+from daphne.methods.measurements import observed_rows
+from daphne.methods.panel import Context, Panel
+
+NEW_SERIES_WINDOW = 60
+
+
+class PolynomialTrend(SeriesStep, name="polynomial-trend"):
+    """Subtracts a constant, a line or a parabola in time (`degree` 0, 1 or 2) from the target.
+
+    The curve is continued and added back to the forecast. A series first seen when forecasting has no curve,
+    and gets the mean of its last 60 rows.
+    """
+
+    source: ClassVar[str] = "Daphne methodology"
+    cost: ClassVar[float] = 0.5
+
+    degree: int = 1
+
+    ids_: Ints
+    # For each series: the centre and width that scale its time, then coefficients from the constant up.
+    curves_: Floats
+
+    def memory(self, context: Context) -> int | None:
+        return NEW_SERIES_WINDOW
+
+    def fit_transform(self, train: Panel) -> Panel:
+        if self.degree < 0:
+            raise DataError(f"{self!r} needs a degree of 0 or more.")
+        self.ids_, self.curves_ = train.ids, np.full((len(train.ids), self.degree + 3), np.nan)
+        for series, rows in observed_rows(train, train.y):
+            time, y = train.period[rows], train.y[rows]
+            centre, width, degree = time.mean(), max(np.ptp(time), 1), min(self.degree, len(rows) - 1)
+            # Fitting differences leaves exact zeros of a constant series.
+            fit = polynomial.polyfit((time - centre) / width, y - y[0], degree)
+            self.curves_[series] = [centre, width, fit[0] + y[0], *fit[1:], *[0] * (self.degree - degree)]
+        return self.transform(train)
+
+    def transform(self, history: Panel) -> Panel:
+        trend = self._trend(history, np.arange(history.rows), np.zeros(1, dtype=int))
+        return history.replace(y=history.y - trend[:, 0])
+
+    def restore(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
+        return forecast + self._trend(history, origins, history.context.leads)
+
+    def _trend(self, panel: Panel, rows: Ints, leads: Ints) -> Floats:
+        """Shape (rows, leads): the trend that many periods after each row."""
+        curves = panel.per_series(self.ids_, self.curves_)[panel.series[rows]].T[:, :, None]
+        time = (panel.period[rows, None] + leads - curves[0]) / curves[1]
+        trend = polynomial.polyval(time, curves[2:], tensor=False)
+        new = np.isnan(trend[:, 0])
+        if new.any():
+            trend[new] = _recent_mean(panel, rows[new])[:, None]
+        return trend
+
+
+def _recent_mean(panel: Panel, rows: Ints) -> Floats:
+    total, count = np.zeros(len(rows)), np.zeros(len(rows))
+    for back in range(NEW_SERIES_WINDOW):
+        values = panel.lag(panel.y, rows, back)
+        total, count = total + np.nan_to_num(values), count + np.isfinite(values)
+    return total / np.maximum(count, 1)
+
+
+class HodrickPrescott(SeriesStep, name="hodrick-prescott"):
+    """Subtracts the Hodrick-Prescott trend from the target."""
+
+    source: ClassVar[str] = "Daphne methodology"
+    cost: ClassVar[float] = 0.5
+
+    smoothness: float = 1600.0
+
+    def fit_transform(self, train: Panel) -> Panel:
+        cycle = train.y.astype(float)
+        for _, rows in observed_rows(train, train.y):
+            cycle[rows] = _two_sided_cycle(train.period[rows], train.y[rows], self.smoothness)
+        return train.replace(y=cycle)
+
+    def transform(self, history: Panel) -> Panel:
+        return history.replace(y=history.y - self._one_sided(history)[0])
+
+    def restore(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
+        level, slope = np.nan_to_num(self._one_sided(history)[:, origins, None])
+        return forecast + level + slope * history.context.leads
+
+    def _one_sided(self, history: Panel) -> Floats:
+        """Shape (2, rows): the trend's level and slope, as they seemed at each row."""
+        y = history.y.astype(float)
+        return np.hstack([_core.one_sided_trend(y[rows], self.smoothness) for rows in history.slices()])
+
+
+def _two_sided_cycle(period: Ints, y: Floats, smoothness: float) -> Floats:
+    """What the trend leaves of `y`. The trend runs on through periods that have no value."""
+    from scipy.linalg import solveh_banded
+
+    if len(y) < 3:
+        return np.zeros(len(y))
+    places, y = period - period[0], y - y[0]
+    bends = np.full(places[-1] - 1, smoothness, dtype=float)
+    # The lower bands of D'D, where D takes second differences.
+    bands = np.array([np.convolve(bends, row) for row in ([1, 4, 1], [-2, -2, 0], [1, 0, 0])])
+    bands[0, places] += 1
+    right = np.zeros(places[-1] + 1)
+    right[places] = y
+    return y - solveh_banded(bands, right, lower=True)[places]
