@@ -1,0 +1,55 @@
+//! A number for every chain, in row-major order.
+
+use std::convert::Infallible;
+
+use crate::error::{InvalidInput, require};
+use crate::search::Evaluator;
+
+#[derive(Clone, Copy)]
+pub struct Table<'a> {
+    shape: &'a [u32],
+    values: &'a [f64],
+}
+
+impl<'a> Table<'a> {
+    pub fn new(shape: &'a [u32], values: &'a [f64]) -> Result<Self, InvalidInput> {
+        let size = shape
+            .iter()
+            .try_fold(1usize, |size, &methods| size.checked_mul(methods as usize));
+        require!(
+            size == Some(values.len()),
+            "a table of {} values does not fit shape {shape:?}",
+            values.len()
+        );
+        Ok(Self { shape, values })
+    }
+
+    #[inline]
+    pub fn get(&self, chain: &[u32]) -> f64 {
+        let index = chain
+            .iter()
+            .zip(self.shape)
+            .fold(0, |index, (&method, &size)| {
+                index * size as usize + method as usize
+            });
+        self.values[index]
+    }
+}
+
+impl Evaluator for Table<'_> {
+    type Error = Infallible;
+
+    fn evaluate(
+        &mut self,
+        chains: &[u32],
+        _stage: usize,
+        scores: &mut Vec<f64>,
+    ) -> Result<(), Infallible> {
+        scores.extend(
+            chains
+                .chunks_exact(self.shape.len())
+                .map(|chain| self.get(chain)),
+        );
+        Ok(())
+    }
+}
