@@ -30,3 +30,6 @@ class Dataset:
     static: Floats  # (series, len(schema.static))
     weights: Floats  # (series,)
     notes: tuple[str, ...] = ()
+    polars: bool = False  # the input was a polars table
+    # (future rows, len(schema.known)): whether each cell was absent (0), empty (1) or given (2)
+    future_cells: Ints | None = None

@@ -1,0 +1,154 @@
+"""The user's data and options to a `Dataset`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from daphne.arrays import Floats, Ints
+from daphne.data import grid, roles
+from daphne.data.column import Column
+from daphne.data.conform import conform, recode, require_future, with_future
+from daphne.data.dataset import Dataset
+from daphne.data.keys import dtype_of, read_keys
+from daphne.data.numbers import Values, read_column, settle_decimal
+from daphne.data.options import DataOptions, as_names
+from daphne.data.planning import blank_calendar, plan_grid
+from daphne.data.rows import Rows
+from daphne.data.schema import Schema
+from daphne.data.sentinels import given_codes, remove_codes
+from daphne.data.source import count_rows, load, named_columns, timed_rows
+from daphne.data.table import Table, listed
+from daphne.data.times import move_to_zone, time_name
+
+__all__ = ["build_dataset", "conform", "require_future", "with_future"]
+
+Roles = dict[str, tuple[str, ...]]
+
+
+def build_dataset(data: Any, **arguments: Any) -> Dataset:
+    """A table, Series, 1-D array or file as a `Dataset`. The arguments are those of `DataOptions`."""
+    options = DataOptions.of(arguments)
+    table = load(data, options, next(iter(as_names(options.target)), None))
+    named = named_columns(table, options)
+    table, named["time"], stamps = timed_rows(table, options, named)
+    _default_roles(table, named, options)
+    dtypes = tuple(dtype_of(table, name) for name in named["series"])
+    series, keys = read_keys(table, named["series"], dtypes)
+    if stamps is None:
+        stamps = count_rows(table, series)
+        table.notes.append(
+            "No column holds the time, so the rows are taken as consecutive steps (see time=)."
+        )
+    elif options.timezone and stamps.dated:
+        move_to_zone(stamps, options.timezone, series)
+    columns = _read_columns(table, named, options, series)
+    rows = Rows.in_order(table, keys, series, stamps.ticks, {name: v.numbers for name, v in columns.items()})
+    blank = blank_calendar(stamps)
+    grid.refuse_strays(rows, blank)
+    weight_column = next(iter(named["weights"]), None)
+    weights = roles.series_weights(rows, weight_column, options.weights)
+    target, past, known, static = _sort_columns(rows, columns, named)
+    attributes = {name: roles.per_series(rows, name, "static") for name in static}
+    rows.values = {name: rows.values[name] for name in (target, *past, *known)}
+    categorical = {name for name in rows.values if columns[name].labels is not None}
+    calendar, resampling = plan_grid(rows, blank, options, target, categorical)
+    schema = Schema(
+        target,
+        time_name(named["time"]),
+        calendar,
+        named["series"],
+        known=tuple(map(Column, known)),
+        series_dtypes=dtypes,
+        weights=weight_column,
+        absent=options.absent,
+        reading=table.reading,
+        resampling=resampling,
+    )
+    rows, unfinished = grid.to_periods(rows, schema, categorical)
+    ends = grid.find_origins(rows, unfinished, schema, options.origin, options.future is not None)
+    history = rows.times <= ends[rows.series]
+    starts = grid.first_values(rows, rows.times.astype(float)).astype(np.int64)
+    schema = replace(
+        schema,
+        past=_describe(rows, rows.values, past, columns, rows.times, history, warn=False),
+        known=_describe(rows, rows.values, known, columns, rows.times, history),
+        static=_describe(rows, attributes, static, columns, starts, starts <= ends, warn=False),
+    )
+    if known:
+        rows.note(
+            f"The score assumes that {listed(known)} can be known in advance without error. Where the history "
+            "holds measurements, such as the weather, that means a perfect forecast of them."
+        )
+    attribute_grid = np.array(list(attributes.values())).reshape(len(static), len(keys)).T
+    return with_future(grid.lay_out(rows, schema, ends, attribute_grid, weights), options.future)
+
+
+def _default_roles(table: Table, named: Roles, options: DataOptions) -> None:
+    taken = {name for names in named.values() for name in names}
+    if not named["target"] and (found := table.find("y")) and found not in taken:
+        named["target"] = (found,)
+    if options.series is None:
+        if (found := table.find("unique_id")) and found not in taken:
+            named["series"] = (found,)
+        elif len(table.indexed) > 1:
+            named["series"] = tuple(name for name in table.indexed if name not in taken)
+
+
+def _read_columns(table: Table, named: Roles, options: DataOptions, series: Ints) -> dict[str, Values]:
+    """Every column but the time and the series, unless a series column is an attribute too."""
+    names = [n for n in table.columns if n not in named["time"] + named["series"] or n in named["static"]]
+    settle_decimal(table, names)
+    given = given_codes(table, options.missing)
+    numeric = named["target"] + named["weights"]
+    columns = {n: read_column(table, n, numeric=n in numeric, blanks=given.get(n, ())) for n in names}
+    remove_codes(table, columns, {name: [] for name in named["weights"]} | given, series)
+    return columns
+
+
+def _sort_columns(
+    rows: Rows, columns: dict[str, Values], named: Roles
+) -> tuple[str, list[str], list[str], list[str]]:
+    """The target, and the past-only, known and static columns that are worth keeping."""
+    declared = {name for names in named.values() for name in names}
+    useless = roles.useless_columns(rows, columns, declared)
+    if named["target"]:
+        target = named["target"][0]
+    else:
+        numeric = [name for name, values in columns.items() if values.labels is None and name not in declared]
+        target = roles.choose_target(rows, numeric, useless)
+    useless.pop(target, None)
+    known = [name for name in named["known"] if name not in useless]
+    static = [name for name in named["static"] if name not in useless]
+    others = [name for name in columns if name not in declared and name not in useless and name != target]
+    useless |= roles.redundant_columns(rows, columns, [target, *known, *static], others)
+    for name, reason in useless.items():
+        rows.note(f"Column {name!r} was left out: it {reason}.")
+    others = [name for name in others if name not in useless]
+    found = [name for name in others if roles.is_static(rows, name)]
+    if found:
+        rows.note(f"Taken as static, having one value per series: {listed(found)}.")
+    return target, [name for name in others if name not in found], known, static + found
+
+
+def _describe(
+    rows: Rows,
+    values: dict[str, Floats],
+    names: list[str],
+    columns: dict[str, Values],
+    times: Ints,
+    history: Any,
+    warn: bool = True,
+) -> tuple[Column, ...]:
+    """The columns of the schema. Categories are numbered from the history alone, and `values` recoded."""
+    described = []
+    for name in names:
+        labels = columns[name].labels
+        column = Column(name)
+        if labels is not None:
+            column = roles.categories_in_time(name, labels, values[name][history], times[history])
+            values[name] = recode(rows.table.notes if warn else None, column, values[name], labels)
+        described.append(column)
+    return tuple(described)

@@ -1,0 +1,248 @@
+"""The time grid: consecutive whole-number periods, and the times they stand for.
+
+Times are held as ticks: microseconds since 1970 (in UTC where there is a zone), or the step itself where
+the user counts in whole numbers.
+"""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from datetime import timedelta, timezone, tzinfo
+from typing import Any, Literal
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+
+from daphne.arrays import Bools, Ints
+from daphne.errors import DataError
+
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+WEEK = 7 * DAY
+MONTH = 2_629_746 * SECOND  # on average
+MONDAY = 4 * DAY  # the first one of 1970
+LAST_DAY = 31
+WEEKDAYS = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
+WORKING_DAYS = (0, 1, 2, 3, 4)
+UNITS = ((DAY, "D"), (HOUR, "h"), (MINUTE, "min"), (SECOND, "s"), (1000, "ms"), (1, "us"))
+
+
+def zone_info(name: str) -> tzinfo:
+    """The zone with this name, or a fixed offset written as `+05:30`."""
+    if name == "UTC":
+        return timezone(timedelta(0))
+    try:
+        if name[0] in "+-":
+            return timezone(int(name[0] + "1") * timedelta(hours=int(name[1:3]), minutes=int(name[-2:])))
+        return ZoneInfo(name)
+    except (LookupError, ValueError, OSError) as error:
+        raise DataError(f"timezone {name!r} is unknown. Use a name such as 'Europe/London'.") from error
+
+
+def as_index(ticks: Ints) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(np.asarray(ticks, dtype=np.int64).view("M8[us]"))
+
+
+def to_wall(ticks: Ints, zone: str | None) -> Ints:
+    """What the local clock shows at these instants."""
+    if zone is None or zone == "UTC":
+        return ticks
+    return as_index(ticks).tz_localize("UTC").tz_convert(zone_info(zone)).tz_localize(None).asi8
+
+
+def from_wall(ticks: Ints, zone: str | None, first: Bools | None = None) -> Ints:
+    """The instants of local clock times. `first` picks the earlier one where a time occurs twice."""
+    if zone is None or zone == "UTC":
+        return ticks
+    ambiguous = np.ones(len(ticks), dtype=bool) if first is None else first
+    return as_index(ticks).tz_localize(zone_info(zone), ambiguous=ambiguous, nonexistent="shift_forward").asi8
+
+
+def month_of(ticks: Ints) -> Ints:
+    return np.asarray(ticks, dtype=np.int64).view("M8[us]").astype("M8[M]").view(np.int64)
+
+
+def first_day(months: Ints) -> Ints:
+    return np.asarray(months, dtype=np.int64).view("M8[M]").astype("M8[D]").view(np.int64)
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """Maps times to periods and back, for any time, however far from the data."""
+
+    kind: Literal["steps", "fixed", "months"] = "steps"
+    step: int = 1  # in ticks, or in months
+    phase: int = 0  # where period 0 lies, in the same unit
+    margin: int = 0  # ticks by which a period begins before its time, or before its month
+    slots: tuple[int, ...] = ()  # the steps of a week, from Monday, that exist; empty when all do
+    days: tuple[int, ...] = (1,)  # the days of the month that periods fall on; 31 is the last
+    roll: int = 0  # which way such a day moves off a weekend
+    time_of_day: int = 0  # of monthly periods
+    zone: str | None = None
+    local: bool = True  # whether the grid follows the local clock rather than elapsed time
+    dtype: str = "int64"  # of the user's times: int64, date, a unit from s to ns, or period[...]
+
+    @property
+    def freq(self) -> str:
+        """The period as pandas would name it, or `step` without dates."""
+        if self.kind == "steps":
+            return "step" if self.step == 1 else f"{self.step} steps"
+        if self.kind == "months":
+            count, name = next(
+                (self.step // n, c) for n, c in ((12, "Y"), (3, "Q"), (1, "M")) if not self.step % n
+            )
+            prefix = "S" if len(self.days) > 1 else "B" if self.roll else ""
+            name = prefix + name + ("E" if self.days[-1] == LAST_DAY else "S")
+        elif self.step == DAY and self.slots:
+            return "B" if self.slots == WORKING_DAYS else "C"
+        elif self.step % WEEK == 0:
+            count, name = self.step // WEEK, "W-" + WEEKDAYS[(self.phase - MONDAY) // DAY % 7]
+        else:
+            count, name = next((self.step // size, name) for size, name in UNITS if not self.step % size)
+        return name if count == 1 else f"{count}{name}"
+
+    @property
+    def length(self) -> int:
+        """A typical period, in ticks."""
+        return self.step * MONTH // len(self.days) if self.kind == "months" else self.step
+
+    @property
+    def seconds(self) -> float | None:
+        return None if self.kind == "steps" else self.length / SECOND
+
+    @property
+    def cycles(self) -> tuple[int, ...]:
+        """Candidate seasons in periods, shortest first."""
+        if self.kind == "steps":
+            return ()
+        if self.kind == "months":
+            found = [12 * len(self.days) // self.step] if 12 % self.step == 0 else []
+        elif self.slots:
+            daily = len({slot * self.step % DAY for slot in self.slots})
+            found = [daily, len(self.slots)]
+        elif self.step % WEEK == 0:
+            found = [52 * WEEK // self.step] if 52 * WEEK % self.step == 0 else []
+        else:
+            spans = (DAY, WEEK) if self.step >= 5 * MINUTE else (HOUR, DAY)
+            spans = spans if self.step >= MINUTE else (MINUTE, HOUR)
+            found = [span // self.step for span in spans if span % self.step == 0]
+        return tuple(sorted({cycle for cycle in found if cycle > 1}))
+
+    def times(self, periods: Ints) -> pd.Index:
+        """The times of `periods`, in the user's zone and type."""
+        ticks = self.ticks(periods)
+        if self.kind == "steps":
+            return pd.Index(ticks)
+        index = as_index(ticks)
+        if self.dtype == "date":
+            return pd.Index(index.date, dtype=object)
+        if self.dtype.startswith("period"):
+            return index.to_period(pd.PeriodDtype(self.dtype).freq)
+        if self.dtype != "ns" or np.abs(ticks).max(initial=0) < np.iinfo(np.int64).max // 1000:
+            index = index.as_unit(self.dtype)
+        return index.tz_localize("UTC").tz_convert(zone_info(self.zone)) if self.zone else index
+
+    def clock(self, periods: Ints) -> Ints:
+        """Local wall-clock seconds since 1970; zeros without dates."""
+        if self.kind == "steps":
+            return np.zeros(np.shape(periods), dtype=np.int64)
+        marks = self._marks(np.ravel(periods))
+        return ((marks if self.local else to_wall(marks, self.zone)) // SECOND).reshape(np.shape(periods))
+
+    def period_of(self, timestamp: Any) -> int:
+        """The period that holds `timestamp`, or the last one before it. A naive time is local."""
+        return int(self.locate(np.array([self.tick_of(timestamp)]))[0])
+
+    def tick_of(self, timestamp: Any) -> int:
+        try:
+            if self.kind == "steps":
+                return int(timestamp)
+            if isinstance(timestamp, int | float | np.number):
+                raise TypeError
+            stamp = timestamp.start_time if isinstance(timestamp, pd.Period) else pd.Timestamp(timestamp)
+            if stamp.tz is not None and self.zone:
+                return int(stamp.as_unit("us").asm8.view(np.int64))
+            wall = stamp.tz_localize(None).as_unit("us").asm8.view(np.int64)
+        except (TypeError, ValueError, AttributeError, OverflowError) as error:
+            wanted = "a whole number" if self.kind == "steps" else "a time such as '2024-01-31'"
+            raise DataError(f"{timestamp!r} is not {wanted}, as this data's times are.") from error
+        return int(from_wall(np.array([wall]), self.zone)[0])
+
+    def label(self, period: int) -> str:
+        """A period's time, for a message."""
+        return self.show(int(self.ticks(np.array([period]))[0]))
+
+    def show(self, tick: int) -> str:
+        if self.kind == "steps":
+            return str(tick)
+        text = str(as_index(to_wall(np.array([tick]), self.zone))[0])
+        return text.removesuffix(" 00:00:00") if self.length >= DAY else text
+
+    def ticks(self, periods: Ints) -> Ints:
+        return self._instants(self._marks(periods))
+
+    def beginnings(self, periods: Ints) -> Ints:
+        """The first tick that belongs to each period."""
+        if self.kind != "months" or len(self.days) > 1:
+            return self._instants(self._marks(periods) - self.margin)
+        return self._instants(first_day(periods * self.step + self.phase - self._lead) * DAY - self.margin)
+
+    def endings(self, periods: Ints) -> Ints:
+        """The first tick after each period."""
+        if self.kind == "months":
+            return self.beginnings(periods + 1)
+        return self._instants(self._marks(periods) - self.margin + self.step)
+
+    def locate(self, ticks: Ints) -> Ints:
+        """The period that holds each tick, or the last one before it."""
+        marks = (to_wall(ticks, self.zone) if self.local else ticks) + self.margin
+        if self.kind == "months":
+            months = month_of(marks)
+            if len(self.days) == 1:
+                return (months - self.phase + self._lead) // self.step
+            reached = sum(marks >= self._day_in(months, day) * DAY for day in self.days)
+            return months * len(self.days) + reached - 1
+        steps = (marks - self.phase) // self.step
+        if not self.slots:
+            return steps
+        weeks, slot = np.divmod(steps, WEEK // self.step)
+        return weeks * len(self.slots) + np.searchsorted(self.slots, slot, side="right") - 1
+
+    @property
+    def _lead(self) -> int:
+        """A quarter that is dated by its end begins two months earlier."""
+        return self.step - 1 if self.days[-1] == LAST_DAY else 0
+
+    def _instants(self, marks: Ints) -> Ints:
+        return from_wall(marks, self.zone) if self.local else marks
+
+    def _marks(self, periods: Ints) -> Ints:
+        steps = np.asarray(periods, dtype=np.int64)
+        if self.kind == "months":
+            months, part = np.divmod(steps, len(self.days))
+            days = self._day_in(months * self.step + self.phase, np.array(self.days)[part])
+            return days * DAY + self.time_of_day
+        if self.slots:
+            weeks, slot = np.divmod(steps, len(self.slots))
+            steps = weeks * (WEEK // self.step) + np.array(self.slots)[slot]
+        return steps * self.step + self.phase
+
+    def _day_in(self, months: Ints, day: Ints | int) -> Ints:
+        days = np.minimum(first_day(months) + day, first_day(months + 1)) - 1
+        if not self.roll:
+            return days
+        rolled = np.busday_offset(days.view("M8[D]"), 0, roll="forward" if self.roll > 0 else "backward")
+        return rolled.view(np.int64)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"slots": list(self.slots), "days": list(self.days)}
+
+    @classmethod
+    def from_dict(cls, plain: dict[str, Any]) -> Calendar:
+        calendar = cls(**plain | {"slots": tuple(plain["slots"]), "days": tuple(plain["days"])})
+        if calendar.kind not in ("steps", "fixed", "months") or calendar.step < 1 or not calendar.days:
+            raise ValueError("not a calendar")
+        return calendar

@@ -1,0 +1,128 @@
+"""Dates and times of day as people spell them."""
+
+from __future__ import annotations
+
+import re
+from datetime import date
+from functools import lru_cache
+
+from daphne.data.calendar import HOUR, MINUTE, SECOND
+
+ORDERS = ("dmy", "mdy", "ymd")
+EPOCH = date(1970, 1, 1).toordinal()
+MONTH_NAMES = (
+    "january januar jänner janvier enero gennaio januari janeiro",
+    "february februar février febrero febbraio februari fevereiro",
+    "march märz mrz mars marzo maart mrt março",
+    "april avril abril aprile",
+    "may mai mayo maggio mei maio",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august août agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre diciembre dicembre dezembro",
+)
+WEEKDAY = re.compile(r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b\.?")
+FILLER = re.compile(r"(?<=\d)(?:st|nd|rd|th|er)\b|\b(?:of|de|at)\b|[年月日]")
+TOKEN = re.compile(r"\d+|[^\W\d_]+")
+CLOCK = re.compile(
+    r"(?P<hour>\d{1,2})(?:[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?)?\s*(?:(?P<half>[ap])\.?m\.?)?"
+    r"\s*(?P<zone>z|(?:utc|gmt)?\s*[-+]\d\d(?::?\d\d)?|utc|gmt)?"
+)
+# A time of day follows a date after a space or a T, and shows itself by a colon, a dot or am/pm.
+STAMP = re.compile(r"(.*?\d\.?)(?:,?\s+(?:at\s+)?|t|_)(\d{1,2}(?::\d\d|[.h]\d\d|\s*[ap]\.?m\b).*)")
+COMPACT = re.compile(r"(\d{8})[t _]?(\d\d)(\d\d)?(\d\d)?(z?)")
+PARTS_OF_YEAR = {"q": 3, "t": 3, "qtr": 3, "quarter": 3, "h": 6, "s": 6, "m": 1}
+
+
+@lru_cache(maxsize=256)
+def month_number(word: str) -> int | None:
+    word = word.lower().rstrip(".")
+    found = [n for n, names in enumerate(MONTH_NAMES, 1) if any(m.startswith(word) for m in names.split())]
+    return found[0] if len(found) == 1 and len(word) >= 3 else None
+
+
+def split_stamp(text: str) -> tuple[str, str]:
+    """The date and the time of day, which may be empty."""
+    text = text.strip().lstrip("'").lower()
+    if match := STAMP.fullmatch(text):
+        return match[1], match[2]
+    if match := COMPACT.fullmatch(text):
+        return match[1], f"{match[2]}:{match[3] or '00'}:{match[4] or '00'}{match[5]}"
+    return text, ""
+
+
+def parse_clock(text: str) -> tuple[int, int | None] | None:
+    """Ticks since midnight and the offset from UTC, if one is written. 24:00 is the next midnight."""
+    match = CLOCK.fullmatch(text.strip().lower())
+    if not match:
+        return None
+    hour, minute = int(match["hour"]), int(match["minute"] or 0)
+    second = float((match["second"] or "0").replace(",", "."))
+    if hour > (12 if match["half"] else 24) or minute > 59 or second >= 61:
+        return None
+    if match["half"]:
+        hour = hour % 12 + 12 * (match["half"] == "p")
+    offset = None
+    if match["zone"]:
+        digits = re.sub(r"\D", "", match["zone"]).ljust(4, "0")
+        offset = (-1 if "-" in match["zone"] else 1) * (int(digits[:2]) * HOUR + int(digits[2:]) * MINUTE)
+    return hour * HOUR + minute * MINUTE + round(second * SECOND), offset
+
+
+def _year(text: str) -> int:
+    if len(text) not in (2, 4):
+        raise ValueError(text)
+    return int(text) if len(text) == 4 else int(text) + (2000 if int(text) < 69 else 1900)
+
+
+def parse_date(text: str, order: str) -> int | None:
+    """Days since 1970. `order` matters only where the spelling leaves it open."""
+    tokens = TOKEN.findall(FILLER.sub(" ", WEEKDAY.sub(" ", text)))
+    numbers = [token for token in tokens if token.isdigit()]
+    words = [token for token in tokens if not token.isdigit()]
+    try:
+        if len(words) > 1:
+            return None
+        day = _worded(words[0], numbers, tokens, order) if words else _numeric(numbers, text, order)
+    except (ValueError, OverflowError):
+        return None
+    return day.toordinal() - EPOCH
+
+
+def _numeric(numbers: list[str], text: str, order: str) -> date:
+    if len(numbers) == 1 and text.isdigit() and len(text) in (6, 8):
+        numbers = [part for part in (text[:4], text[4:6], text[6:]) if part]
+    if len(numbers) == 2:
+        year, month = sorted(numbers, key=len, reverse=True)
+        if len(year) != 4 or len(month) > 2:
+            raise ValueError(text)
+        return date(int(year), int(month), 1)
+    first, second, third = numbers
+    if len(first) == 4 or (order == "ymd" and len(third) <= 2):
+        return date(_year(first), int(second), int(third))
+    if order == "ymd":
+        raise ValueError(text)
+    day, month = (first, second) if order == "dmy" else (second, first)
+    return date(_year(third), int(month), int(day))
+
+
+def _worded(word: str, numbers: list[str], tokens: list[str], order: str) -> date:
+    if month := month_number(word):
+        if len(numbers) == 1:
+            return date(_year(numbers[0]), month, 1)
+        day, year = numbers
+        if len(day) == 4 or (order == "ymd" and len(year) <= 2 and tokens[1] == word):
+            day, year = year, day
+        return date(_year(year), month, int(day))
+    first, second = numbers
+    # 2019 Q1 and 19Q1 put the year first; Q1 2019, Q1-19 and 1Q19 put it last.
+    year_first = len(first) == 4 or (len(second) != 4 and tokens[1] == word and len(first) == 2)
+    year, part = (first, second) if year_first else (second, first)
+    if word in ("w", "wk", "week", "kw", "cw"):
+        return date.fromisocalendar(_year(year), int(part), 1)
+    if word not in PARTS_OF_YEAR:
+        raise ValueError(word)
+    return date(_year(year), (int(part) - 1) * PARTS_OF_YEAR[word] + 1, 1)

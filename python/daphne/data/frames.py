@@ -1,0 +1,53 @@
+"""Arrays back to the user's kind of table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from daphne.arrays import Ints
+from daphne.data.schema import Schema
+
+
+def _key_column(cells: list[Any], dtype: str) -> Any:
+    if dtype.startswith("category"):
+        return pd.Categorical(cells)
+    if dtype.startswith("object"):
+        return pd.Index(cells, dtype=object)
+    if dtype.startswith("datetime"):
+        return pd.to_datetime(cells)
+    column = pd.Index(cells)
+    if dtype != "str" and column.dtype.kind in "iuf":
+        narrow = column.astype(dtype)
+        return narrow if narrow.tolist() == cells else column
+    return column
+
+
+def long_frame(
+    schema: Schema,
+    keys: Sequence[tuple[Any, ...]],
+    series_index: Ints,
+    periods: Ints,
+    columns: Mapping[str, Any],
+    *,
+    polars: bool = False,
+) -> Any:
+    """A long table: the user's series columns and time column, then `columns`.
+
+    A column may be `schema.calendar.times(...)`, as a backtest's cutoff is.
+    """
+    dtypes = schema.series_dtypes or ("object",) * len(schema.series)
+    table = {
+        name: _key_column([key[at] for key in keys], dtype).take(np.asarray(series_index, dtype=np.intp))
+        for at, (name, dtype) in enumerate(zip(schema.series, dtypes, strict=True))
+    }
+    table[schema.time] = schema.calendar.times(periods)
+    frame = pd.DataFrame(table | dict(columns))
+    if not polars:
+        return frame
+    import polars as pl
+
+    return pl.from_pandas(frame)

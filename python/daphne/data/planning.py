@@ -1,0 +1,129 @@
+"""Which calendar the data goes on, and whether it is resampled to get there."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from daphne.data.calendar import DAY, WEEK, WEEKDAYS, Calendar, to_wall
+from daphne.data.frequency import anchored, gaps_within, infer, requested
+from daphne.data.options import DataOptions, per_column
+from daphne.data.rows import Rows, drop_repeats, merge_repeated_hour, repeats, snap
+from daphne.data.schema import Resampling
+from daphne.data.stamps import Stamps
+from daphne.data.table import listed
+from daphne.errors import DataError
+
+
+def blank_calendar(stamps: Stamps) -> Calendar:
+    """A calendar with the zone and type of the times, and no grid yet."""
+    if not stamps.dated:
+        return Calendar()
+    return Calendar("fixed", DAY, zone=stamps.zone, dtype=stamps.dtype)
+
+
+def plan_grid(
+    rows: Rows, blank: Calendar, options: DataOptions, target: str, categorical: set[str]
+) -> tuple[Calendar, Resampling | None]:
+    native = infer(rows.series, rows.times, blank, skip_slots=options.absent != "zero")
+    gaps = gaps_within(rows.series, rows.times)
+    if options.freq is None:
+        if native is None:
+            raise DataError(_why_irregular(rows, blank))
+        calendar, finer = native, False
+        _note_calendar(rows, calendar)
+    else:
+        calendar, finer = _asked_calendar(rows, blank, native, options)
+    if not finer and options.aggregate is None:
+        return calendar, None
+    crowded, repeated = len(rows) - int(rows.heads().sum()), len(repeats(rows))
+    plan = Resampling(
+        _rules(rows, options, categorical),
+        float(options.min_coverage),
+        source=native if finer else None,
+        slack=int(np.quantile(gaps, 0.99)) if finer and native is None and len(gaps) else None,
+        keep_repeats=options.aggregate is not None and (crowded > repeated or native is None or not finer),
+    )
+    if crowded > repeated and options.aggregate is None and native is not None:
+        _refuse_mixing(rows, native, categorical)
+    rows.note(
+        f"Rows were combined into periods of {calendar.freq}, {target!r} by its {plan.rules[target]} "
+        "(see aggregate=)."
+    )
+    return calendar, plan
+
+
+def _refuse_mixing(rows: Rows, native: Calendar, categorical: set[str]) -> None:
+    """Asking for a coarser period is no licence to average different series."""
+    quiet = replace(rows, table=replace(rows.table, notes=[]))
+    snap(merge_repeated_hour(drop_repeats(quiet), native, categorical), native)
+
+
+def _asked_calendar(
+    rows: Rows, blank: Calendar, native: Calendar | None, options: DataOptions
+) -> tuple[Calendar, bool]:
+    """The calendar for `freq`, and whether the data is finer than it."""
+    asked = requested(options.freq, blank)
+    if native is None:
+        if len(gaps_within(rows.series, rows.times)) or asked.kind != "fixed":
+            return asked, len(gaps_within(rows.series, rows.times)) > 0
+    elif native.length < 0.9 * asked.length:
+        plain = asked.dtype.startswith("period")
+        return replace(asked, dtype="us") if plain else asked, True
+    if asked.kind == "steps":
+        return replace(asked, phase=int(rows.times[0] % asked.step)), False
+    if asked.kind == "months":
+        # The data's own anchor wins: freq="M" does not move the 1st to the 31st.
+        same = native is not None and native.kind == "months" and native.step == asked.step
+        return native if same and native else asked, False
+    if native is not None and native.kind == "fixed" and native.step == asked.step and not native.slots:
+        calendar = native
+    else:
+        marks = to_wall(rows.times, asked.zone) if asked.local else rows.times
+        calendar = anchored(asked, asked.step, marks)
+    if asked.slots:
+        calendar = replace(calendar, slots=asked.slots, phase=asked.phase + calendar.phase % DAY, local=True)
+    return (
+        replace(calendar, dtype="us") if calendar.step < DAY and calendar.dtype != "ns" else calendar
+    ), False
+
+
+def _rules(rows: Rows, options: DataOptions, categorical: set[str]) -> dict[str, str]:
+    given = {
+        name and rows.table.require(name, "aggregate="): rules[0]
+        for name, rules in per_column(options.aggregate).items()
+    }
+    for name in categorical:
+        if given.get(name, "last") not in ("first", "last"):
+            raise DataError(f"Column {name!r} holds categories, so its aggregate must be 'first' or 'last'.")
+    return {
+        name: given.get(name, "last" if name in categorical else given.get(None, "mean"))
+        for name in rows.values
+    }
+
+
+def _why_irregular(rows: Rows, blank: Calendar) -> str:
+    gaps = gaps_within(rows.series, rows.times)
+    if not len(gaps):
+        return "The data has only one time, so its period is unknown. Pass more rows, or freq=."
+    first = ", ".join(blank.show(int(tick)) for tick in np.unique(rows.times[:50])[:4])
+    return (
+        f"The times in {listed(rows.table.reading.time)} are irregular ({first}, ...). "
+        "Choose a period with freq=, such as 'h' or 'D', and how to combine its rows with aggregate=."
+    )
+
+
+def _note_calendar(rows: Rows, calendar: Calendar) -> None:
+    if calendar.kind == "steps":
+        return
+    note = f"The period is {calendar.freq}"
+    if calendar.slots:
+        days = sorted({slot * calendar.step % WEEK // DAY for slot in calendar.slots})
+        hours = (
+            " at the times of day in the data"
+            if len(calendar.slots) * calendar.step < len(days) * DAY
+            else ""
+        )
+        note += f", on a working calendar of {', '.join(WEEKDAYS[day].title() for day in days)}{hours}"
+    rows.note(f"{note} (see freq=).")

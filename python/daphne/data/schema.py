@@ -1,0 +1,108 @@
+"""What a model remembers of its training data, so that it reads new data the same way."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from daphne.data.calendar import Calendar
+from daphne.data.column import Column
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How cells became times and numbers. None means that the training data did not settle it."""
+
+    time: tuple[str, ...] = ()  # the columns that held the time; none where rows were counted
+    date_order: str | None = None  # dmy, mdy or ymd
+    date_format: str | None = None
+    number_time: str | None = None  # what a numeric time column counted
+    sep: str | None = None
+    encoding: str | None = None
+    sheet: str | int | None = None
+    decimal: str | None = None
+    missing: dict[str, list[float | str]] = field(default_factory=dict)
+    guarded: tuple[str, ...] = ()  # columns in which a later -999 can only be a code
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"time": list(self.time), "guarded": list(self.guarded)}
+
+    @classmethod
+    def from_dict(cls, plain: dict[str, Any]) -> Reading:
+        return cls(**plain | {"time": tuple(plain["time"]), "guarded": tuple(plain["guarded"])})
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """How the rows of one period are combined."""
+
+    rules: dict[str, str]  # by column
+    min_coverage: float
+    source: Calendar | None = None  # the finer grid of the readings, if they have one
+    slack: int | None = None  # for irregular readings: the longest usual wait for the next, in ticks
+    keep_repeats: bool = False  # rows are events, so two equal rows are two events
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"source": self.source and self.source.to_dict()}
+
+    @classmethod
+    def from_dict(cls, plain: dict[str, Any]) -> Resampling:
+        return cls(**plain | {"source": plain["source"] and Calendar.from_dict(plain["source"])})
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns of a `Dataset`, its calendar, and how it was read."""
+
+    target: str
+    time: str
+    calendar: Calendar
+    series: tuple[str, ...] = ()
+    past: tuple[Column, ...] = ()
+    known: tuple[Column, ...] = ()
+    static: tuple[Column, ...] = ()
+    series_dtypes: tuple[str, ...] = ()
+    weights: str | None = None  # the column that held them
+    absent: str = "unknown"
+    reading: Reading = field(default_factory=Reading)
+    resampling: Resampling | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON data."""
+        columns = {
+            role: [
+                {"name": c.name, "categories": None if c.categories is None else list(c.categories)}
+                for c in getattr(self, role)
+            ]
+            for role in ("past", "known", "static")
+        }
+        return {
+            "target": self.target,
+            "time": self.time,
+            "calendar": self.calendar.to_dict(),
+            "series": list(self.series),
+            **columns,
+            "series_dtypes": list(self.series_dtypes),
+            "weights": self.weights,
+            "absent": self.absent,
+            "reading": self.reading.to_dict(),
+            "resampling": self.resampling and self.resampling.to_dict(),
+        }
+
+    @classmethod
+    def from_dict(cls, plain: dict[str, Any]) -> Schema:
+        parsed: dict[str, Any] = {
+            role: tuple(
+                Column(c["name"], None if c["categories"] is None else tuple(c["categories"]))
+                for c in plain[role]
+            )
+            for role in ("past", "known", "static")
+        }
+        parsed |= {
+            "calendar": Calendar.from_dict(plain["calendar"]),
+            "series": tuple(plain["series"]),
+            "series_dtypes": tuple(plain["series_dtypes"]),
+            "reading": Reading.from_dict(plain["reading"]),
+            "resampling": plain["resampling"] and Resampling.from_dict(plain["resampling"]),
+        }
+        return cls(**plain | parsed)

@@ -1,0 +1,305 @@
+"""One column's cells to times."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from daphne.arrays import Bools, Floats, Ints
+from daphne.data.calendar import DAY, MINUTE, MONTH, SECOND, month_of, to_wall
+from daphne.data.dates import ORDERS, parse_clock, parse_date, split_stamp
+from daphne.data.numbers import BLANKS, distinct, is_text, label_of
+from daphne.data.table import Table
+from daphne.errors import DataError
+
+NO_TIME = np.iinfo(np.int64).min
+ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?")
+EXCEL_EPOCH = 25569
+EPOCH_UNITS = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1.0, "nanoseconds": 1e-3}
+ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+# One zone for each common set of offsets and clock changes.
+ZONES = (
+    *(
+        "Europe/London",
+        "Europe/Berlin",
+        "Europe/Athens",
+        "Atlantic/Azores",
+        "Europe/Moscow",
+        "Asia/Jerusalem",
+    ),
+    *("America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles", "America/Anchorage"),
+    *("America/Halifax", "America/St_Johns", "America/Mexico_City", "America/Santiago", "America/Sao_Paulo"),
+    *("Australia/Sydney", "Australia/Adelaide", "Pacific/Auckland", "Africa/Cairo", "Asia/Tehran"),
+)
+
+
+@dataclass
+class Stamps:
+    """Each row's time in ticks, or NO_TIME."""
+
+    ticks: Ints
+    dtype: str = "us"  # as in Calendar
+    zone: str | None = None
+    offsets: Ints | None = None  # from UTC, where the text gave them
+
+    @property
+    def dated(self) -> bool:
+        return self.dtype != "int64"
+
+
+def offset_name(offset: int) -> str:
+    hours, minutes = divmod(abs(offset) // MINUTE, 60)
+    return f"{'-' if offset < 0 else '+'}{hours:02}:{minutes:02}" if offset else "UTC"
+
+
+def zone_with(ticks: Ints, offsets: Ints) -> str:
+    """A zone that has these offsets at these instants; failing that, the latest offset."""
+    if offsets.min() != offsets.max():
+        for zone in ZONES:
+            if np.array_equal(to_wall(ticks, zone) - ticks, offsets):
+                return zone
+    return offset_name(int(offsets[np.argmax(ticks)]))
+
+
+def read_stamps(table: Table, name: str) -> Stamps:
+    column = table.columns[name]
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = pd.Series(np.asarray(column))
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return Stamps(pd.PeriodIndex(column).to_timestamp().as_unit("us").asi8, str(column.dtype))
+    if column.dtype.kind == "M":
+        stamps = _from_index(pd.DatetimeIndex(column))
+        stamps.dtype = "date" if name in table.dates else stamps.dtype
+        return stamps
+    if column.dtype.kind in "iuf" and not table.reading.date_format:
+        return _from_numbers(table, name, column)
+    if column.dtype.kind not in "iuf" and not is_text(column):
+        raise DataError(f"Column {name!r} holds {column.dtype} values, not times. Name the time with time=.")
+    codes, cells = distinct(column)
+    stamps = _from_cells(table, name, cells, codes)
+    stamps.ticks = np.append(stamps.ticks, NO_TIME)[codes]
+    if stamps.offsets is not None:
+        stamps.offsets = np.append(stamps.offsets, 0)[codes]
+    return stamps
+
+
+def _from_index(index: pd.DatetimeIndex) -> Stamps:
+    ticks = index.as_unit("us").asi8
+    if index.tz is None:
+        return Stamps(ticks, index.unit)
+    # zoneinfo, pytz and dateutil each keep the name elsewhere.
+    name = getattr(index.tz, "key", None) or getattr(index.tz, "zone", None)
+    name = name or getattr(index.tz, "_filename", "").rpartition("zoneinfo/")[2]
+    if name and not name.startswith("/"):
+        return Stamps(ticks, index.unit, name)
+    return Stamps(ticks, index.unit, offsets=index.tz_localize(None).as_unit("us").asi8 - ticks)
+
+
+def _number_kind(name: str, numbers: Floats) -> str:
+    low, high = numbers.min(), numbers.max()
+    whole = bool(np.all(numbers == np.floor(numbers)))
+    for digits in (6, 8, 10, 12, 14):
+        scale = 10 ** (digits - 4)
+        if whole and 1800 * scale <= low and high < 2200 * scale:
+            months = numbers // (scale // 100) % 100
+            if np.mean((months >= 1) & (months <= 12)) > 0.9:
+                return "digits"
+            if digits == 6 and months.min() >= 1 and months.max() <= 53 and re.search("week|wk", name, re.I):
+                return "weeks"
+    for unit, size in EPOCH_UNITS.items():
+        if 3e14 <= low * size and high * size < 5e15:
+            return unit
+    if 10_000 <= low and high < 80_000 and re.search("dat[eu]", name, re.I):
+        return "spreadsheet days"
+    if not whole and 1000 <= low and high < 3000:
+        return "decimal years"
+    return "steps"
+
+
+def _from_numbers(table: Table, name: str, column: pd.Series) -> Stamps:
+    numbers = column.to_numpy(dtype=float, na_value=np.nan)
+    valid = np.isfinite(numbers)
+    ticks, numbers = np.full(len(numbers), NO_TIME), numbers[valid]
+    if not len(numbers):
+        return Stamps(ticks)
+    kind = table.reading.number_time or _number_kind(name, numbers)
+    table.remember(number_time=kind)
+    if kind in ("digits", "weeks"):
+        cells, codes = np.unique(numbers, return_inverse=True)
+        texts = [label_of(cell) for cell in cells]
+        texts = [f"{text[:4]}w{text[4:]}" for text in texts] if kind == "weeks" else texts
+        rows = np.full(len(ticks), -1)
+        rows[valid] = codes
+        ticks[valid] = _from_text(table, name, texts, rows).ticks[codes]
+        return Stamps(ticks)
+    if kind in EPOCH_UNITS:
+        scaled = np.round(numbers * EPOCH_UNITS[kind])
+    elif kind == "spreadsheet days":
+        scaled = np.round((numbers - EXCEL_EPOCH) * (DAY // SECOND)) * SECOND
+    elif kind == "decimal years":
+        months = np.floor((numbers - 1970) * 12 + 0.1).astype(np.int64)
+        scaled = months.view("M8[M]").astype("M8[us]").view(np.int64).astype(float)
+        if len(np.unique(months)) < len(np.unique(numbers)):
+            raise DataError(
+                f"Column {name!r} has fractions of a year finer than months. Convert it to dates."
+            )
+    else:
+        scaled = numbers
+    bad = (scaled != np.floor(scaled)) | (np.abs(scaled) > (2**53 if kind == "steps" else 2**57))
+    if bad.any():
+        at = np.flatnonzero(valid)[np.argmax(bad)]
+        raise DataError(
+            f"Column {name!r} must hold dates or whole-number steps, but {table.where(at)} has "
+            f"{label_of(column.iloc[at])}. Name the time with time=."
+        )
+    if kind != "steps":
+        table.notes.append(
+            f"{name!r} was read as {kind}{' since 1970, in UTC' if kind in EPOCH_UNITS else ''}."
+        )
+    ticks[valid] = scaled
+    return Stamps(ticks, "int64" if kind == "steps" else "us")
+
+
+def _from_cells(table: Table, name: str, cells: list[Any], codes: Ints) -> Stamps:
+    texts = [cell.strip() if isinstance(cell, str) else label_of(cell) for cell in cells]
+    if table.reading.date_format:
+        stamps = _from_format(table, name, texts)
+        if stamps is not None:
+            return stamps
+    if all(map(ISO.fullmatch, texts)):
+        try:
+            ticks = np.array(texts, dtype="M8[us]").view(np.int64)
+        except ValueError:  # such as 24:00 or 30 February, which the general path reads or names
+            pass
+        else:
+            plain = all(isinstance(cell, date) and not isinstance(cell, datetime) for cell in cells)
+            return Stamps(ticks, "date" if plain and table.noun == "row" else "us")
+    numbers = pd.to_numeric(pd.Series(texts, dtype=object), errors="coerce")
+    if numbers.notna().sum() > 0.8 * len(texts) and not all(re.fullmatch(r"\d\d\.\d{4}", t) for t in texts):
+        _refuse_unread(table, name, texts, codes, numbers.isna().to_numpy())
+        by_row = _from_numbers(table, name, pd.Series(np.append(numbers, np.nan)[codes]))
+        ticks = np.full(len(texts) + 1, NO_TIME)
+        ticks[codes] = by_row.ticks
+        return Stamps(ticks[:-1], by_row.dtype)
+    return _numbered_months(table, name, texts) or _from_text(table, name, texts, codes)
+
+
+def _from_format(table: Table, name: str, texts: list[str]) -> Stamps | None:
+    pattern = table.reading.date_format or ""
+    try:
+        index = pd.to_datetime(texts, format=pattern, errors="coerce", utc="%z" in pattern)
+    except (ValueError, re.error) as error:
+        raise DataError(f"date_format {pattern!r} cannot be used: {error}") from error
+    unread = [text for text, bad in zip(texts, index.isna(), strict=True) if bad and re.search(r"\d", text)]
+    if not unread:
+        return Stamps(index.as_unit("us").asi8, zone="UTC" if index.tz else None)
+    if all(map(ISO.match, unread)) and len(unread) == len(texts):
+        return None
+    raise DataError(f"{unread[0]!r} in column {name!r} does not fit date_format {pattern!r}.")
+
+
+def _numbered_months(table: Table, name: str, texts: list[str]) -> Stamps | None:
+    """Labels such as 1-01 to 3-12: months of years that have no date."""
+    matches = [re.fullmatch(r"(\d{1,2})[-/](0?[1-9]|1[0-2])", text) for text in texts]
+    steps = np.array([12 * (int(m[1]) - 1) + int(m[2]) for m in matches if m], dtype=np.int64)
+    if len(steps) < len(texts):
+        return None
+    if table.reading.number_time != "steps" and (len(steps) <= 12 or np.ptp(steps) + 1 != len(steps)):
+        return None
+    table.remember(number_time="steps")
+    table.notes.append(f"{name!r} has no full dates ({texts[0]!r}), so it was read as consecutive periods.")
+    return Stamps(steps, "int64")
+
+
+def _from_text(table: Table, name: str, texts: list[str], codes: Ints) -> Stamps:
+    halves = [split_stamp(text) for text in texts]
+    day_codes, days = distinct(pd.Series([half[0] for half in halves], dtype=object))
+    clock_codes, clocks = distinct(pd.Series([half[1] for half in halves], dtype=object))
+    parsed = [parse_clock(clock) if clock else (0, None) for clock in clocks]
+    orders = [table.reading.date_order] if table.reading.date_order else list(ORDERS)
+    readings = {order: np.array([parse_date(day, order) for day in days], dtype=float) for order in orders}
+    order = _choose_order(table, name, days, readings)
+    _refuse_yearless(name, days, readings[order])
+    day_numbers = readings[order][day_codes]
+    unread = np.isnan(day_numbers) | np.array([clock is None for clock in parsed])[clock_codes]
+    _refuse_unread(table, name, texts, codes, unread)
+    ticks = np.nan_to_num(day_numbers).astype(np.int64) * DAY
+    ticks += np.array([clock[0] if clock else 0 for clock in parsed], dtype=np.int64)[clock_codes]
+    offsets = np.array([clock and clock[1] for clock in parsed], dtype=float)[clock_codes]
+    if np.isnan(offsets).all():
+        return Stamps(np.where(unread, NO_TIME, ticks))
+    if (bare := np.isnan(offsets) & ~unread).any():
+        where = table.where(np.argmax(codes == np.argmax(bare)))
+        raise DataError(f"Column {name!r} gives offsets from UTC, but not in {where}. Give all or none.")
+    shifts = np.nan_to_num(offsets).astype(np.int64)
+    return Stamps(np.where(unread, NO_TIME, ticks - shifts), offsets=shifts)
+
+
+def _refuse_yearless(name: str, days: list[str], numbers: Floats) -> None:
+    """Jan-19 is a month, unless Jan-20 and Jan-21 come next."""
+    if len(days) > 2 and all(re.fullmatch(r"\D+\d\d?|\d\d?\W\D+", day) for day in days):
+        months = month_of(numbers[~np.isnan(numbers)].astype(np.int64) * DAY)
+        if len(months) > 1 and np.mean(np.diff(months) % 12 == 0) > 0.5:
+            raise DataError(f"The dates in column {name!r}, such as {days[0]!r}, have no year. Add it.")
+
+
+def _refuse_unread(table: Table, name: str, texts: list[str], codes: Ints, unread: Bools) -> None:
+    """An unreadable time is an error, but for blanks and for remarks above or below the data."""
+    if not unread.any():
+        return
+    read = np.flatnonzero(np.append(~unread, False)[codes])
+    written = np.array([text.lower() not in BLANKS for text in texts])
+    bad = np.append(unread & written, False)[codes]
+    if len(read):
+        worded = np.array([bool(re.match(r"\W*[^\W\d_]{2}|\D*$", text)) for text in texts] + [False])[codes]
+        outside = (np.arange(len(codes)) < read[0]) | (np.arange(len(codes)) > read[-1])
+        bad &= ~(worded & outside)
+    if bad.any():
+        at = int(np.argmax(bad))
+        order = table.reading.date_order
+        raise DataError(
+            f"{texts[codes[at]]!r} in column {name!r}, {table.where(at)}, is not a date"
+            f"{f' with the {ORDER_NAMES[order]}' if order else ''}. "
+            "Mend it, or pass date_format=, or name another column with time=."
+        )
+
+
+def _regularity(days: Floats) -> float:
+    """The share of the grid, at the dates' usual step, that they fill."""
+    ticks = np.unique(days[~np.isnan(days)]).astype(np.int64) * DAY
+    if len(ticks) < 2:
+        return 1.0
+    marks = month_of(ticks) if np.diff(ticks).min() > 0.9 * MONTH else ticks
+    return float(min(1.0, (len(marks) - 1) * np.quantile(np.diff(marks), 0.25) / max(np.ptp(marks), 1)))
+
+
+def _choose_order(table: Table, name: str, days: list[str], readings: dict[str, Floats]) -> str:
+    """One order for the whole column: the one that reads it all, or else that gives a regular grid."""
+    failures = {order: int(np.isnan(numbers).sum()) for order, numbers in readings.items()}
+    orders = [order for order in readings if failures[order] == min(failures.values())]
+    best = orders[0]
+    if len(orders) == len(readings) and all(
+        np.array_equal(readings[best], readings[order], equal_nan=True) for order in orders
+    ):
+        return best
+    # Two-digit years rarely come first, so that order must be clearly more regular to win.
+    scores = {order: _regularity(readings[order]) * (0.5 if order == "ymd" else 1) for order in orders}
+    best = max(orders, key=scores.__getitem__)
+    for rival in orders:
+        differs = np.nan_to_num(readings[rival]) != np.nan_to_num(readings[best])
+        if differs.any() and scores[rival] * 1.5 > scores[best]:
+            raise DataError(
+                f"The dates in column {name!r}, such as {days[np.argmax(differs)]!r}, fit with the "
+                f"{ORDER_NAMES[best]} and with the {ORDER_NAMES[rival]}. "
+                "Pass dayfirst=True or dayfirst=False, or a date_format."
+            )
+    twins = [o for o in orders if np.array_equal(readings[o], readings[best], equal_nan=True)]
+    if len(twins) == 1:
+        table.remember(date_order=best)
+        table.notes.append(f"The dates in {name!r} were read with the {ORDER_NAMES[best]} (see dayfirst=).")
+    return best
