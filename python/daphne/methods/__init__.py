@@ -63,6 +63,7 @@ from daphne.methods.smoothing import SavitzkyGolay as SavitzkyGolay
 from daphne.methods.support_vectors import PearsonSVR as PearsonSVR
 from daphne.methods.support_vectors import PolynomialSVR as PolynomialSVR
 from daphne.methods.support_vectors import RadialSVR as RadialSVR
+from daphne.methods.simple import SimpleStep as SimpleStep
 from daphne.methods.table import Feature as Feature
 from daphne.methods.table import Table as Table
 from daphne.methods.trailing import ClipSpikes as ClipSpikes

@@ -2,34 +2,124 @@
 
 from __future__ import annotations
 
+import importlib
 import math
+import os
 from collections.abc import Mapping, Sequence
+from typing import Any
 
+from daphne.errors import DataError
 from daphne.methods import Chain, Lags, Method, Panel, SeriesForecaster, Skip, TableStep, Tabulator
+from daphne.spaces.candidates import as_method, flatten, matches, unknown
+from daphne.spaces.steps import Stage, acts_on_series, arrange, stages
 
 Choice = tuple[int, ...]
 
+NAMES = ("default", "paper", "full")
+
 
 class Space:
-    """`steps` maps each step's name to its methods, forecasters last. Each step's first method is its baseline.
+    """`steps` maps each step's name to its methods, forecasters last. A step's first method is its baseline.
 
     `table` makes the features for chains that pick no table. `starts` are chains to try first, each a
     mapping from step names to methods, with the baseline in any step it leaves out. `varied` names the
     steps that the Daphne genetic search varies in its first population.
+
+    Give a method as an instance, a class, a registered name, or a scikit-learn regressor or transformer.
+    `add`, `remove`, `pin` and `add_step` return a new space.
     """
 
     def __init__(
         self,
-        steps: Mapping[str, Sequence[Method]],
+        steps: Mapping[str, Any],
         *,
-        table: Tabulator | None = None,
-        starts: Sequence[Mapping[str, Method]] = (),
+        table: Method | str | None = None,
+        starts: Sequence[Mapping[str, Any]] = (),
         varied: Sequence[str] = (),
     ) -> None:
-        self.steps = {name: tuple(methods) for name, methods in steps.items()}
-        self.table = table or Lags()
-        self.starts = tuple(dict(start) for start in starts)
+        self.steps = arrange(steps)
+        tabulator = Lags() if table is None else as_method(table)
+        if not isinstance(tabulator, Tabulator):
+            raise DataError(f"`table` must make features, as lags does, and {tabulator!r} does not.")
+        self.table = tabulator
+        self.starts = tuple(
+            {name: self._member(name, given) for name, given in start.items()} for start in starts
+        )
         self.varied = tuple(varied)
+        for name in self.varied:
+            self._methods(name)
+
+    @staticmethod
+    def named(name: str) -> Space:
+        """A built-in space: "default", "paper" or "full"."""
+        if name not in NAMES:
+            raise unknown("space", name, NAMES)
+        return getattr(importlib.import_module(f"daphne.spaces.{name}"), f"{name}_space")()
+
+    @staticmethod
+    def from_toml(path: str | os.PathLike[str]) -> Space:
+        """The space that a TOML file describes. It imports any classes that the file names."""
+        from daphne.spaces.config import read_space
+
+        return read_space(path)
+
+    def add(self, step: str, *methods: Any) -> Space:
+        """With `methods` also in `step`."""
+        present = self._methods(step)
+        if not methods:
+            raise DataError(f"Give the methods to add to the step {step!r}.")
+        return self._with(self.steps | {step: [*present, *(self._member(step, m) for m in flatten(methods))]})
+
+    def remove(self, step: str, *methods: Any) -> Space:
+        """Without `methods` in `step`, or without the step if none are given.
+
+        A name or a class removes that method in all its settings.
+        """
+        kept = self._methods(step)
+        if not methods:
+            return self._with({name: others for name, others in self.steps.items() if name != step})
+        for given in flatten(methods):
+            if not any(matches(method, given) for method in self.steps[step]):
+                raise unknown("method", given, map(repr, self.steps[step]), f"The step {step!r} has")
+            kept = tuple(method for method in kept if not matches(method, given))
+        # A start was built around its forecaster, and is no start without it.
+        starts = [start for start in self.starts if start.get(step) in (None, *kept)]
+        return self._with(self.steps | {step: kept}, starts if step == list(self.steps)[-1] else None)
+
+    def pin(self, step: str, *methods: Any) -> Space:
+        """With only `methods` in `step`. A name or a class keeps all its settings that the step has."""
+        present, kept = self._methods(step), []
+        for given in flatten(methods):
+            found = [method for method in present if isinstance(given, str | type) and matches(method, given)]
+            kept += found or [self._member(step, given)]
+        return self._with(self.steps | {step: kept})
+
+    def add_step(
+        self, name: str, *methods: Any, before: str | None = None, after: str | None = None
+    ) -> Space:
+        """With a new step that tries `methods` against skipping it. By default it is the last of its kind."""
+        if name in self.steps:
+            raise DataError(f"The space already has a step {name!r}: use `add` to put methods in it.")
+        if before is not None and after is not None:
+            raise DataError("Give `before` or `after`, not both.")
+        given = list(flatten(methods))
+        if not given:
+            raise DataError(f"The step {name!r} has no methods.")
+        steps: list[tuple[str, Any]] = list(self.steps.items())
+        if (neighbour := after if before is None else before) is not None:
+            self._methods(neighbour)
+            place = list(self.steps).index(neighbour) + (before is None)
+        else:
+            own = min(stages(map(as_method, given)), default=Stage.SERIES)
+            later = (index for index, (_, old) in enumerate(steps) if any(s > own for s in stages(old)))
+            place = next(later, len(steps) - 1)
+        skip = [] if any(isinstance(as_method(one), Skip) for one in given) else [Skip()]
+        steps.insert(place, (name, [*skip, *given]))
+        return self._with(dict(steps))
+
+    def __repr__(self) -> str:
+        lines = [f"  {name}: {', '.join(map(repr, methods))}" for name, methods in self.steps.items()]
+        return "\n".join([f"Space of {self.size:,} chains", *lines])
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -50,11 +140,12 @@ class Space:
 
     def start_choices(self) -> list[Choice]:
         """The starting chains whose methods are all still in the space."""
-        return [
+        choices = [
             tuple(methods.index(start.get(name, methods[0])) for name, methods in self.steps.items())
             for start in self.starts
             if all(method in self.steps.get(name, ()) for name, method in start.items())
         ]
+        return list(dict.fromkeys(choices))
 
     def ignored_steps(self) -> list[list[int]]:
         """For each forecaster, the steps that make no difference to it."""
@@ -73,3 +164,36 @@ class Space:
             for name, methods in self.steps.items()
         }
         return Space(steps, table=self.table, starts=self.starts, varied=self.varied)
+
+    def _methods(self, step: str) -> tuple[Method, ...]:
+        if not isinstance(step, str) or step not in self.steps:
+            raise unknown("step", step, self.steps, "The space has")
+        return self.steps[step]
+
+    def _member(self, step: str, given: Any) -> Method:
+        """`given` as it would be in `step`."""
+        self._methods(step)
+        return as_method(given, on_target=acts_on_series(self.steps, step))
+
+    def _with(self, steps: Mapping[str, Any], starts: Sequence[Mapping[str, Method]] | None = None) -> Space:
+        """The space with other steps. A start takes the baseline where its own method is gone."""
+        return Space(
+            steps,
+            table=self.table,
+            starts=[
+                {name: method for name, method in start.items() if method in steps.get(name, ())}
+                for start in (self.starts if starts is None else starts)
+            ],
+            varied=[name for name in self.varied if name in steps],
+        )
+
+
+def resolve_space(value: Space | str | os.PathLike[str]) -> Space:
+    """A space from itself, its name or the path of its TOML file."""
+    if isinstance(value, Space):
+        return value
+    if not isinstance(value, str | os.PathLike):
+        raise DataError(f"`space` must be a name, a Space or the path of a TOML file, not {value!r}.")
+    if value in NAMES or (isinstance(value, str) and value.isalnum() and not os.path.isfile(value)):
+        return Space.named(str(value))
+    return Space.from_toml(value)
