@@ -1,0 +1,1 @@
+"""Daphne inside other libraries. Each module imports the library that it serves."""
