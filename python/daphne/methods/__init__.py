@@ -1,6 +1,8 @@
 """The method contract and the built-in methods. Importing a family registers its methods."""
 
 from daphne.methods.anchors import Anchor as Anchor
+from daphne.methods.arima import ARIMA as ARIMA
+from daphne.methods.arima import SARIMA as SARIMA
 from daphne.methods.autoregressive_networks import NAR as NAR
 from daphne.methods.autoregressive_networks import NARX as NARX
 from daphne.methods.averaging import TrailingAverage as TrailingAverage
@@ -15,11 +17,19 @@ from daphne.methods.base import TableStep as TableStep
 from daphne.methods.base import Tabulator as Tabulator
 from daphne.methods.boosting import Boosting as Boosting
 from daphne.methods.chain import Chain as Chain
+from daphne.methods.decomposition import Decomposition as Decomposition
 from daphne.methods.deseasonalising import Deseasonalise as Deseasonalise
 from daphne.methods.detrending import HodrickPrescott as HodrickPrescott
 from daphne.methods.detrending import PolynomialTrend as PolynomialTrend
 from daphne.methods.differences import Difference as Difference
+from daphne.methods.exponential import ETS as ETS
+from daphne.methods.exponential import DoubleSeasonal as DoubleSeasonal
 from daphne.methods.genetic_training import GeneticNetwork as GeneticNetwork
+from daphne.methods.intermittent import ADIDA as ADIDA
+from daphne.methods.intermittent import IMAPA as IMAPA
+from daphne.methods.intermittent import SBA as SBA
+from daphne.methods.intermittent import TSB as TSB
+from daphne.methods.intermittent import Croston as Croston
 from daphne.methods.interpolation import Interpolate as Interpolate
 from daphne.methods.lags import Lags as Lags
 from daphne.methods.linear import Ridge as Ridge
@@ -56,6 +66,7 @@ from daphne.methods.selection import ColonyGainSelection as ColonyGainSelection
 from daphne.methods.selection import ColonySelection as ColonySelection
 from daphne.methods.selection import GainSelection as GainSelection
 from daphne.methods.signals import Signals as Signals
+from daphne.methods.simple import SimpleStep as SimpleStep
 from daphne.methods.smoothing import CentredAverage as CentredAverage
 from daphne.methods.smoothing import Loess as Loess
 from daphne.methods.smoothing import Lowess as Lowess
@@ -63,9 +74,9 @@ from daphne.methods.smoothing import SavitzkyGolay as SavitzkyGolay
 from daphne.methods.support_vectors import PearsonSVR as PearsonSVR
 from daphne.methods.support_vectors import PolynomialSVR as PolynomialSVR
 from daphne.methods.support_vectors import RadialSVR as RadialSVR
-from daphne.methods.simple import SimpleStep as SimpleStep
 from daphne.methods.table import Feature as Feature
 from daphne.methods.table import Table as Table
+from daphne.methods.theta import Theta as Theta
 from daphne.methods.trailing import ClipSpikes as ClipSpikes
 from daphne.methods.trailing import CovariateFill as CovariateFill
 from daphne.methods.trailing import Hold as Hold

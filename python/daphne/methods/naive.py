@@ -8,7 +8,7 @@ import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.errors import DataError
-from daphne.methods.local import Windowed, latest_observed, window_for
+from daphne.methods.local import Windowed, latest_finite, window_for
 from daphne.methods.panel import Context, Panel
 
 TEXTBOOK = "Hyndman and Athanasopoulos, Forecasting: Principles and Practice"
@@ -16,7 +16,7 @@ TEXTBOOK = "Hyndman and Athanasopoulos, Forecasting: Principles and Practice"
 
 def last_values(history: Panel, starts: Ints, origins: Ints) -> Floats:
     """Each window's last observed value, repeated over the horizon."""
-    rows = latest_observed(history)[origins]
+    rows = latest_finite(history.y)[origins]
     last = np.where(rows >= starts, history.y[rows], np.nan)
     return np.repeat(last[:, None], history.context.horizon, axis=1)
 
@@ -119,7 +119,7 @@ class Drift(Windowed, name="drift"):
     def extend(self, history: Panel, starts: Ints, origins: Ints) -> Floats:
         observed = np.append(np.flatnonzero(np.isfinite(history.y)), history.rows - 1)
         first = observed[np.searchsorted(observed, starts)]
-        last = latest_observed(history)[origins]
+        last = latest_finite(history.y)[origins]
         slope = (history.y[last] - history.y[first]) / np.maximum(last - first, 1)
         steps = (origins - last)[:, None] + history.context.leads
         return last_values(history, starts, origins) + slope[:, None] * steps

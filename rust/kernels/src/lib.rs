@@ -10,3 +10,4 @@ pub mod marquardt;
 pub mod mars;
 pub mod robust;
 pub mod simd;
+pub mod local;

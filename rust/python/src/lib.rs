@@ -1,6 +1,7 @@
 //! `daphne._core`: thin bindings. Each module checks its arguments and registers its own functions.
 
 mod forest;
+mod local;
 mod neighbours;
 mod paper_regressors;
 mod paper_series;
@@ -18,6 +19,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     forest::register(module)?;
     trailing::register(module)?;
     neighbours::register(module)?;
+    local::register(module)?;
     subset_colony::register(module)?;
     search::register(module)?;
     search_analysis::register(module)?;
