@@ -12,56 +12,42 @@ from daphne.data import grid, roles
 from daphne.data.column import Column
 from daphne.data.conform import conform, recode, require_future, with_future
 from daphne.data.dataset import Dataset
-from daphne.data.keys import dtype_of, read_keys
-from daphne.data.numbers import Values, read_column, settle_decimal
-from daphne.data.options import DataOptions, as_names
-from daphne.data.planning import blank_calendar, plan_grid
+from daphne.data.numbers import Values
+from daphne.data.options import DataOptions
+from daphne.data.parse import Roles, parse
+from daphne.data.planning import plan_grid
 from daphne.data.rows import Rows
 from daphne.data.schema import Schema
-from daphne.data.sentinels import given_codes, remove_codes
-from daphne.data.source import count_rows, load, named_columns, timed_rows
-from daphne.data.table import Table, listed
-from daphne.data.times import move_to_zone, time_name
+from daphne.data.table import listed
+from daphne.data.times import time_name
 
 __all__ = ["build_dataset", "conform", "require_future", "with_future"]
-
-Roles = dict[str, tuple[str, ...]]
 
 
 def build_dataset(data: Any, **arguments: Any) -> Dataset:
     """A table, Series, 1-D array or file as a `Dataset`. The arguments are those of `DataOptions`."""
     options = DataOptions.of(arguments)
-    table = load(data, options, next(iter(as_names(options.target)), None))
-    named = named_columns(table, options)
-    table, named["time"], stamps = timed_rows(table, options, named)
-    _default_roles(table, named, options)
-    dtypes = tuple(dtype_of(table, name) for name in named["series"])
-    series, keys = read_keys(table, named["series"], dtypes)
-    if stamps is None:
-        stamps = count_rows(table, series)
-        table.notes.append(
-            "No column holds the time, so the rows are taken as consecutive steps (see time=)."
-        )
-    elif options.timezone and stamps.dated:
-        move_to_zone(stamps, options.timezone, series)
-    columns = _read_columns(table, named, options, series)
-    rows = Rows.in_order(table, keys, series, stamps.ticks, {name: v.numbers for name, v in columns.items()})
-    blank = blank_calendar(stamps)
-    grid.refuse_strays(rows, blank)
+    parsed = parse(data, options)
+    table, named, columns, keys = parsed.table, parsed.named, parsed.columns, parsed.keys
+    if not named["time"]:
+        table.notes.append("No column holds the time, so the rows are consecutive steps (see time=).")
+    values = {name: column.numbers for name, column in columns.items()}
+    rows = Rows.in_order(table, keys, parsed.series, parsed.stamps.ticks, values)
+    grid.refuse_strays(rows, parsed.blank)
     weight_column = next(iter(named["weights"]), None)
     weights = roles.series_weights(rows, weight_column, options.weights)
     target, past, known, static = _sort_columns(rows, columns, named)
     attributes = {name: roles.per_series(rows, name, "static") for name in static}
     rows.values = {name: rows.values[name] for name in (target, *past, *known)}
     categorical = {name for name in rows.values if columns[name].labels is not None}
-    calendar, resampling = plan_grid(rows, blank, options, target, categorical)
+    calendar, resampling = plan_grid(rows, parsed.blank, options, target, categorical)
     schema = Schema(
         target,
         time_name(named["time"]),
         calendar,
         named["series"],
         known=tuple(map(Column, known)),
-        series_dtypes=dtypes,
+        series_dtypes=parsed.dtypes,
         weights=weight_column,
         absent=options.absent,
         reading=table.reading,
@@ -84,28 +70,6 @@ def build_dataset(data: Any, **arguments: Any) -> Dataset:
         )
     attribute_grid = np.array(list(attributes.values())).reshape(len(static), len(keys)).T
     return with_future(grid.lay_out(rows, schema, ends, attribute_grid, weights), options.future)
-
-
-def _default_roles(table: Table, named: Roles, options: DataOptions) -> None:
-    taken = {name for names in named.values() for name in names}
-    if not named["target"] and (found := table.find("y")) and found not in taken:
-        named["target"] = (found,)
-    if options.series is None:
-        if (found := table.find("unique_id")) and found not in taken:
-            named["series"] = (found,)
-        elif len(table.indexed) > 1:
-            named["series"] = tuple(name for name in table.indexed if name not in taken)
-
-
-def _read_columns(table: Table, named: Roles, options: DataOptions, series: Ints) -> dict[str, Values]:
-    """Every column but the time and the series, unless a series column is an attribute too."""
-    names = [n for n in table.columns if n not in named["time"] + named["series"] or n in named["static"]]
-    settle_decimal(table, names)
-    given = given_codes(table, options.missing)
-    numeric = named["target"] + named["weights"]
-    columns = {n: read_column(table, n, numeric=n in numeric, blanks=given.get(n, ())) for n in names}
-    remove_codes(table, columns, {name: [] for name in named["weights"]} | given, series)
-    return columns
 
 
 def _sort_columns(

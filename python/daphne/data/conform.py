@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import replace
 from typing import Any
 
@@ -17,10 +16,10 @@ from daphne.data.frequency import gaps_within
 from daphne.data.keys import Key, of_series, read_keys
 from daphne.data.numbers import as_categories, read_column, settle_decimal
 from daphne.data.options import DataOptions
+from daphne.data.parse import count_rows, load
 from daphne.data.rows import Rows
 from daphne.data.schema import Reading, Schema
 from daphne.data.sentinels import SURE, blank_out
-from daphne.data.source import count_rows, load
 from daphne.data.stamps import Stamps
 from daphne.data.table import Table, counted, listed
 from daphne.data.times import find_time, move_to_zone, read_times
@@ -137,8 +136,7 @@ def require_future(dataset: Dataset, reach: int) -> None:
 def _load(data: Any, reading: Reading, target: str) -> Table:
     table = load(data, DataOptions(), target, reading)
     # A file with another separator comes from another program, which may write another decimal mark.
-    same = isinstance(data, str | os.PathLike) and table.reading.sep == reading.sep
-    same = same or table.reading.sep is None
+    same = table.reading.sep in (None, reading.sep)
     table.reading = replace(reading, sep=table.reading.sep, decimal=reading.decimal if same else None)
     return table
 

@@ -12,7 +12,7 @@ from daphne.arrays import Ints
 from daphne.data.schema import Schema
 
 
-def _key_column(cells: list[Any], dtype: str) -> Any:
+def key_column(cells: list[Any], dtype: str) -> Any:
     if dtype.startswith("category"):
         return pd.Categorical(cells)
     if dtype.startswith("object"):
@@ -41,7 +41,7 @@ def long_frame(
     """
     dtypes = schema.series_dtypes or ("object",) * len(schema.series)
     table = {
-        name: _key_column([key[at] for key in keys], dtype).take(np.asarray(series_index, dtype=np.intp))
+        name: key_column([key[at] for key in keys], dtype).take(np.asarray(series_index, dtype=np.intp))
         for at, (name, dtype) in enumerate(zip(schema.series, dtypes, strict=True))
     }
     table[schema.time] = schema.calendar.times(periods)

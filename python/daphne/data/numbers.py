@@ -157,11 +157,8 @@ def read_column(table: Table, name: str, *, numeric: bool = False, blanks: Seque
         return Values(_finite(table, name, column.to_numpy(dtype=float, na_value=np.nan)))
     if not numeric and not is_text(column):
         return as_categories(column, blanks)
-    if table.reading.decimal != "," and is_text(column):
-        try:
-            return Values(_finite(table, name, column.astype(float).to_numpy()))
-        except (TypeError, ValueError):
-            pass
+    if is_text(column) and (plain := _plain_numbers(table, name)) is not None:
+        return Values(_finite(table, name, plain))
     codes, cells = distinct(column)
     counts = np.bincount(codes + 1, minlength=len(cells) + 1)[1:]
     numbers = np.full(len(cells) + 1, np.nan)
@@ -192,6 +189,24 @@ def read_column(table: Table, name: str, *, numeric: bool = False, blanks: Seque
             examples = listed((cells[at] for at in found), 3)
             table.notes.append(f"{name!r}: {counted(counts[found].sum(), 'cell')} ({examples}) {fate}.")
     return Values(_finite(table, name, numbers[codes]))
+
+
+def _plain_numbers(table: Table, name: str) -> Floats | None:
+    """The quick way, for a column that has nothing but plain numbers and the commonest words for none."""
+    column = table.columns[name]
+    if table.reading.decimal == ",":
+        if not isinstance(column.dtype, pd.StringDtype) or column.str.contains(".", regex=False).any():
+            return None
+        column = column.str.replace(",", ".", regex=False)
+    try:
+        blank = column.isin(["NA", "N/A", "n/a", "null", "NULL", "-"]).to_numpy()
+        numbers = (column.mask(blank) if blank.any() else column).astype(float).to_numpy()
+    except (TypeError, ValueError):
+        return None
+    if blank.any():
+        examples = listed(column[blank].unique(), 3)
+        table.notes.append(f"{name!r}: {counted(int(blank.sum()), 'cell')} ({examples}) treated as missing.")
+    return numbers
 
 
 def _mixed_labels(numbers: Floats, counts: Ints, words: list[int]) -> bool:

@@ -11,16 +11,8 @@ from daphne.data.frequency import anchored, gaps_within, infer, requested
 from daphne.data.options import DataOptions, per_column
 from daphne.data.rows import Rows, drop_repeats, merge_repeated_hour, repeats, snap
 from daphne.data.schema import Resampling
-from daphne.data.stamps import Stamps
 from daphne.data.table import listed
 from daphne.errors import DataError
-
-
-def blank_calendar(stamps: Stamps) -> Calendar:
-    """A calendar with the zone and type of the times, and no grid yet."""
-    if not stamps.dated:
-        return Calendar()
-    return Calendar("fixed", DAY, zone=stamps.zone, dtype=stamps.dtype)
 
 
 def plan_grid(

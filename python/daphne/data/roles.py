@@ -34,8 +34,8 @@ def is_row_number(name: str, numbers: Floats, times: int) -> bool:
     if count not in (len(numbers), times) or np.any(numbers % 1):
         return False
     steps = np.diff(numbers)
-    ordered = bool(np.all(steps >= 0) or np.all(steps <= 0))
-    return ordered or (count >= 20 and numbers.max() - low + 1 == count)
+    ordered, span = np.all(steps >= 0) or np.all(steps <= 0), numbers.max() - low + 1
+    return bool((ordered and span <= 1.5 * count) or (count >= 20 and span == count))
 
 
 def is_free_text(values: Values, series: int) -> bool:

@@ -97,15 +97,14 @@ def _is_code(code: float, count: int, rest: Floats, shared: bool) -> bool:
     return (varied and far and low > code / 4) or (shared and varied and low > code / 4)
 
 
-def _fills_a_series(numbers: Floats, code: float, series: Ints | None) -> bool:
+def _fills_a_series(numbers: Floats, code: float, groups: Sequence[Ints]) -> bool:
     """Whether some series sits at this value, as a product does at a price of 999."""
-    if series is None or not series.any():
-        return False
-    return bool((np.bincount(series, _equal(numbers, code)) > 0.5 * np.bincount(series)).any())
+    found = _equal(numbers, code)
+    return any(g.any() and (np.bincount(g, found) > 0.5 * np.bincount(g)).any() for g in groups)
 
 
 def remove_codes(
-    table: Table, columns: dict[str, Values], given: dict[str, list[float | str]], series: Ints | None = None
+    table: Table, columns: dict[str, Values], given: dict[str, list[float | str]], groups: Sequence[Ints]
 ) -> None:
     """Blank the given and the detected codes in `columns`, and remember them in the table's reading."""
     missing, guarded = dict(table.reading.missing), dict.fromkeys(table.reading.guarded)
@@ -121,7 +120,7 @@ def remove_codes(
             code
             for code, count in found.items()
             if _is_code(code, count, rest, homes[code] > 1)
-            and not (0 < code < FILL and _fills_a_series(numeric[name].numbers, code, series))
+            and not (0 < code < FILL and _fills_a_series(numeric[name].numbers, code, groups))
         ]
         if len(rest) and rest.min() > -100 and all(code in missing[name] for code in found if code < 0):
             guarded[name] = None

@@ -1,0 +1,129 @@
+"""The first pass over any data: each row's time and series, and each other column's values."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from daphne.arrays import Ints
+from daphne.data.calendar import DAY, Calendar
+from daphne.data.keys import Key, dtype_of, read_keys
+from daphne.data.numbers import Values, read_column, settle_decimal
+from daphne.data.options import DataOptions, as_names
+from daphne.data.schema import Reading
+from daphne.data.sentinels import given_codes, remove_codes
+from daphne.data.sheets import load_file
+from daphne.data.stamps import Stamps
+from daphne.data.table import Table, from_memory, listed
+from daphne.data.times import find_time, move_to_zone, read_times, time_name
+from daphne.errors import DataError
+
+Roles = dict[str, tuple[str, ...]]
+
+
+@dataclass
+class Parsed:
+    table: Table
+    named: Roles  # the columns of each role, as the table spells them
+    stamps: Stamps
+    series: Ints
+    keys: list[Key]
+    dtypes: tuple[str, ...]  # of the series columns
+    columns: dict[str, Values]
+
+    @property
+    def blank(self) -> Calendar:
+        """A calendar with the zone and type of the times, and no grid yet."""
+        if not self.stamps.dated:
+            return Calendar()
+        return Calendar("fixed", DAY, zone=self.stamps.zone, dtype=self.stamps.dtype)
+
+
+def parse(data: Any, options: DataOptions) -> Parsed:
+    table = load(data, options, next(iter(as_names(options.target)), None), Reading())
+    order = None if options.dayfirst is None else "dmy" if options.dayfirst else "mdy"
+    given = {"date_order": order, "date_format": options.date_format, "decimal": options.decimal}
+    table.remember(**{name: value for name, value in given.items() if value})
+    named = _named_columns(table, options)
+    named["time"] = _time_columns(table, options, named)
+    stamps = None
+    if named["time"]:
+        table, stamps = read_times(table, named["time"], options.timezone)
+    if options.series is None and not named["series"] and len(table.indexed) > 1:
+        named["series"] = tuple(name for name in table.indexed if not _has_role(name, named))
+    dtypes = tuple(dtype_of(table, name) for name in named["series"])
+    series, keys = read_keys(table, named["series"], dtypes)
+    stamps = stamps or count_rows(table, series)
+    if options.timezone and stamps.dated:
+        move_to_zone(stamps, options.timezone, series)
+    return Parsed(table, named, stamps, series, keys, dtypes, _read_columns(table, named, options, series))
+
+
+def load(data: Any, options: DataOptions, target: str | None, earlier: Reading) -> Table:
+    is_file = isinstance(data, str | os.PathLike) or callable(getattr(type(data), "read", None))
+    table = load_file(data, options, earlier) if is_file else from_memory(data, target)
+    if not len(table) or not table.columns:
+        raise DataError("The data has no rows.")
+    return table
+
+
+def count_rows(table: Table, series: Ints) -> Stamps:
+    """Steps for a table without times: a rising whole-number index, or each row's place in its series."""
+    index = table.labels
+    if series.any():
+        return Stamps(pd.Series(series).groupby(series).cumcount().to_numpy(), "int64")
+    if table.noun == "row" and index.dtype.kind in "iu" and index.is_unique and index.is_monotonic_increasing:
+        return Stamps(index.to_numpy(dtype=np.int64), "int64")
+    return Stamps(np.arange(len(table)), "int64")
+
+
+def _has_role(name: str, named: Roles) -> bool:
+    return any(name in names for names in named.values())
+
+
+def _named_columns(table: Table, options: DataOptions) -> Roles:
+    named: Roles = {}
+    for role in ("target", "time", "series", "known", "static", "weights"):
+        value = getattr(options, role)
+        names = () if role == "weights" and not isinstance(value, str) else as_names(value)
+        if role == "time" and len(names) > 1 and names == table.reading.time:
+            names = (time_name(names),)  # `read` has joined them already
+        named[role] = tuple(table.require(name, f"{role}=") for name in names)
+    for name in named["target"] + named["known"] + named["time"]:
+        both = [role for role, names in named.items() if name in names]
+        if len(both) > 1:
+            raise DataError(f"Column {name!r} is in both {both[0]}= and {both[1]}=. Give it one role.")
+    for role, usual in (("target", "y"), ("series", "unique_id")):
+        found = table.find(usual)
+        if getattr(options, role) is None and found and not _has_role(found, named):
+            named[role] = (found,)
+    return named
+
+
+def _time_columns(table: Table, options: DataOptions, named: Roles) -> tuple[str, ...]:
+    columns, earlier = named["time"], table.reading.time
+    if earlier and time_name(earlier) in table.columns and columns in ((), (time_name(earlier),)):
+        return (time_name(earlier),)
+    if options.time is None:
+        columns = find_time(table, {name for name in table.columns if _has_role(name, named)})
+        if columns and columns != ("ds",):
+            table.notes.append(f"The time was taken from {listed(columns)} (see time=).")
+    table.remember(time=columns, number_time=None)
+    return columns
+
+
+def _read_columns(table: Table, named: Roles, options: DataOptions, series: Ints) -> dict[str, Values]:
+    """Every column but the time and the series, unless a series column is an attribute too."""
+    names = [n for n in table.columns if n not in named["time"] + named["series"] or n in named["static"]]
+    settle_decimal(table, names)
+    given = {name: [] for name in named["weights"]} | given_codes(table, options.missing)
+    numeric = named["target"] + named["weights"]
+    columns = {n: read_column(table, n, numeric=n in numeric, blanks=given.get(n, ())) for n in names}
+    # Until the series are named, any column of labels may be the one that names them.
+    groups = [series] if named["series"] else [v.numbers for v in columns.values() if v.labels is not None]
+    remove_codes(table, columns, given, [np.nan_to_num(group).astype(np.intp) for group in groups])
+    return columns
