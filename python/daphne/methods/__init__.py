@@ -52,6 +52,7 @@ from daphne.methods.outliers import RegressionOutliers as RegressionOutliers
 from daphne.methods.panel import Context as Context
 from daphne.methods.panel import Panel as Panel
 from daphne.methods.perceptron import Perceptron as Perceptron
+from daphne.methods.pretrained import Chronos2 as Chronos2
 from daphne.methods.recency import Forgetting as Forgetting
 from daphne.methods.recurrent import Elman as Elman
 from daphne.methods.recurrent import Jordan as Jordan

@@ -94,7 +94,13 @@ class Panel:
         return (slice(start, stop) for start, stop in pairwise(self.offsets.tolist()))
 
     def replace(self, **changes: Any) -> Panel:
-        return replace(self, **changes)
+        panel = replace(self, **changes)
+        if "offsets" not in changes:
+            vars(panel).update(series=self.series, position=self.position)
+        return panel
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("series", "position")}
 
     def take(self, keep: Bools) -> Panel:
         """The rows marked in `keep`. A series left with no rows is dropped."""
