@@ -1,0 +1,141 @@
+"""Folds: which rows of each series a chain learns from, and from which origins it is scored."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from daphne.arrays import Bools, Floats, Ints
+from daphne.errors import DataError
+from daphne.evaluation.prepare import last_origins
+from daphne.evaluation.splitters import Window
+from daphne.methods.panel import Panel
+
+MAX_CELLS = 20_000  # forecast values per fold; more would cost time and settle nothing
+MAX_ORIGINS = 800  # per series
+MIN_ROWS = 10
+HOLDOUT_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Per series, training takes the rows before `cut` and those from `resume` to `end`."""
+
+    cut: Ints
+    resume: Ints
+    end: Ints
+    origins: Ints  # rows of the whole panel
+    truth: Floats  # (origins, horizon) raw values; NaN where unobserved or outside the window
+
+    def training_rows(self, panel: Panel) -> Bools:
+        return _training_rows(panel, self.cut, self.resume, self.end)
+
+    def views(self, panel: Panel) -> tuple[Panel, Panel, Ints]:
+        """The training rows, the history with nothing after its last origin, and the origins' rows in it."""
+        last = np.full(len(panel.ids), -1 - panel.context.reach)
+        np.maximum.at(last, panel.series[self.origins], panel.position[self.origins])
+        keep = panel.position <= last[panel.series] + panel.context.reach
+        history, ahead = panel.take(keep), (panel.position > last[panel.series])[keep]
+        history.y[ahead], history.past[ahead], history.labels[ahead] = np.nan, np.nan, np.nan
+        history.observed[ahead] = False
+        return panel.take(self.training_rows(panel)), history, np.cumsum(keep)[self.origins] - 1
+
+
+class Timeline:
+    """Lines the series of a panel up, on one date if they share a calendar and else on their own ends."""
+
+    def __init__(self, panel: Panel) -> None:
+        self.panel, origins = panel, last_origins(panel)
+        self.lengths = panel.position[origins] + 1
+        behind = panel.period[origins].max() - panel.period[origins]
+        self.shared = bool(np.mean(behind <= 0.05 * np.median(self.lengths)) > 0.6)
+        spans = self.lengths + (behind if self.shared else 0)
+        self.length = int(np.quantile(spans, 0.6, method="higher"))
+        # Added to a position on the typical series' axis, this gives the position in each series.
+        self.shift = spans - self.length
+
+    def holdout(self, size: float | None) -> Window:
+        """The last rows, which the search never sees."""
+        context = self.panel.context
+        needed = max(MIN_ROWS, context.horizon) + 3 * context.gap
+        if self.length < needed:
+            raise DataError(
+                f"A horizon of {context.horizon} needs at least {needed} rows per series, and the data has "
+                f"{self.length}. Give more history or a shorter horizon."
+            )
+        if size is None:
+            rows = min(max(context.reach, round(HOLDOUT_SHARE * self.length)), self.length // 3)
+        else:
+            rows = round(size * self.length) if 0 < size < 1 else int(size)
+            most = self.length - context.gap - MIN_ROWS // 2 - 1
+            if not context.gap < rows <= most:
+                raise DataError(
+                    f"holdout={size!r} is {rows} rows; it must be from {context.gap + 1} to {most}."
+                )
+        cut = self.length - rows
+        # A holdout shorter than the horizon is scored on the leads that fit.
+        last = self.length - 1 - (context.reach if rows >= context.reach else context.gap + 1)
+        return Window(cut, last, self.length)
+
+    def before(self, cut: int) -> Panel:
+        return self.panel.take(self.panel.position < self._positions(cut)[self.panel.series])
+
+    def fold(self, window: Window, end: int, need: int, issue_at: int | None) -> Fold:
+        """`end` is where the holdout starts. A series with under `need` training values is not scored."""
+        panel = self.panel
+        cut, stop, ends = self._positions(window.cut), self._positions(window.stop), self._positions(end)
+        resume = stop if window.trains_after else ends
+        learned = np.bincount(panel.series, _training_rows(panel, cut, resume, ends) & panel.observed)
+        place = panel.position - self.shift[panel.series]
+        inside = (place >= window.cut - 1) & (place <= window.last_origin) & (learned >= need)[panel.series]
+        inside &= (panel.position < self.lengths[panel.series] - 1) & (observed_so_far(panel) > 0)
+        if issue_at is not None:
+            inside &= at_time_of_day(panel, issue_at)
+        origins = np.flatnonzero(inside)
+        origins = origins[self._thinned(origins, window.step)]
+        targets = origins[:, None] + panel.context.leads
+        truth = np.where(panel.position[targets] < stop[panel.series[targets]], panel.y[targets], np.nan)
+        scored = np.isfinite(truth).any(axis=1)
+        return Fold(cut, resume, ends, origins[scored], truth[scored])
+
+    def final(self, need: int) -> Fold:
+        """Learns from every row, and forecasts from each series' end."""
+        origins = last_origins(self.panel)
+        origins = origins[observed_so_far(self.panel)[origins] >= need]
+        truth = np.full((len(origins), self.panel.context.horizon), np.nan)
+        return Fold(self.lengths, self.lengths, self.lengths, origins, truth)
+
+    def _positions(self, place: int) -> Ints:
+        return np.clip(place + self.shift, 0, self.lengths)
+
+    def _thinned(self, origins: Ints, step: int | None) -> Bools:
+        """Evenly spaced origins, counted back from each series' last, that visit every point of a season."""
+        context, series = self.panel.context, self.panel.series[origins]
+        if step is None:
+            longest = np.bincount(series).max(initial=0)
+            step = math.ceil(max(len(origins) * context.horizon / MAX_CELLS, longest / MAX_ORIGINS, 1))
+            while math.gcd(step, math.prod(context.seasons)) > 1:
+                step += 1
+        to_last = np.searchsorted(series, series, side="right") - 1 - np.arange(len(origins))
+        # Series take turns, so that a large panel still covers the whole window.
+        turn = series % np.minimum(step, np.bincount(series)[series])
+        return to_last % step == turn
+
+
+def observed_so_far(panel: Panel) -> Ints:
+    """How many values of its series have been observed up to each row."""
+    running = np.concatenate([[0], np.cumsum(panel.observed)])
+    return running[1:] - running[panel.offsets[:-1]][panel.series]
+
+
+def at_time_of_day(panel: Panel, seconds: int) -> Bools:
+    """Marks the latest row of each day at the given time."""
+    return (seconds - panel.clock) % 86_400 < (panel.context.period_seconds or 0)
+
+
+def _training_rows(panel: Panel, cut: Ints, resume: Ints, end: Ints) -> Bools:
+    position, series = panel.position, panel.series
+    rows = (position < cut[series]) | ((position >= resume[series]) & (position < end[series]))
+    return rows & (np.bincount(series, rows & panel.observed) > 0)[series]

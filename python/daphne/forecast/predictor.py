@@ -1,0 +1,128 @@
+"""The numeric core of a model: fitted chains, their weights and bands, from a panel to forecasts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from daphne.arrays import Bools, Floats, Ints
+from daphne.errors import DataError
+from daphne.evaluation.folds import observed_so_far
+from daphne.forecast.bands import Bands, Outlook
+from daphne.forecast.ensemble import Blend
+from daphne.methods.chain import Chain, advance, conclude, undo
+from daphne.methods.panel import Context, Panel
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The columns to put beside `yhat`."""
+
+    levels: tuple[float, ...] = (80, 95)
+    quantiles: tuple[float, ...] = ()
+    above: tuple[float, ...] = ()
+
+    @classmethod
+    def of(cls, level: Any, quantiles: Any, above: Any) -> Wanted:
+        return cls(
+            _numbers("level", level, 1, 100, "percentages from 1 to below 100, such as (80, 95)"),
+            _numbers("quantiles", quantiles, 1e-300, 1, "probabilities between 0 and 1, such as (0.1, 0.9)"),
+            _numbers("above", above, -1e300, 1e300, "finite numbers"),
+        )
+
+    def columns(self, outlook: Outlook, bands: Bands, bounds: tuple[float, float]) -> dict[str, Floats]:
+        columns = {"yhat": outlook.yhat}
+        for level in self.levels:
+            low, high = (bands.quantile(outlook, 0.5 + side * level / 200) for side in (-1, 1))
+            columns[f"yhat-lo-{level:.12g}"] = np.minimum(low, outlook.yhat).clip(*bounds)
+            columns[f"yhat-hi-{level:.12g}"] = np.maximum(high, outlook.yhat).clip(*bounds)
+        for quantile in self.quantiles:
+            columns[f"yhat-q-{quantile:.12g}"] = bands.quantile(outlook, quantile).clip(*bounds)
+        for limit in self.above:
+            chance = bands.chance_above(outlook, limit)
+            certain = limit < bounds[0] or limit >= bounds[1]
+            columns[f"p-above-{limit:.12g}"] = np.full_like(chance, limit < bounds[0]) if certain else chance
+        return {name: values.ravel() for name, values in columns.items()}
+
+
+@dataclass(frozen=True)
+class Predictor:
+    context: Context
+    chains: tuple[Chain, ...]  # fitted on the same rows; the best one first
+    blend: Blend
+    bands: Bands
+    bounds: tuple[float, float]
+    scales: Floats  # of the training series
+    need: int
+
+    @property
+    def memory(self) -> int | None:
+        """The rows up to an origin that decide its forecast; None if all do."""
+        spans = [chain.memory(self.context) for chain in self.chains]
+        return (
+            None if None in spans else 1 + max(Outlook.memory(self.context), *(span or 0 for span in spans))
+        )
+
+    def outlook(self, panel: Panel, origins: Ints) -> tuple[Outlook, Bools]:
+        """The forecasts, and which origins got the fallback for want of history."""
+        counts = observed_so_far(panel)
+        before = 0 if self.memory is None else np.nan_to_num(panel.lag(counts, origins, self.memory))  # type: ignore[arg-type]
+        served = counts[origins] - before >= self.need
+        forecasts = np.full((len(self.chains), len(origins), self.context.horizon), np.nan)
+        if served.any():
+            with np.errstate(all="ignore"):
+                forecasts[:, served] = forecast_all(self.chains, panel, origins[served])
+        fell_back = ~np.isfinite(forecasts).all(axis=2).any(axis=0)
+        if fell_back.any():
+            forecasts[:, fell_back] = self._fallback(panel, origins[fell_back])
+        return combine(panel, origins, forecasts, self.blend, self.bounds, self.scales), fell_back
+
+    def _fallback(self, panel: Panel, origins: Ints) -> Floats:
+        """The last season's value, else the last value however old."""
+        latest = np.maximum.accumulate(np.where(panel.observed, np.arange(panel.rows), 0))[origins]
+        seasonal = panel.lag(panel.y, origins[:, None], -self.context.leads % self.context.season)
+        return np.where(np.isnan(seasonal), panel.y[latest, None], seasonal)
+
+
+def combine(
+    panel: Panel, origins: Ints, forecasts: Floats, blend: Blend, bounds: tuple[float, float], scales: Floats
+) -> Outlook:
+    """Average forecasts of shape (members, origins, horizon). A member with no forecast yields its weight."""
+    usable = np.isfinite(forecasts).all(axis=2)
+    weights = np.where(usable, blend.weights(panel.ids[panel.series[origins]]).T + 1e-300, 0)[..., None]
+    weights /= weights.sum(axis=0)
+    forecasts = np.where(usable[..., None], forecasts.clip(*bounds), 0)
+    yhat = (weights * forecasts).sum(axis=0).clip(*bounds)
+    disagreement = (weights * np.abs(forecasts - yhat)).sum(axis=0)
+    return Outlook.of(panel, origins, yhat, disagreement, np.where(panel.ids >= 0, scales[panel.ids], np.nan))
+
+
+def forecast_all(chains: Sequence[Chain], history: Panel, origins: Ints) -> Floats:
+    """Chains that were fitted on the same rows run a common prefix once."""
+    outputs: dict[tuple[Any, ...], Any] = {(): history}
+    forecasts = []
+    for chain in chains:
+        keys: list[tuple[Any, ...]] = [()]
+        for step in chain.methods[:-1]:
+            plain = all(isinstance(value, str | int | float | None) for value in step.settings().values())
+            keys.append((*keys[-1], (type(step), repr(step)) if plain else id(step)))
+            if keys[-1] not in outputs:
+                outputs[keys[-1]] = advance(step, outputs[keys[-2]], origins)
+        forecast = conclude(chain.methods[-1], outputs[keys.pop()], origins)
+        for step in reversed(chain.methods[:-1]):
+            forecast = undo(step, forecast, outputs[keys.pop()], origins)
+        forecasts.append(forecast)
+    return np.array(forecasts)
+
+
+def _numbers(name: str, given: Any, low: float, high: float, expected: str) -> tuple[float, ...]:
+    try:
+        values = np.atleast_1d(np.asarray(() if given is None else given, dtype=float))
+    except (TypeError, ValueError):
+        values = np.array([np.nan])
+    if values.ndim > 1 or not ((values >= low) & (values < high)).all():
+        raise DataError(f"{name}={given!r} must be {expected}.")
+    return tuple(values.tolist())

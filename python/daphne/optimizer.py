@@ -1,0 +1,196 @@
+"""`optimize`: from data to a `Result`."""
+
+from __future__ import annotations
+
+import numbers
+import os
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from daphne import search
+from daphne.arrays import Floats, Ints
+from daphne.data.build import build_dataset
+from daphne.errors import DataError, SearchError
+from daphne.evaluation.metrics import UserMetric
+from daphne.evaluation.runner import Runner, resolve_executor
+from daphne.evaluation.splitters import RollingOrigin, Splitter
+from daphne.evaluation.task import Bounds, Question, Task, pose, whole_number
+from daphne.evaluation.trials import Trials, methods_of
+from daphne.forecast.finishing import Finished, finish, finish_at_once
+from daphne.progress import progress_bar
+from daphne.result import Result
+from daphne.spaces.space import Space, resolve_space
+
+GUIDED_BATCH = 6
+SEARCH_SHARE = 0.65  # of a time limit; the rest is for the holdout and the final fit
+CHAIN_SHARE = 0.3
+ASSEMBLY_SECONDS_PER_ROW = 1e-6
+
+
+def optimize(
+    data: Any,
+    *,
+    horizon: int,
+    gap: int = 0,
+    target: str | None = None,
+    time: str | Sequence[str] | None = None,
+    series: str | Sequence[str] | None = None,
+    known: str | Sequence[str] = (),
+    static: str | Sequence[str] = (),
+    future: Any = None,
+    origin: Any = None,
+    freq: str | None = None,
+    season: int | Sequence[int] | None = None,
+    bounds: Bounds | None = None,
+    holidays: str | None = None,
+    issue_at: str | None = None,
+    space: str | os.PathLike[str] | Space = "default",
+    searcher: str | search.Searcher = "guided",
+    metric: str | UserMetric = "mase",
+    validation: Splitter | None = None,
+    holdout: float | None = None,
+    ensemble: bool = True,
+    max_evals: int | None = None,
+    time_limit: float | None = None,
+    chain_timeout: float | None = None,
+    n_jobs: int | None = None,
+    executor: Any = None,
+    seed: int = 0,
+    journal: str | os.PathLike[str] | None = None,
+    progress: bool | None = None,
+    **reading: Any,
+) -> Result:
+    """Search chains of preprocessing steps and a forecaster, and return the best model with its error.
+
+    Args:
+        data: A pandas or polars table, a Series, a 1-D array, or a file's path.
+        horizon: How many periods to forecast.
+        gap: How many periods after the origin to skip.
+        target: The column to forecast. Default: `y`, else the only one that fits.
+        time: The time column or columns. Default: `ds`, else the only one that fits.
+        series: The column or columns that name each series. Default: `unique_id`.
+        known: Covariates known in advance. Every other column is past-only.
+        static: Attributes of a series.
+        future: The known covariates over the forecast periods.
+        origin: The last time to use. Default: each series' last row.
+        freq: The period, such as "h" or "MS". Inferred unless given.
+        season: One or more seasons, in periods. Inferred unless given.
+        bounds: (lower, upper), with None for no bound. Default: not below zero if the history never is.
+        holidays: A country or region whose public holidays matter, such as "GB" or "GB-SCT".
+        issue_at: The time of day of the last row when forecasts are made, such as "10:00".
+        space: "default", "paper", "full", a `Space`, or the path of its TOML file.
+        searcher: A name in `daphne.search.SEARCHERS`, or a searcher object.
+        metric: "mase", "mae", "rmse", "smape", "r", "r2", "dr", or a function `(y, yhat)` to minimise.
+        validation: A `RollingOrigin` (the default), `Split` or `KFold`.
+        holdout: The last rows, as a count or a share, that only judge the result.
+        ensemble: Whether to average the best chains.
+        max_evals: How many distinct chains to try. Default: a count from the data's size.
+        time_limit: Wall-clock seconds for the whole call.
+        chain_timeout: Seconds after which one fit counts as hung.
+        n_jobs: Worker processes. Default: one per core.
+        executor: A Dask client to run on, or "inline" to debug a method in this process.
+        seed: The same seed gives the same result, whatever `n_jobs` is.
+        journal: A file that lets the same call resume after a crash.
+        progress: Whether to show a progress bar. Default: on a terminal or in a notebook.
+        **reading: Further ways to read the data, such as `aggregate`, `absent`, `missing` and `weights`.
+    """
+    clock = _Clock(time_limit)
+    validation = RollingOrigin() if validation is None else validation
+    question = Question(horizon, gap, season, bounds, holidays, issue_at, metric, validation, holdout, seed)
+    timeout = _seconds("chain_timeout", chain_timeout) or (time_limit and max(CHAIN_SHARE * time_limit, 1))
+    space, workers = resolve_space(space), resolve_executor(executor, n_jobs)
+    columns = {"target": target, "time": time, "series": series, "known": known, "static": static}
+    task = pose(build_dataset(data, future=future, origin=origin, freq=freq, **columns, **reading), question)
+    space = space.suited_to(task.searched)
+    budget = _budget(task, space, searcher, max_evals)
+
+    runner = Runner(task.panel, task.folds, methods_of(space), workers, timeout, journal)
+    with progress_bar(min(budget, space.size), progress) as advance, runner:
+        trials = Trials(task, space, runner, on_trial=advance)
+        stopped = _search(trials, searcher, budget, clock)
+        finished, stopped = _conclude(trials, stopped, ensemble, clock)
+    return Result._of(trials, finished, stopped, n_jobs)
+
+
+class _Clock:
+    def __init__(self, limit: float | None) -> None:
+        self.limit, self.began = _seconds("time_limit", limit), time.monotonic()
+
+    def at(self, share: float, less: float = 0.0) -> float | None:
+        return None if self.limit is None else self.began + share * self.limit - less
+
+
+def _seconds(name: str, value: Any) -> float | None:
+    if value is not None and not (isinstance(value, numbers.Real) and 0 < float(value) < 1e9):
+        raise DataError(f"{name} must be a positive number of seconds, not {value!r}.")
+    return value
+
+
+def _budget(task: Task, space: Space, searcher: str | search.Searcher, max_evals: int | None) -> int:
+    if max_evals is not None:
+        return whole_number("max_evals", max_evals, 1, 10**9)
+    if searcher == "exhaustive" or isinstance(searcher, search.Exhaustive):
+        return space.size
+    cells = task.panel.rows * min(task.panel.context.horizon, 8)
+    tries = 36 if cells < 5_000 else 24 if cells < 30_000 else 12
+    # The paper's searchers work in populations of 20, and need several to learn anything.
+    return len(space.start_choices()) + tries * (1 if _is_guided(searcher) else 4)
+
+
+def _is_guided(searcher: str | search.Searcher) -> bool:
+    return searcher == "guided" or isinstance(searcher, search.Guided)
+
+
+def _search(trials: Trials, searcher: str | search.Searcher, budget: int, clock: _Clock) -> str:
+    """Run the search, and say why it stopped."""
+    space = trials.space
+    trials.deadline = clock.at(SEARCH_SHARE)
+
+    def objective(batch: Ints, stage: int = 0) -> Floats:
+        try:
+            return trials(batch, stage)
+        except TimeoutError:
+            raise search.Stop("time_limit") from None
+
+    run = search.maximize(
+        objective,
+        space.shape,
+        searcher=searcher,
+        max_evals=budget,
+        seed=trials.task.question.seed,
+        batched=True,
+        varied=[list(space.steps).index(name) for name in space.varied] or None,
+        starts=space.start_choices(),
+        costs=[[method.cost for method in methods] for methods in space.steps.values()],
+        ignores=space.ignored_steps(),
+        stages=trials.stages,
+        batch_size=GUIDED_BATCH if _is_guided(searcher) else None,
+        unit_range=True,
+    )
+    if run.stopped not in ("time_limit", "interrupted"):
+        trials.drop_racing()
+    return str(run.stopped)
+
+
+def _conclude(trials: Trials, stopped: str, ensemble: bool, clock: _Clock) -> tuple[Finished, str]:
+    task, candidates = trials.task, trials.candidates()
+    if not candidates and stopped not in ("time_limit", "interrupted"):
+        causes = Counter(trial.error for trial in trials.all.values() if trial.error).most_common(3)
+        raise SearchError(
+            f"All {len(trials.all)} chains failed. " + " ".join(f"{n} with {why}." for why, n in causes)
+        )
+    if not candidates and stopped == "interrupted":
+        raise KeyboardInterrupt
+    if candidates and stopped != "interrupted":
+        try:
+            deadline = clock.at(1, less=ASSEMBLY_SECONDS_PER_ROW * task.panel.rows)
+            return finish(task, trials.runner, candidates, ensemble, deadline), stopped
+        except TimeoutError:
+            stopped = "time_limit"
+        except KeyboardInterrupt:
+            stopped = "interrupted"
+    trials.runner.executor.close()
+    reason = "The time limit was reached" if stopped == "time_limit" else "The search was interrupted"
+    return finish_at_once(task, [*candidates, trials.naive], reason), stopped
