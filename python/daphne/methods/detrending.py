@@ -45,7 +45,8 @@ class PolynomialTrend(SeriesStep, name="polynomial-trend"):
             centre, width, degree = time.mean(), max(np.ptp(time), 1), min(self.degree, len(rows) - 1)
             # Fitting differences leaves exact zeros of a constant series.
             fit = polynomial.polyfit((time - centre) / width, y - y[0], degree)
-            self.curves_[series] = [centre, width, fit[0] + y[0], *fit[1:], *[0] * (self.degree - degree)]
+            fit[0] += y[0]
+            self.curves_[series] = np.r_[centre, width, fit, np.zeros(self.degree - degree)]
         return self.transform(train)
 
     def transform(self, history: Panel) -> Panel:
@@ -75,43 +76,32 @@ def _recent_mean(panel: Panel, rows: Ints) -> Floats:
 
 
 class HodrickPrescott(SeriesStep, name="hodrick-prescott"):
-    """Subtracts the Hodrick-Prescott trend from the target."""
+    """Subtracts from each value of the target the Hodrick-Prescott trend of the values before it.
+
+    The trend is one-sided in the training rows too: a model that learns what a two-sided trend leaves never
+    meets that when forecasting. Adding the trend back, it responds to each forecast as it would to a value.
+    """
 
     source: ClassVar[str] = "Daphne methodology"
     cost: ClassVar[float] = 0.5
 
     smoothness: float = 1600.0
 
-    def fit_transform(self, train: Panel) -> Panel:
-        cycle = train.y.astype(float)
-        for _, rows in observed_rows(train, train.y):
-            cycle[rows] = _two_sided_cycle(train.period[rows], train.y[rows], self.smoothness)
-        return train.replace(y=cycle)
-
     def transform(self, history: Panel) -> Panel:
-        return history.replace(y=history.y - self._one_sided(history)[0])
+        cycle = history.y.astype(float)
+        for rows in history.slices():
+            # The training rows of a k-fold split skip periods, which the trend must run through.
+            places = history.period[rows] - history.period[rows.start]
+            grid = np.full(places[-1] + 1, np.nan)
+            grid[places] = cycle[rows]
+            cycle[rows] = _core.one_sided_cycle(grid, self.smoothness)[places]
+        return history.replace(y=cycle)
 
     def restore(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
-        level, slope = np.nan_to_num(self._one_sided(history)[:, origins, None])
-        return forecast + level + slope * history.context.leads
-
-    def _one_sided(self, history: Panel) -> Floats:
-        """Shape (2, rows): the trend's level and slope, as they seemed at each row."""
-        y = history.y.astype(float)
-        return np.hstack([_core.one_sided_trend(y[rows], self.smoothness) for rows in history.slices()])
-
-
-def _two_sided_cycle(period: Ints, y: Floats, smoothness: float) -> Floats:
-    """What the trend leaves of `y`. The trend runs on through periods that have no value."""
-    from scipy.linalg import solveh_banded
-
-    if len(y) < 3:
-        return np.zeros(len(y))
-    places, y = period - period[0], y - y[0]
-    bends = np.full(places[-1] - 1, smoothness, dtype=float)
-    # The lower bands of D'D, where D takes second differences.
-    bands = np.array([np.convolve(bends, row) for row in ([1, 4, 1], [-2, -2, 0], [1, 0, 0])])
-    bands[0, places] += 1
-    right = np.zeros(places[-1] + 1)
-    right[places] = y
-    return y - solveh_banded(bands, right, lower=True)[places]
+        y, restored, gap = history.y.astype(float), forecast.astype(float), history.context.gap
+        cuts = np.searchsorted(origins, history.offsets)
+        for series, rows in enumerate(history.slices()):
+            own = slice(cuts[series], cuts[series + 1])
+            places = (origins[own] - rows.start).tolist()
+            restored[own] = _core.restore_one_sided(y[rows], self.smoothness, places, gap, restored[own])
+        return restored

@@ -26,7 +26,7 @@ QUERY_ROWS = 64
 
 
 class FeedForward(Regressor, name="feed-forward"):
-    """A network of `units` tanh units, trained by Levenberg-Marquardt until validation fails `patience` times.
+    """A layer of tanh units, trained by Levenberg-Marquardt until validation fails `patience` times.
 
     A random 15% of the rows validate. Inputs are standardised, and training starts from small weights and
     heavy damping, so that its first steps do not overfit. On a large table it keeps the 48 features most
@@ -87,8 +87,8 @@ class FeedForward(Regressor, name="feed-forward"):
 class LinearNetwork(Regressor, name="linear-network"):
     """One linear unit, trained by the batch Widrow-Hoff rule for `epochs` epochs.
 
-    Inputs are standardised, the target is centred, weights start at zero and the learning rate is one over the
-    inputs' largest eigenvalue. The weights after the last epoch are computed in closed form.
+    Inputs are standardised, the target is centred, weights start at zero and the learning rate is one over
+    the inputs' largest eigenvalue. The weights after the last epoch are computed in closed form.
     """
 
     source: ClassVar[str] = "Daphne methodology"

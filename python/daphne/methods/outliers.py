@@ -1,4 +1,4 @@
-"""The paper's outlier rules. Each fits a centre and a limit to every variable, and blanks what lies beyond."""
+"""The paper's outlier rules. Each fits a centre and a limit to a variable, and blanks what lies beyond."""
 
 from __future__ import annotations
 

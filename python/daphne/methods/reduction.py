@@ -119,7 +119,7 @@ class FactorAnalysis(Projection, name="factor-analysis"):
 
 
 def uniquenesses(correlations: Floats, factors: int) -> Floats:
-    """Each feature's variance that the factors leave, by maximum likelihood with the loadings profiled out."""
+    """The variances that the factors leave, by maximum likelihood with the loadings profiled out."""
     from scipy.optimize import fmin_l_bfgs_b
 
     size = len(correlations)

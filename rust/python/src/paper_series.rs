@@ -2,7 +2,7 @@
 
 use daphne_kernels::loess::LocalFit;
 use daphne_kernels::{hodrick_prescott, robust};
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -68,23 +68,50 @@ fn local_polynomial<'py>(
     Ok(py.detach(|| fit.smooth(&time, &y)).into_pyarray(py))
 }
 
-/// The level and the slope at each period. NaN in `y` means missing.
+fn check_smoothness(smoothness: f64) -> PyResult<()> {
+    if smoothness > 0.0 && smoothness.is_finite() {
+        return Ok(());
+    }
+    Err(PyValueError::new_err("smoothness must be positive"))
+}
+
+/// Each value less the trend that earlier ones point to. NaN means missing.
 #[pyfunction]
-fn one_sided_trend<'py>(
+fn one_sided_cycle<'py>(py: Python<'py>, y: Input<'py>, smoothness: f64) -> PyResult<Output<'py>> {
+    check_smoothness(smoothness)?;
+    let y = y.as_array().to_vec();
+    Ok(py
+        .detach(|| hodrick_prescott::cycle(&y, smoothness))
+        .into_pyarray(py))
+}
+
+/// Adds the trend back to forecasts of the cycle, which have a row for each origin.
+#[pyfunction]
+fn restore_one_sided<'py>(
     py: Python<'py>,
     y: Input<'py>,
     smoothness: f64,
-) -> PyResult<(Output<'py>, Output<'py>)> {
-    if !(smoothness > 0.0 && smoothness.is_finite()) {
-        return Err(PyValueError::new_err("smoothness must be positive"));
-    }
+    origins: Vec<usize>,
+    gap: usize,
+    forecasts: PyReadonlyArray2<'py, f64>,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    check_smoothness(smoothness)?;
     let y = y.as_array().to_vec();
-    let (level, slope) = py.detach(|| hodrick_prescott::one_sided(&y, smoothness));
-    Ok((level.into_pyarray(py), slope.into_pyarray(py)))
+    let mut forecasts = forecasts.as_array().as_standard_layout().into_owned();
+    let inside = origins.iter().all(|&origin| origin < y.len());
+    if !inside || !origins.is_sorted() || origins.len() != forecasts.nrows() {
+        return Err(PyValueError::new_err(
+            "each row of forecasts needs an origin in y, and origins must ascend",
+        ));
+    }
+    let values = forecasts.as_slice_mut().unwrap_or_default();
+    py.detach(|| hodrick_prescott::restore(&y, smoothness, &origins, gap, values));
+    Ok(forecasts.into_pyarray(py))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(robust_line, module)?)?;
     module.add_function(wrap_pyfunction!(local_polynomial, module)?)?;
-    module.add_function(wrap_pyfunction!(one_sided_trend, module)?)
+    module.add_function(wrap_pyfunction!(one_sided_cycle, module)?)?;
+    module.add_function(wrap_pyfunction!(restore_one_sided, module)?)
 }
