@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-from panels import make_panel
-
 from daphne.errors import DataError
 from daphne.methods.naive import Drift, Naive, SeasonalMean, SeasonalNaive
+from panels import make_panel
 
 nan = np.nan
 

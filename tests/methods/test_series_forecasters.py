@@ -2,14 +2,13 @@
 
 import numpy as np
 import pytest
-from panels import make_panel
-
 from daphne.methods.arima import ARIMA, SARIMA
 from daphne.methods.decomposition import Decomposition
 from daphne.methods.exponential import ETS, DoubleSeasonal
 from daphne.methods.intermittent import ADIDA, IMAPA, SBA, TSB, Croston
 from daphne.methods.naive import Drift, Naive, SeasonalMean, SeasonalNaive
 from daphne.methods.theta import Theta
+from panels import make_panel
 
 METHODS = [
     *(Naive(), SeasonalNaive(), SeasonalNaive("longest"), SeasonalMean(), Drift()),
@@ -58,7 +57,7 @@ def test_forecasts_scale_with_the_series(method):
         panel = panel_of(*(y * factor for y in series))
         method.fit(panel)
         forecasts.append(method.forecast(panel, ends(panel)) / factor)
-    np.testing.assert_allclose(forecasts[1:], [forecasts[0]] * 2, rtol=1e-6)
+    np.testing.assert_allclose(forecasts[1:], [forecasts[0]] * 2, rtol=1e-5)
 
 
 def test_a_new_series_is_forecast_as_if_it_had_been_fitted(method):

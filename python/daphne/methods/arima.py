@@ -14,7 +14,7 @@ Order = tuple[int, int, int]
 
 # The search for orders may go through about this many rows in all, but tries a few models on any series.
 ROW_BUDGET = 4_000_000
-FEWEST_MODELS, MOST_MODELS = 2, 30
+FEWEST_MODELS, MOST_MODELS = 2, 16
 
 
 class ARIMA(Modelled, name="arima"):
@@ -29,7 +29,7 @@ class ARIMA(Modelled, name="arima"):
     cost: ClassVar[float] = 4.0
 
     order: Order | None = None
-    members: int = 4
+    members: int = 8
 
     max_models_: int
 

@@ -1,6 +1,6 @@
 //! Bindings of the per-series forecasters.
 
-use daphne_kernels::local::arima::{Arima, MAX_PARAMETERS, MAX_TERMS};
+use daphne_kernels::local::arima::{Arima, MAX_MEMBERS, MAX_PARAMETERS, MAX_TERMS};
 use daphne_kernels::local::decomposition::Decomposition;
 use daphne_kernels::local::ets::{Ets, Form, Trend};
 use daphne_kernels::local::intermittent::Intermittent;
@@ -13,7 +13,6 @@ use pyo3::prelude::*;
 
 /// Far above real use; it keeps a wrong argument from exhausting memory.
 const MAX_REACH: usize = 1 << 24;
-const MAX_MEMBERS: usize = 64;
 
 type Boxed = Box<dyn Model + Send + Sync>;
 
@@ -147,7 +146,7 @@ impl LocalModel {
         )?;
         require(
             max_models > 0 && (1..=MAX_MEMBERS).contains(&members),
-            "max_models must be positive, and members from 1 to 64",
+            "max_models must be positive, and members from 1 to 8",
         )?;
         Ok(Self(Box::new(Arima {
             periods: seasons(periods),

@@ -3,10 +3,11 @@
 use super::Model;
 use super::arma::{Arma, MAX_ORDER};
 use super::lanes::{LANES, Lanes, widest};
-use super::series::{self, Indices, TINY_VARIANCE, aicc_penalty};
+use super::series::{self, TINY_VARIANCE, aicc_penalty};
 
 /// One lane holds a point, and each other lane a step along one parameter.
 pub const MAX_PARAMETERS: usize = LANES - 1;
+pub const MAX_MEMBERS: usize = LANES;
 pub const MAX_TERMS: [usize; 4] = [MAX_ORDER, MAX_ORDER, 2, 2];
 /// A member is stored as its weight, four numbers of terms, whether it has a constant, and its parameters.
 const MEMBER: usize = 6 + MAX_PARAMETERS;
@@ -40,6 +41,11 @@ struct Candidate {
     aicc: f64,
 }
 
+/// The partial autocorrelation that an unbounded parameter stands for.
+fn partial(value: f64) -> f64 {
+    0.99 * value / (value * value + 1.0).sqrt()
+}
+
 impl Orders {
     fn size(self) -> usize {
         self.terms.iter().sum::<usize>() + usize::from(self.constant)
@@ -52,7 +58,7 @@ impl Orders {
 
     /// The ordinary factor, the seasonal factor and the constant.
     fn factors(self, point: &[Lanes; MAX_PARAMETERS], period: usize) -> (Arma, Arma, Lanes) {
-        let partials = point.map(|v| v / (v * v + 1.0).map(f64::sqrt) * 0.995);
+        let partials = point.map(|v| v.map(partial));
         let mut start = 0;
         let [ar, ma, seasonal_ar, seasonal_ma] = self.terms.map(|count| {
             start += count;
@@ -68,18 +74,6 @@ impl Orders {
             Arma::new(seasonal_ar, seasonal_ma, period),
             constant,
         )
-    }
-
-    /// A start for these orders that keeps what a neighbour has learned.
-    fn start_from(self, neighbour: &Candidate) -> Point {
-        let mut point = [0.0; MAX_PARAMETERS];
-        let (mut to, mut from) = (0, 0);
-        for (wanted, had) in self.terms.into_iter().zip(neighbour.orders.terms) {
-            let shared = wanted.min(had);
-            point[to..to + shared].copy_from_slice(&neighbour.point[from..from + shared]);
-            (to, from) = (to + wanted, from + had);
-        }
-        point
     }
 }
 
@@ -108,15 +102,6 @@ impl Stationary {
         }
     }
 
-    /// The constant is fitted as a shift from the sample mean, so it carries over to another window.
-    fn centre(&self, orders: Orders, constant: Lanes) -> Lanes {
-        if orders.constant {
-            constant * 1.0 + self.mean
-        } else {
-            Lanes::ZERO
-        }
-    }
-
     /// The products of the residuals and their slopes along each parameter; the residuals come first.
     /// They are scaled so that least squares is maximum likelihood (Ansley, 1979).
     fn moments(&self, orders: Orders, point: &Point) -> [Lanes; LANES] {
@@ -125,7 +110,12 @@ impl Stationary {
             |k: usize| Lanes::each(|lane| point[k] + if lane == k + 1 { STEP } else { 0.0 });
         let (ordinary, seasonal, constant) =
             orders.factors(&std::array::from_fn(stepped), self.period);
-        let centre = self.centre(orders, constant);
+        // The constant is a shift from the sample mean, so that it carries over to another window.
+        let centre = if orders.constant {
+            constant + self.mean
+        } else {
+            Lanes::ZERO
+        };
         let mut x: Vec<Lanes> = self.x.iter().map(|&v| Lanes::all(v) - centre).collect();
         let rows = x.len();
         let log_variances = seasonal.whiten(&mut x, rows) + ordinary.whiten(&mut x, rows);
@@ -170,9 +160,7 @@ impl Stationary {
                 break;
             }
         }
-        let aicc = deviance(&moments)
-            + aicc_penalty(orders.size() + 1, count)
-            + 0.0 * orders.size() as f64;
+        let aicc = deviance(&moments) + aicc_penalty(orders.size() + 1, count);
         Candidate {
             orders,
             point,
@@ -180,9 +168,28 @@ impl Stationary {
         }
     }
 
-    fn extend(&self, orders: Orders, point: &Point, steps: usize) -> Vec<f64> {
-        let (ordinary, seasonal, constant) = orders.factors(&point.map(Lanes::all), self.period);
-        let (centre, known) = (self.centre(orders, constant), self.x.len());
+    /// The forecasts of up to eight models, one to a lane.
+    fn extend(&self, models: &[(Orders, Point)], steps: usize) -> Vec<Lanes> {
+        // A term that a model lacks is a partial autocorrelation of zero.
+        let mut groups = MAX_TERMS.map(|most| vec![Lanes::ZERO; most]);
+        let (mut centre, known) = (Lanes::ZERO, self.x.len());
+        for (lane, (orders, point)) in models.iter().enumerate() {
+            let slots = groups
+                .iter_mut()
+                .zip(orders.terms)
+                .flat_map(|(group, count)| &mut group[..count]);
+            slots
+                .zip(point)
+                .for_each(|(slot, &value)| slot.0[lane] = partial(value));
+            if orders.constant {
+                centre.0[lane] = self.mean + point[orders.size() - 1];
+            }
+        }
+        let [ar, ma, seasonal_ar, seasonal_ma] = &groups;
+        let (ordinary, seasonal) = (
+            Arma::new(ar, ma, 1),
+            Arma::new(seasonal_ar, seasonal_ma, self.period),
+        );
         let mut x: Vec<Lanes> = self.x.iter().map(|&v| Lanes::all(v) - centre).collect();
         x.resize(known + steps, Lanes::ZERO);
         let mut errors = x.clone();
@@ -192,7 +199,7 @@ impl Stationary {
         seasonal.whiten(&mut x, known);
         x[known..]
             .iter()
-            .map(|v| (v.0[0] + centre.0[0]) * self.spread)
+            .map(|&v| (v + centre) * self.spread)
             .collect()
     }
 }
@@ -233,15 +240,13 @@ fn wanders(x: &[f64]) -> bool {
     long_run > TINY_VARIANCE && squares / (n * n * long_run) > 0.463
 }
 
-/// The share of the detrended variance that a fixed season explains, adjusted for its parameters.
+/// The share of the detrended variance that comes back one cycle later. A season that grows still counts.
 fn seasonal_strength(y: &[f64], period: usize) -> f64 {
     let trend = series::centred_mean(y, period);
     let swings: Vec<f64> = y.iter().zip(trend).map(|(v, trend)| v - trend).collect();
-    let left = Indices::of(y, period, false).remove(&swings);
-    let inner = period / 2..y.len() - period / 2;
-    let freedom = (1.0 - period as f64 / inner.len() as f64).max(0.25);
-    let total = series::variance(&swings[inner.clone()]);
-    1.0 - (series::variance(&left[inner]) / freedom + TINY_VARIANCE) / (total + TINY_VARIANCE)
+    let inner = &swings[period / 4..y.len() - period / 4];
+    let changes = series::variance(&series::differences(inner, period));
+    1.0 - (0.5 * changes + TINY_VARIANCE) / (series::variance(inner) + TINY_VARIANCE)
 }
 
 /// The series before each differencing and after the last, with the lag of each.
@@ -269,24 +274,23 @@ impl Arima {
         let seasonal = match self.seasonal_order {
             _ if period == 1 => 0,
             Some([_, given, _]) => given,
-            None => usize::from(seasonal_strength(whole, period) > 0.5),
+            None => usize::from(seasonal_strength(whole, period) > 0.45),
         };
         if let Some([_, given, _]) = self.order {
             return (seasonal, given);
         }
-        let mut x = if seasonal > 0 {
-            series::differences(whole, period)
-        } else {
-            whole.to_vec()
-        };
-        let mut ordinary = 0;
-        while seasonal + ordinary < 2
-            && ordinary < 2
-            && (x.len() < 8 && ordinary + seasonal == 0 || x.len() >= 8 && wanders(&x))
-        {
-            (x, ordinary) = (series::differences(&x, 1), ordinary + 1);
+        if seasonal > 0 {
+            return (1, usize::from(wanders(&series::differences(whole, period))));
         }
-        (seasonal, ordinary)
+        // The test has no power on a handful of values, and a random walk is the safer guess.
+        if whole.len() >= 24 && !wanders(whole) {
+            return (0, 0);
+        }
+        // A second difference extends the latest slope for ever, so the slopes must be smooth as well.
+        let slopes = series::differences(whole, 1);
+        let smooth =
+            series::variance(&series::differences(&slopes, 1)) < 0.3 * series::variance(&slopes);
+        (0, 1 + usize::from(smooth && wanders(&slopes)))
     }
 
     /// `orders` with the numbers of terms that are not free to choose.
@@ -306,20 +310,11 @@ impl Arima {
 
     /// Step from the best model so far to its first untried neighbour, until it has none. Best first.
     fn search(&self, data: &Stationary, differences: usize) -> Vec<Candidate> {
-        const STARTS: [[usize; 4]; 4] = [[0, 1, 0, 1], [1, 0, 1, 0], [1, 1, 1, 1], [0; 4]];
+        const STARTS: [[usize; 4]; 4] = [[1, 1, 1, 1], [0, 1, 0, 1], [1, 0, 1, 0], [0; 4]];
+        #[rustfmt::skip]
         const MOVES: [[isize; 4]; 12] = [
-            [1, 0, 0, 0],
-            [0, 1, 0, 0],
-            [0, 0, -1, 0],
-            [0, 0, 0, -1],
-            [-1, 0, 0, 0],
-            [0, -1, 0, 0],
-            [0, 0, 1, 0],
-            [0, 0, 0, 1],
-            [1, 1, 0, 0],
-            [-1, -1, 0, 0],
-            [0, 0, 1, 1],
-            [0, 0, -1, -1],
+            [0, 0, -1, -1], [1, 0, 0, 0], [0, -1, 0, 0], [0, 0, -1, 0], [-1, 0, 0, 0], [0, 1, 0, 0],
+            [0, 0, 0, -1], [0, 0, 1, 0], [0, 0, 0, 1], [1, 1, 0, 0], [-1, -1, 0, 0], [0, 0, 1, 1],
         ];
         let mut tried: Vec<Candidate> = vec![];
         while tried.len() < self.max_models {
@@ -351,10 +346,7 @@ impl Arima {
             else {
                 break;
             };
-            let start = tried
-                .first()
-                .map_or([0.0; MAX_PARAMETERS], |best| orders.start_from(best));
-            let candidate = data.estimate(orders, start, 0.1);
+            let candidate = data.estimate(orders, [0.0; MAX_PARAMETERS], 0.1);
             let place = tried
                 .iter()
                 .position(|other| candidate.aicc < other.aicc - 1e-6);
@@ -385,7 +377,7 @@ impl Model for Arima {
         }
         for member in &best {
             let weight = (0.25 * (best[0].aicc - member.aicc)).exp();
-            fitted.push(if weight > 0.01 { weight } else { 0.0 });
+            fitted.push(weight);
             fitted.extend(member.orders.terms.map(|count| count as f64));
             fitted.push(member.orders.constant.into());
             fitted.extend(member.point);
@@ -398,28 +390,37 @@ impl Model for Arima {
         let lags = lags(y.len(), period, fitted[1] as usize, fitted[2] as usize);
         let stages = differencings(series::filled(y, period), &lags);
         let data = Stationary::new(&stages[lags.len()], y, period);
-        let (mut path, mut total) = (vec![0.0; steps], 0.0);
-        for member in fitted[3..].chunks_exact(MEMBER) {
+        let (mut models, mut weights) = (vec![], vec![]);
+        for member in fitted[3..].chunks_exact(MEMBER).take(MAX_MEMBERS) {
             let orders = Orders {
                 terms: [1, 2, 3, 4].map(|k| member[k] as usize),
                 constant: member[5] > 0.0,
             };
             if member[0] > 0.0 && orders.is_valid() {
-                let own = data.extend(orders, &std::array::from_fn(|k| member[6 + k]), steps);
-                path.iter_mut()
-                    .zip(own)
-                    .for_each(|(sum, v)| *sum += member[0] * v);
-                total += member[0];
+                models.push((orders, std::array::from_fn(|k| member[6 + k])));
+                weights.push(member[0]);
             }
         }
         // With too few values for any model, the differences are taken to be zero, or the level the mean.
-        let plain = if lags.is_empty() {
-            data.mean * data.spread
-        } else {
-            0.0
-        };
-        path.iter_mut()
-            .for_each(|v| *v = if total > 0.0 { *v / total } else { plain });
+        let mut path = vec![
+            if lags.is_empty() {
+                data.mean * data.spread
+            } else {
+                0.0
+            };
+            steps
+        ];
+        if !models.is_empty() {
+            let total: f64 = weights.iter().sum();
+            for (value, lanes) in path.iter_mut().zip(data.extend(&models, steps)) {
+                *value = weights
+                    .iter()
+                    .zip(lanes.0)
+                    .map(|(weight, v)| weight * v)
+                    .sum::<f64>()
+                    / total;
+            }
+        }
         for (stage, &lag) in stages.iter().zip(&lags).rev() {
             for ahead in 0..steps {
                 path[ahead] += if ahead < lag {

@@ -4,9 +4,13 @@ use super::Model;
 use super::series::{self, Indices, TINY_VARIANCE};
 
 /// How much weight a cycle keeps, one cycle away.
-const DECAYS: [f64; 7] = [1.0, 0.93, 0.85, 0.75, 0.6, 0.4, 0.1];
+const DECAYS: [f64; 6] = [0.95, 0.85, 0.75, 0.6, 0.4, 0.1];
 /// How much weight a row keeps, one row away.
 const BLURS: [f64; 6] = [0.0, 0.2, 0.45, 0.7, 0.85, 0.93];
+const SHORTEST_BLURRED: usize = 12;
+/// A row's weight in its own seasonal term. At full weight the season hides the latest surprise from the
+/// remainder's model, and at none the remainder is noisier than it need be.
+const OWN_WEIGHT: f64 = 0.3;
 /// A season is stored as its period, decay, blur and strength.
 const SEASON: usize = 4;
 
@@ -68,10 +72,13 @@ impl Season {
         let mut estimate = if self.blur > 0.0 {
             let mut blurred = strided_mean(swings, 1, self.blur, 1.0);
             blurred.pop();
-            blurred
+            for (value, _) in blurred
                 .iter_mut()
                 .zip(swings)
-                .for_each(|(v, swing)| *v += 0.0 * swing);
+                .filter(|(_, swing)| swing.is_nan())
+            {
+                *value = f64::NAN;
+            }
             strided_mean(&blurred, self.period, self.decay, own)
         } else {
             strided_mean(swings, self.period, self.decay, own)
@@ -120,8 +127,8 @@ impl Season {
                 best = trial;
             }
         };
-        follow(&DECAYS[1 + 0..], |season, decay| Self { decay, ..season });
-        if self.period >= 12 {
+        follow(&DECAYS[1..], |season, decay| Self { decay, ..season });
+        if self.period >= SHORTEST_BLURRED {
             follow(&BLURS[1..], |season, blur| Self { blur, ..season });
         }
         best.0
@@ -147,62 +154,42 @@ fn decompose(y: &[f64], seasons: &mut [Season], tune: bool) -> (Vec<f64>, Vec<Ve
         );
     }
     let slope = series::slope(&adjusted);
-    let mut cycles = vec![];
-    for (season, part) in seasons.iter_mut().zip(&parts) {
-        // Without the slope, a mean that is cut short at the ends does not lag.
-        let flat: Vec<f64> = adjusted
-            .iter()
-            .enumerate()
-            .map(|(t, v)| v - slope * t as f64)
-            .collect();
-        let trend = series::centred_mean(&flat, season.period);
-        let swings: Vec<f64> = (0..y.len()).map(|t| flat[t] - trend[t] + part[t]).collect();
-        if tune {
-            *season = season.tuned(&swings);
+    let mut cycles = vec![vec![]; seasons.len()];
+    for pass in 0..2 {
+        for ((season, part), cycle) in seasons.iter_mut().zip(&mut parts).zip(&mut cycles) {
+            // The fixed indices were a poor start for a season that changes fast, so it is fitted again.
+            if pass > 0 && season.decay > 0.7 {
+                continue;
+            }
+            // Without the slope, a mean that is cut short at the ends does not lag.
+            let flat: Vec<f64> = adjusted
+                .iter()
+                .enumerate()
+                .map(|(t, v)| v - slope * t as f64)
+                .collect();
+            let trend = series::centred_mean(&flat, season.period);
+            let swings: Vec<f64> = (0..y.len()).map(|t| flat[t] - trend[t] + part[t]).collect();
+            if tune && pass == 0 {
+                *season = season.tuned(&swings);
+            }
+            let mut estimate = season.estimate(&swings, OWN_WEIGHT);
+            *cycle = estimate.split_off(y.len());
+            for (value, (old, new)) in adjusted.iter_mut().zip(part.iter().zip(&estimate)) {
+                *value += old - new;
+            }
+            *part = estimate;
         }
-        let estimate = season.estimate(&swings, 0.5);
-        for (value, (old, new)) in adjusted.iter_mut().zip(part.iter().zip(&estimate)) {
-            *value += old - new;
-        }
-        cycles.push(estimate[y.len()..].to_vec());
     }
     (adjusted, cycles)
 }
 
-/// The Box-Cox family at powers 1, a half and 0, as far as the values allow.
-#[derive(Clone, Copy, PartialEq)]
-enum Power {
-    One,
-    Root,
-    Log,
+fn roots(y: &[f64]) -> Vec<f64> {
+    y.iter().map(|v| v.sqrt()).collect()
 }
 
-const POWERS: [Power; 3] = [Power::One, Power::Root, Power::Log];
-
-impl Power {
-    fn allows(self, y: &[f64]) -> bool {
-        match self {
-            Self::One => true,
-            Self::Root => series::observed(y).all(|v| v >= 0.0),
-            Self::Log => series::is_positive(y),
-        }
-    }
-
-    fn apply(self, y: &[f64]) -> Vec<f64> {
-        match self {
-            Self::One => y.to_vec(),
-            Self::Root => y.iter().map(|v| v.sqrt()).collect(),
-            Self::Log => y.iter().map(|v| v.ln()).collect(),
-        }
-    }
-
-    fn undo(self, value: f64) -> f64 {
-        match self {
-            Self::One => value,
-            Self::Root => value.max(0.0).powi(2),
-            Self::Log => value.exp(),
-        }
-    }
+/// The logarithm of the spread of the steps of a series.
+fn roughness(y: &[f64]) -> f64 {
+    0.5 * (series::variance(&series::differences(y, 1)) + TINY_VARIANCE).ln()
 }
 
 impl Decomposition {
@@ -212,7 +199,7 @@ impl Decomposition {
 }
 
 impl Model for Decomposition {
-    /// The power, the seasons, then the parameters of the remainder's models.
+    /// Whether a root is taken, the seasons, then the parameters of the remainder's models.
     fn width(&self) -> usize {
         self.head()
             + self
@@ -224,7 +211,7 @@ impl Model for Decomposition {
 
     fn fit(&self, y: &[f64]) -> Vec<f64> {
         let periods = self.periods.iter().filter(|&&m| m <= y.len() / 2);
-        let plain: Vec<Season> = periods
+        let mut seasons: Vec<Season> = periods
             .map(|&period| Season {
                 period,
                 decay: 1.0,
@@ -232,26 +219,18 @@ impl Model for Decomposition {
                 strength: 1.0,
             })
             .collect();
-        let log_size = series::mean(y.iter().map(|v| v.ln()));
-        let mut best = (0, plain.clone(), y.to_vec(), f64::INFINITY);
-        let tried = if plain.is_empty() || !series::is_positive(y) {
-            1
-        } else {
-            2
-        };
-        for (code, power) in POWERS.into_iter().enumerate().take(tried) {
-            let mut seasons = plain.clone();
-            let (adjusted, _) = decompose(&power.apply(y), &mut seasons, true);
-            // The log-likelihood of the steps that are left, in the units of `y`.
-            let jacobian = [0.0, 2.0_f64.ln() + 0.5 * log_size, log_size][code];
-            let steps = series::variance(&series::differences(&adjusted, 1));
-            let loss = 0.5 * (steps + TINY_VARIANCE).ln() + jacobian + 0.01 * code as f64;
-            if loss < best.3 {
-                best = (code, seasons, adjusted, loss);
+        let (mut adjusted, _) = decompose(y, &mut seasons, true);
+        let mut rooted = false;
+        if !seasons.is_empty() && series::is_positive(y) {
+            let mut rival = seasons.clone();
+            let (left, _) = decompose(&roots(y), &mut rival, true);
+            // The likelihoods of the steps that are left, both in the units of `y`.
+            let jacobian = series::mean(y.iter().map(|v| 0.5 * (4.0 * v).ln()));
+            if roughness(&left) + jacobian < roughness(&adjusted) - 1e-6 {
+                (rooted, seasons, adjusted) = (true, rival, left);
             }
         }
-        let (code, seasons, adjusted, _) = best;
-        let mut fitted = vec![code as f64];
+        let mut fitted = vec![rooted.into()];
         fitted.extend(
             seasons
                 .iter()
@@ -266,11 +245,7 @@ impl Model for Decomposition {
 
     fn extend(&self, y: &[f64], fitted: &[f64], steps: usize) -> Vec<f64> {
         let (head, mut rest) = fitted.split_at(self.head());
-        let powers = POWERS.into_iter().take((head[0] as usize).min(2) + 1);
-        let power = powers
-            .rev()
-            .find(|power| power.allows(y))
-            .unwrap_or(Power::One);
+        let rooted = head[0] > 0.0 && series::observed(y).all(|v| v >= 0.0);
         let season = |s: &[f64]| Season {
             period: series::period_within(s[0], y, 1),
             decay: s[1],
@@ -282,7 +257,11 @@ impl Model for Decomposition {
             .map(season)
             .filter(|s| s.period > 1)
             .collect();
-        let (adjusted, cycles) = decompose(&power.apply(y), &mut seasons, false);
+        let (adjusted, cycles) = decompose(
+            &if rooted { roots(y) } else { y.to_vec() },
+            &mut seasons,
+            false,
+        );
         let seasonal = |ahead: usize| cycles.iter().map(|cycle| cycle[ahead % cycle.len()]).sum();
         let mut path: Vec<f64> = (0..steps).map(seasonal).collect();
         for model in &self.remainder {
@@ -292,6 +271,9 @@ impl Model for Decomposition {
                 *total += value / self.remainder.len() as f64;
             }
         }
-        path.into_iter().map(|value| power.undo(value)).collect()
+        if rooted {
+            path.iter_mut().for_each(|v| *v = v.max(0.0).powi(2));
+        }
+        path
     }
 }

@@ -196,12 +196,12 @@ fn step<const TIMES: bool>(
 
 /// Rates from a point of the unit cube. Powers spend the grid on small rates, where it matters.
 fn rates(&[level, slope, season, damping]: &[Lanes; 4], trend: Trend) -> Rates {
-    let alpha = level * (level + 0.5) / 1.5 * (1.0 - 0.01) + 0.01;
+    let alpha = level * (level + 0.5) / 1.5 * 0.99 + 0.01;
     let gamma = (Lanes::ONE - alpha) * season * season;
     let beta = alpha * slope * slope * 0.1;
     match trend {
         Trend::None => [alpha, Lanes::ZERO, gamma, Lanes::ZERO],
-        Trend::Damped => [alpha, beta, gamma, damping * (0.98 - 0.8) + 0.8],
+        Trend::Damped => [alpha, beta, gamma, damping * 0.18 + 0.8],
         Trend::Linear => [alpha, beta, gamma, Lanes::ONE],
     }
 }
@@ -252,8 +252,9 @@ impl Ets {
             for &trend in &self.trends {
                 let axes = [true, trend != Trend::None, seasonal, trend == Trend::Damped];
                 let free: Vec<usize> = (0..4).filter(|&axis| axes[axis]).collect();
-                let states = 1.0 + f64::from(axes[1]) + (period - 1) as f64 * 0.33;
-                let penalty = aicc_penalty(free.len() + states as usize + 1, count);
+                // A shrunk index has about a third of the freedom of a fitted one.
+                let states = 1 + usize::from(axes[1]) + (period - 1) / 3;
+                let penalty = aicc_penalty(free.len() + states + 1, count);
                 if penalty.is_infinite() {
                     continue;
                 }
@@ -300,6 +301,7 @@ impl Model for Ets {
         members.truncate(self.width() / MEMBER);
         let least = members[0][6];
         for member in &mut members {
+            // A quarter of Akaike's exponent: a flatter average forecasts better.
             member[6] = (0.125 * (least - member[6])).exp();
         }
         members.retain(|member| member[6] > 0.01);

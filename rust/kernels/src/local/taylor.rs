@@ -190,6 +190,7 @@ impl Taylor {
         let warm_up = shape.short.max(shape.long).max(y.len() / 10);
         let last = self.leads.1.min((y.len() - warm_up) / 2).max(1);
         let first = self.leads.0.clamp(1, last);
+        // A short series is probed at several leads from each origin, to steady the loss.
         let per_origin = (600 / y.len()).clamp(1, last - first + 1);
         let spread =
             |k: usize| first + ((k as f64 * GOLDEN).fract() * (last - first + 1) as f64) as usize;
@@ -207,8 +208,10 @@ impl Taylor {
         let (short, long) = (shape.short > 1, shape.long > 1);
         let axes = [true, short, long, true, long, true, true];
         let free: Vec<usize> = (0..AXES).filter(|&axis| axes[axis]).collect();
+        // In the order of `Rates::at`.
         let start = [0.25, 0.35, 0.3, 0.7, 0.5, 0.0, 0.6];
         if probes.len() < 4 {
+            // Too little to judge by: follow the level and nothing else.
             return ([0.8, 0.35, 0.3, 0.0, 0.5, 0.0, 0.6], 0.0);
         }
         scan(start, &free, &[0.05], |point| {
@@ -227,6 +230,7 @@ impl Taylor {
                     };
                 },
             );
+            // A trend has to earn its place.
             total.map(f64::ln) + point[5] * 0.05
         })
     }
@@ -259,7 +263,7 @@ impl Model for Taylor {
                     multiplicative: true,
                 },
             );
-            // Forms within a tenth of each other's error are averaged.
+            // Forms within an eighth of each other's error are averaged.
             (multiplicative, weight) = (point, (0.5 + 4.0 * (loss - rival)).clamp(0.0, 1.0));
         }
         [

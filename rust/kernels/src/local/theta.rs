@@ -64,7 +64,7 @@ fn smooth(y: &[f64], alpha: Lanes, drift: Lanes) -> (Lanes, Lanes) {
 }
 
 fn alpha(unit: Lanes) -> Lanes {
-    unit * (unit + 0.5) / 1.5 * (1.0 - 0.1) + 0.1
+    unit * (unit + 0.5) / 1.5 * 0.9 + 0.1
 }
 
 impl Theta {
