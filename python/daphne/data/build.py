@@ -9,6 +9,7 @@ import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.data import grid, roles
+from daphne.data.anchors import find_anchors
 from daphne.data.column import Column
 from daphne.data.conform import conform, recode, require_future, with_future
 from daphne.data.dataset import Dataset
@@ -40,7 +41,7 @@ def build_dataset(data: Any, **arguments: Any) -> Dataset:
     attributes = {name: roles.per_series(rows, name, "static") for name in static}
     rows.values = {name: rows.values[name] for name in (target, *past, *known)}
     categorical = {name for name in rows.values if columns[name].labels is not None}
-    calendar, resampling = plan_grid(rows, parsed.blank, options, target, categorical)
+    calendar, resampling = plan_grid(rows, parsed.blank, options, known, categorical)
     schema = Schema(
         target,
         time_name(named["time"]),
@@ -52,6 +53,7 @@ def build_dataset(data: Any, **arguments: Any) -> Dataset:
         absent=options.absent,
         reading=table.reading,
         resampling=resampling,
+        anchors={} if resampling else find_anchors(rows, calendar),
     )
     rows, unfinished = grid.to_periods(rows, schema, categorical)
     ends = grid.find_origins(rows, unfinished, schema, options.origin, options.future is not None)

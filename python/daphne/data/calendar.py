@@ -133,7 +133,9 @@ class Calendar:
 
     def times(self, periods: Ints) -> pd.Index:
         """The times of `periods`, in the user's zone and type."""
-        ticks = self.ticks(periods)
+        return self.as_times(self.ticks(periods))
+
+    def as_times(self, ticks: Ints) -> pd.Index:
         if self.kind == "steps":
             return pd.Index(ticks)
         index = as_index(ticks)
@@ -153,8 +155,13 @@ class Calendar:
         return ((marks if self.local else to_wall(marks, self.zone)) // SECOND).reshape(np.shape(periods))
 
     def period_of(self, timestamp: Any) -> int:
-        """The period that holds `timestamp`, or the last one before it. A naive time is local."""
-        return int(self.locate(np.array([self.tick_of(timestamp)]))[0])
+        """The last period dated at or before `timestamp`. A naive time is local."""
+        tick = self.tick_of(timestamp)
+        period = self.locate(np.array([tick]))
+        early = int(self.ticks(period)[0]) - tick
+        # A date alone names its day, whatever the hour of the readings, and a stamp may be a little early.
+        grace = 0 if self.kind == "steps" else DAY - 1 if self.length >= DAY else self.step // 20
+        return int(period[0]) - (early > grace)
 
     def tick_of(self, timestamp: Any) -> int:
         try:

@@ -76,6 +76,7 @@ def with_future(dataset: Dataset, future: Any) -> Dataset:
         ticks = _on_clock(table, stamps or count_rows(table, series), schema, series)
         rows = Rows.in_order(table, keys, series, ticks, _read_values(table, schema, present))
         if stamps is not None:
+            grid.refuse_strays(rows, schema.calendar)
             rows, _ = grid.to_periods(rows, schema, _categorical(present))
     except DataError as error:
         raise DataError(f"In future: {error}") from error
@@ -142,7 +143,8 @@ def _load(data: Any, reading: Reading, target: str) -> Table:
 
 
 def _read_times(table: Table, schema: Schema) -> tuple[Table, Stamps | None]:
-    if not schema.reading.time and not table.find(schema.time):
+    table.period = schema.resampling.source if schema.resampling else schema.calendar
+    if not schema.reading.time and table.find(schema.time) in (None, *table.indexed):
         return table, None
     columns = tuple(filter(None, map(table.find, schema.reading.time)))
     if not columns or len(columns) < len(schema.reading.time):
@@ -172,12 +174,11 @@ def _on_clock(table: Table, stamps: Stamps, schema: Schema, series: Ints) -> Int
 
 def _refuse_coarser(rows: Rows, schema: Schema) -> None:
     """Monthly data is not daily data with gaps."""
-    gaps = gaps_within(rows.series, rows.times)
-    if len(gaps) >= 10 and schema.absent != "zero" and gaps.min() > 1.9 * schema.calendar.length:
-        if gaps.max() < 1.2 * gaps.min():
-            raise DataError(
-                f"The model works in periods of {schema.calendar.freq}, but this data is coarser."
-            )
+    gaps = gaps_within(rows.series[:1000], rows.times[:1000])
+    if len(gaps) < 10 or schema.absent == "zero":
+        return
+    if 1.9 * schema.calendar.length < gaps.min() and gaps.max() < 1.2 * gaps.min():
+        raise DataError(f"The model works in periods of {schema.calendar.freq}, but this data is coarser.")
 
 
 def _categorical(columns: tuple[Column, ...]) -> set[str]:

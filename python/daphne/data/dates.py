@@ -33,6 +33,8 @@ CLOCK = re.compile(
 )
 # A time of day follows a date after a space or a T, and shows itself by a colon, a dot or am/pm.
 STAMP = re.compile(r"(.*?\d\.?)(?:,?\s+(?:at\s+)?|t|_)(\d{1,2}(?::\d\d|[.h]\d\d|\s*[ap]\.?m\b).*)")
+BARE_HOUR = re.compile(r"(\d+[-/.]\d+[-/.]\d+)[ t](\d\d?)h?")
+YEAR_LAST = re.compile(r"(.*\S)\s+(\d{4})")
 COMPACT = re.compile(r"(\d{8})[t _]?(\d\d)(\d\d)?(\d\d)?(z?)")
 PARTS_OF_YEAR = {"q": 3, "t": 3, "qtr": 3, "quarter": 3, "h": 6, "s": 6, "m": 1}
 
@@ -47,7 +49,9 @@ def month_number(word: str) -> int | None:
 def split_stamp(text: str) -> tuple[str, str]:
     """The date and the time of day, which may be empty."""
     text = text.strip().lstrip("'").lower()
-    if match := STAMP.fullmatch(text):
+    if match := STAMP.fullmatch(text) or BARE_HOUR.fullmatch(text):
+        if late := YEAR_LAST.fullmatch(match[2]):
+            return f"{match[1]} {late[2]}", late[1]
         return match[1], match[2]
     if match := COMPACT.fullmatch(text):
         return match[1], f"{match[2]}:{match[3] or '00'}:{match[4] or '00'}{match[5]}"

@@ -12,7 +12,6 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from daphne.data.calendar import Calendar, as_index, zone_info
 from daphne.data.frames import key_column
 from daphne.data.options import DataOptions
 from daphne.data.parse import parse
@@ -37,7 +36,7 @@ def read(path: Any, **options: Any) -> pd.DataFrame:
     columns: dict[str, Any] = {}
     for name in table.columns:
         if name in named["time"]:
-            columns.setdefault(time_name(named["time"]), _times(parsed.stamps.ticks, parsed.blank))
+            columns.setdefault(time_name(named["time"]), parsed.blank.as_times(parsed.stamps.ticks))
         elif name in named["series"]:
             at = named["series"].index(name)
             columns[name] = key_column([key[at] for key in parsed.keys], parsed.dtypes[at]).take(
@@ -50,16 +49,6 @@ def read(path: Any, **options: Any) -> pd.DataFrame:
     frame = pd.DataFrame(columns)
     frame.attrs[ATTRS_KEY] = {"reading": table.reading.to_dict(), "notes": table.notes}
     return frame
-
-
-def _times(ticks: Any, blank: Calendar) -> Any:
-    if blank.kind == "steps":
-        return ticks
-    index = as_index(ticks)
-    if blank.dtype.startswith("period"):
-        return index.to_period(pd.PeriodDtype(blank.dtype).freq)
-    index = index.as_unit("us" if blank.dtype == "date" else blank.dtype)
-    return index.tz_localize("UTC").tz_convert(zone_info(blank.zone)) if blank.zone else index
 
 
 def _cells(original: pd.Series, numbers: Any, labels: list[str] | None) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from daphne.arrays import Ints
+from daphne.data.anchors import series_times
 from daphne.data.schema import Schema
 
 
@@ -37,14 +38,14 @@ def long_frame(
 ) -> Any:
     """A long table: the user's series columns and time column, then `columns`.
 
-    A column may be `schema.calendar.times(...)`, as a backtest's cutoff is.
+    A column may be `series_times(...)`, as a backtest's cutoff is.
     """
     dtypes = schema.series_dtypes or ("object",) * len(schema.series)
     table = {
         name: key_column([key[at] for key in keys], dtype).take(np.asarray(series_index, dtype=np.intp))
         for at, (name, dtype) in enumerate(zip(schema.series, dtypes, strict=True))
     }
-    table[schema.time] = schema.calendar.times(periods)
+    table[schema.time] = series_times(schema, keys, series_index, periods)
     frame = pd.DataFrame(table | dict(columns))
     if not polars:
         return frame

@@ -96,6 +96,14 @@ def _fixed(series: Ints, marks: Ints, blank: Calendar) -> tuple[Calendar, float]
             merged = np.diff((marks - calendar.phase + step // 2) // step) == 0
             if np.sum(merged & (np.diff(marks) > 0) & (series[1:] == series[:-1])) <= 0.02 * len(marks):
                 return calendar, float(np.mean(off == 0))
+    dates = gaps_within(series, marks // DAY)
+    if (
+        divisor < DAY
+        and blank.local
+        and len(dates) == len(gaps_within(series, marks))
+        and np.mean(dates == 1) > 0.5
+    ):
+        return replace(blank, kind="fixed", step=DAY), 0.0  # one reading a day, at any hour
     if np.mean(gaps == divisor) < 0.1 and divisor % HOUR:
         return None
     calendar = anchored(blank, divisor, sample)
@@ -109,9 +117,9 @@ def anchored(blank: Calendar, step: int, marks: Ints) -> Calendar:
         turn = np.angle(np.mean(np.exp(2j * np.pi * (marks % step / step)))) / (2 * np.pi)
         grain = HOUR if step >= DAY else step // 2 or 1
         phase = round(turn * step / grain) * grain % step
-    # A reading at any hour belongs to its own date.
-    margin = phase % DAY if step == DAY and blank.local and share < 0.5 else step // 2
-    return replace(blank, kind="fixed", step=step, phase=phase, margin=margin)
+    if min(phase, step - phase) <= step / 10 and step <= DAY and np.any(marks % step == 0):
+        phase = 0  # stamps that are mostly a little early or late still mean the round time
+    return replace(blank, kind="fixed", step=step, phase=phase, margin=step // 2)
 
 
 def _monthly(series: Ints, wall: Ints, blank: Calendar) -> Calendar | None:
@@ -122,13 +130,11 @@ def _monthly(series: Ints, wall: Ints, blank: Calendar) -> Calendar | None:
     gaps = gaps_within(series, wall)
     usual, levels = _mode(day)[0], tuple(np.unique(day).tolist())
     if len(levels) == 2 and 12 <= levels[1] - levels[0] <= 17 and np.median(gaps) < 18 * DAY:
-        return replace(blank, days=levels, margin=3 * DAY)
+        return replace(blank, step=1, days=levels, margin=3 * DAY)
     if np.quantile(gaps, 0.1) < 0.8 * MONTH or (len(levels) > 2 and np.ptp(gaps % (4 * WEEK)) == 0):
         return None
     step = int(np.gcd.reduce(gaps_within(series, months))) or 1
     blank = replace(blank, step=step, phase=_mode(months % step)[0])
-    if step > 1 and np.any(months % step != blank.phase):
-        blank = replace(blank, margin=0)
     anchors = [(usual, 0), (LAST_DAY, -1), (1, 1), (usual, 1), (usual, -1)]
     options = [replace(blank, days=(anchor,), roll=roll, zone=None) for anchor, roll in anchors]
     exact = [np.mean(option.ticks(option.locate(wall)) // DAY == days) for option in options]
@@ -187,7 +193,7 @@ def requested(freq: Any, blank: Calendar) -> Calendar:
         offset = pd.tseries.frequencies.to_offset(text)
     except (TypeError, ValueError) as error:
         raise refusal from error
-    name, count = offset.name.partition("-")[0], offset.n
+    name, count = offset.rule_code.partition("-")[0], offset.n
     if not 1 <= count < 10**9:
         raise refusal
     if name == "B" and count == 1:

@@ -13,6 +13,7 @@ from daphne.data import limits
 from daphne.data.calendar import MONTH, Calendar
 from daphne.data.column import Column
 from daphne.data.dataset import Dataset
+from daphne.data.dates import parse_date, split_stamp
 from daphne.data.keys import of_series, show_key
 from daphne.data.resample import resample
 from daphne.data.rows import Rows, changes, drop_repeats, merge_repeated_hour, snap
@@ -39,7 +40,7 @@ def to_periods(rows: Rows, schema: Schema, categorical: set[str]) -> tuple[Rows,
         rows = _drop_closed(rows, calendar, schema.target)
     if plan:
         return resample(rows, schema, plan)
-    rows = snap(merge_repeated_hour(rows, calendar, categorical), calendar)
+    rows = snap(merge_repeated_hour(rows, calendar, categorical), calendar, schema.anchors)
     return rows, np.zeros(len(rows), dtype=bool)
 
 
@@ -72,7 +73,8 @@ def refuse_strays(rows: Rows, blank: Calendar) -> None:
     stray = at + 1 if late else at
     if len(others) and others.min() <= rows.times[stray] <= others.max():
         return
-    if lone and gaps[at] > 20 * usual and (gaps[at] > 2 * bulk or (late and gaps[at] > 200 * usual)):
+    apart = gaps[at] > 20 * usual and (gaps[at] > 2 * bulk or (late and gaps[at] > 200 * usual))
+    if (lone and apart) or gaps[at] > max(50 * bulk, 1000 * usual):
         raise DataError(
             f"The time {blank.show(int(rows.times[stray]))} in {rows.where(stray)} lies far from all others: "
             f"the nearest is {blank.show(int(rows.times[at if late else at + 1]))}. Mend or remove that row."
@@ -88,6 +90,29 @@ def _last_of(rows: Rows, marked: Bools) -> Ints:
     return last
 
 
+def origin_period(schema: Schema, origin: Any) -> int:
+    """The last period that is over at `origin`. Text is read with the data's order of day and month."""
+    calendar, plan = schema.calendar, schema.resampling
+    if isinstance(origin, str) and calendar.kind != "steps":
+        day, clock = split_stamp(origin)
+        orders = [schema.reading.date_order] if schema.reading.date_order else ["dmy", "mdy"]
+        days = {parse_date(day, order) for order in orders} - {None}
+        if len(days) > 1:
+            raise DataError(
+                f"origin {origin!r} fits with the day or the month first. Write it as 2024-01-31."
+            )
+        origin = f"{np.datetime64(days.pop(), 'D')} {clock.upper()}".strip() if days else origin
+    try:
+        period, tick = np.array([calendar.period_of(origin)]), calendar.tick_of(origin)
+    except DataError as error:
+        raise DataError(f"origin: {error}") from None
+    # A resampled period holds readings from after its date, which an origin inside it must not see.
+    if plan and (plan.source or plan.slack) and tick > calendar.ticks(period)[0]:
+        wait = plan.source.length if plan.source else 1
+        return int(period[0]) - int(tick + wait < calendar.endings(period)[0])
+    return int(period[0])
+
+
 def find_origins(rows: Rows, unfinished: Bools, schema: Schema, origin: Any, has_future: bool) -> Ints:
     """The period at which each series' history ends."""
     calendar = schema.calendar
@@ -96,21 +121,14 @@ def find_origins(rows: Rows, unfinished: Bools, schema: Schema, origin: Any, has
         rows.note(f"The last period ({label}) is unfinished, so it is not an observation.")
         rows.values[schema.target] = np.where(unfinished, np.nan, rows.values[schema.target])
     if origin is not None:
-        try:
-            return np.full(len(rows.keys), calendar.period_of(origin))
-        except DataError as error:
-            raise DataError(f"origin: {error}") from None
+        return np.full(len(rows.keys), origin_period(schema, origin))
     ends = _last_of(rows, ~unfinished)
+    ends[rows.series[unfinished]] = rows.times[unfinished] - 1
     if schema.known and not has_future:
         ends, last = _last_of(rows, ~np.isnan(rows.values[schema.target])), ends
         if np.any((last > ends) & (ends > NEVER)):
             rows.note(f"The last rows have no {schema.target!r}, so they were taken as the future.")
-    if schema.absent == "zero":
-        return np.full(len(ends), ends.max())
-    ends[rows.series[unfinished]] = np.where(
-        schema.known and not has_future, ends[rows.series[unfinished]], rows.times[unfinished] - 1
-    )
-    return ends
+    return np.full(len(ends), ends.max()) if schema.absent == "zero" else ends
 
 
 def check_size(rows: Rows, sizes: Ints, columns: int, calendar: Calendar) -> None:

@@ -44,8 +44,8 @@ def find_header(rows: Sequence[Sequence[Any]]) -> tuple[int | None, int]:
     def words(at: int) -> int:
         return sum(kinds[at][column] == "word" for column in valued)
 
-    def is_data(at: int) -> bool:
-        return not words(at) and any(kinds[at][column] == "value" for column in valued)
+    def is_data(at: int, share: float) -> bool:
+        return not words(at) and sum(kinds[at][column] == "value" for column in valued) > share * len(valued)
 
     def filled(at: int) -> int:
         return width - kinds[at].count("blank")
@@ -53,7 +53,7 @@ def find_header(rows: Sequence[Sequence[Any]]) -> tuple[int | None, int]:
     # A title may be a lone date, so the data starts where it goes on.
     order = list(kinds)
     following = zip(order, [*order[1:], order[-1]], strict=True)
-    first = next((a for a, b in following if is_data(a) and 2 * words(b) <= len(valued)), order[-1] + 1)
+    first = next((a for a, b in following if is_data(a, 0.5) and 2 * words(b) <= len(valued)), order[-1] + 1)
     above = [at for at in order if at < first]
     usual = sorted(width - row.count("blank") for row in body)[len(body) // 2]
     wide = [at for at in above if 2 * filled(at) > usual or (usual == 2 and kinds[at][0] == "blank")]
@@ -61,7 +61,7 @@ def find_header(rows: Sequence[Sequence[Any]]) -> tuple[int | None, int]:
         a for a in wide if words(a)
     ]
     if not named:
-        return None, first
+        return None, next((at for at in wide if is_data(at, 0)), first)
     # A row of units may follow the names, and pairs such as "Station, X" may come before them.
     header = max(
         named,

@@ -70,7 +70,7 @@ def read_keys(table: Table, names: tuple[str, ...], dtypes: tuple[str, ...]) -> 
                 f"The series column {name!r} is empty in {table.where(np.argmin(codes))}. Fill it in."
             )
         _check_count(len(cells))
-        cells = [_as_type(cell, dtype) for cell in cells]
+        cells = [_as_type(cell if table.noun == "row" else label_of(cell), dtype) for cell in cells]
         levels = sorted(set(cells), key=lambda cell: (isinstance(cell, str), cell))
         rank = {cell: at for at, cell in enumerate(levels)}
         codes = np.array([rank[cell] for cell in cells])[codes]

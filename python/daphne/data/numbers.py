@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -54,7 +55,11 @@ NUMBER = re.compile(
     rf"(?P<limit>[<>≤≥]=?)?(?P<open>\()?(?P<sign>[-+])?{CURRENCY}?(?P<late>[-+])?"
     rf"(?P<digits>[.,]?\d[\d.,]*)(?P<power>[eE][-+]?\d+)?(?:%|{CURRENCY})?(?P<minus>-)?(?(open)\))"
 )
-PADDING = str.maketrans({"\u2212": "-", "\u2013": "-"} | dict.fromkeys("\t '\u00a0\u202f\u2009\u2019"))
+PADDING = str.maketrans(
+    {"\u2212": "-", "\u2013": "-"}
+    | {chr(0xFEE0 + code): chr(code) for code in range(0x21, 0x7F)}  # full-width forms
+    | dict.fromkeys("\t '\u00a0\u202f\u2009\u2019")
+)
 SPELLINGS = {
     ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?"),
     ",": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?"),
@@ -74,7 +79,7 @@ def label_of(cell: Any) -> str:
     """A cell as text, the same whether it came as 3, 3.0 or '3'."""
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
-    return str(cell).strip()
+    return " ".join(unicodedata.normalize("NFC", str(cell)).split())
 
 
 def distinct(column: pd.Series) -> tuple[Ints, list[Any]]:

@@ -16,7 +16,7 @@ from daphne.errors import DataError
 
 
 def plan_grid(
-    rows: Rows, blank: Calendar, options: DataOptions, target: str, categorical: set[str]
+    rows: Rows, blank: Calendar, options: DataOptions, known: list[str], categorical: set[str]
 ) -> tuple[Calendar, Resampling | None]:
     native = infer(rows.series, rows.times, blank, skip_slots=options.absent != "zero")
     gaps = gaps_within(rows.series, rows.times)
@@ -29,20 +29,24 @@ def plan_grid(
         calendar, finer = _asked_calendar(rows, blank, native, options)
     if not finer and options.aggregate is None:
         return calendar, None
-    crowded, repeated = len(rows) - int(rows.heads().sum()), len(repeats(rows))
-    plan = Resampling(
-        _rules(rows, options, categorical),
-        float(options.min_coverage),
-        source=native if finer else None,
-        slack=int(np.quantile(gaps, 0.99)) if finer and native is None and len(gaps) else None,
-        keep_repeats=options.aggregate is not None and (crowded > repeated or native is None or not finer),
-    )
-    if crowded > repeated and options.aggregate is None and native is not None:
+    clashes = len(rows) - int(rows.heads().sum()) - len(repeats(rows))
+    if clashes and options.aggregate is None and native is not None:
         _refuse_mixing(rows, native, categorical)
-    rows.note(
-        f"Rows were combined into periods of {calendar.freq}, {target!r} by its {plan.rules[target]} "
-        "(see aggregate=)."
+    events = options.aggregate is not None and (clashes > 0.02 * len(rows) or native is None or not finer)
+    # A log of events has no row where nothing happened, so its periods are never incomplete.
+    sparse = native is None or (events and native.length * len(gaps) < 0.5 * gaps.sum())
+    plan = Resampling(
+        _rules(rows, options, known, categorical),
+        float(options.min_coverage),
+        source=native if finer and not sparse else None,
+        slack=int(np.quantile(gaps, 0.99)) if finer and sparse and len(gaps) else None,
+        keep_repeats=events,
     )
+    by_rule = {
+        rule: [name for name in plan.rules if plan.rules[name] == rule] for rule in plan.rules.values()
+    }
+    how = "; ".join(f"{rule} of {listed(names, 4)}" for rule, names in by_rule.items())
+    rows.note(f"Rows were combined into periods of {calendar.freq}: {how} (see aggregate=).")
     return calendar, plan
 
 
@@ -58,11 +62,10 @@ def _asked_calendar(
     """The calendar for `freq`, and whether the data is finer than it."""
     asked = requested(options.freq, blank)
     if native is None:
-        if len(gaps_within(rows.series, rows.times)) or asked.kind != "fixed":
-            return asked, len(gaps_within(rows.series, rows.times)) > 0
+        if len(gaps_within(rows.series, rows.times)):
+            return asked, True
     elif native.length < 0.9 * asked.length:
-        plain = asked.dtype.startswith("period")
-        return replace(asked, dtype="us") if plain else asked, True
+        return (replace(asked, dtype="us") if asked.dtype.startswith("period") else asked), True
     if asked.kind == "steps":
         return replace(asked, phase=int(rows.times[0] % asked.step)), False
     if asked.kind == "months":
@@ -81,7 +84,7 @@ def _asked_calendar(
     ), False
 
 
-def _rules(rows: Rows, options: DataOptions, categorical: set[str]) -> dict[str, str]:
+def _rules(rows: Rows, options: DataOptions, known: list[str], categorical: set[str]) -> dict[str, str]:
     given = {
         name and rows.table.require(name, "aggregate="): rules[0]
         for name, rules in per_column(options.aggregate).items()
@@ -89,10 +92,9 @@ def _rules(rows: Rows, options: DataOptions, categorical: set[str]) -> dict[str,
     for name in categorical:
         if given.get(name, "last") not in ("first", "last"):
             raise DataError(f"Column {name!r} holds categories, so its aggregate must be 'first' or 'last'.")
-    return {
-        name: given.get(name, "last" if name in categorical else given.get(None, "mean"))
-        for name in rows.values
-    }
+    # Summed over a day's sales, a known price would give away how many there were.
+    usual = dict.fromkeys(known, "mean") | dict.fromkeys(categorical, "last")
+    return {name: given.get(name) or usual.get(name) or given.get(None, "mean") for name in rows.values}
 
 
 def _why_irregular(rows: Rows, blank: Calendar) -> str:

@@ -22,6 +22,9 @@ def resample(rows: Rows, schema: Schema, plan: Resampling) -> tuple[Rows, Bools]
     ticks = source.ticks(fine) if source else rows.times
     placed = replace(rows, times=calendar.locate(ticks))
     heads = placed.heads()
+    several = len(rows) > len(rows.keys) or schema.target not in rows.values
+    if source and several and heads.all() and np.array_equal(calendar.ticks(placed.times), rows.times):
+        return placed, ~heads  # new data that comes in whole periods already
     result = placed.take(heads)
     result.values = {name: combine(numbers, heads, plan.rules[name]) for name, numbers in rows.values.items()}
     tails = np.append(heads[1:], True)
@@ -44,8 +47,6 @@ def resample(rows: Rows, schema: Schema, plan: Resampling) -> tuple[Rows, Bools]
             covered = covered - np.maximum(fine.min() - begin, 0)
             if plan.rules[name] == "mean":
                 result.values[name] = result.values[name] * present / np.maximum(covered, 1)
-        elif plan.keep_repeats and plan.rules[name] not in TOTALS:
-            continue
         result.values[name] = _complete(result, name, np.minimum(covered / expected, 1), plan, schema)
     return result, last & (source.locate(latest) + 1 < end)
 
@@ -69,14 +70,15 @@ def _readings(group: Ints, fine: Ints, valid: Bools, groups: int) -> Ints:
 def _complete(rows: Rows, name: str, coverage: Floats, plan: Resampling, schema: Schema) -> Floats:
     numbers = rows.values[name]
     thin = (coverage < plan.min_coverage - 1e-9) & ~np.isnan(numbers)
-    partial = ~thin & (coverage > 0) & (coverage < 1) & (plan.rules[name] in TOTALS) & (plan.min_coverage > 0)
+    partial = ~thin & (coverage < 1) & ~np.isnan(numbers) & (plan.rules[name] in TOTALS)
     if name == schema.target and thin.any():
         rows.note(
             f"{name!r} is missing in {counted(int(thin.sum()), 'period')} with under {plan.min_coverage:.0%} of "
             "the readings (see min_coverage=). If absent rows mean zero, pass absent='zero'."
         )
-    if partial.any():
+    if name == schema.target and partial.any():
         rows.note(
-            f"{name!r}: the totals of {counted(int(partial.sum()), 'incomplete period')} were scaled up."
+            f"The total of {name!r} lacks some readings in {counted(int(partial.sum()), 'period')}. "
+            "min_coverage=1 leaves such periods out."
         )
-    return np.where(thin, np.nan, numbers / np.where(partial, coverage, 1))
+    return np.where(thin, np.nan, numbers)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -121,7 +122,7 @@ def merge_repeated_hour(rows: Rows, calendar: Calendar, categorical: set[str]) -
     return replace(rows.take(heads), values=values)
 
 
-def snap(rows: Rows, calendar: Calendar) -> Rows:
+def snap(rows: Rows, calendar: Calendar, anchored: Container[Key] = ()) -> Rows:
     """Put each row in its period. Two different rows in one period are an error."""
     periods = calendar.locate(rows.times)
     moved = calendar.ticks(periods) != rows.times
@@ -131,6 +132,14 @@ def snap(rows: Rows, calendar: Calendar) -> Rows:
         return placed
     placed = drop_repeats(placed)
     _refuse_crowding(placed, rows, calendar)
+    own = np.array([key in anchored for key in rows.keys])
+    if own.any():
+        rows.note(
+            f"{int(own.sum()):,} series date their periods differently from the rest, and keep their dates."
+        )
+    moved &= ~own[rows.series]
+    if not moved.any():
+        return placed
     first = int(np.argmax(moved))
     rows.note(
         f"Snapped {counted(int(moved.sum()), 'time')} to the nearest period ({calendar.freq}), first "

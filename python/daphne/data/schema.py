@@ -8,6 +8,8 @@ from typing import Any
 from daphne.data.calendar import Calendar
 from daphne.data.column import Column
 
+Anchor = tuple[int, ...]  # a shift of the calendar's phase, the day of the month, the time of day
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -66,6 +68,7 @@ class Schema:
     absent: str = "unknown"
     reading: Reading = field(default_factory=Reading)
     resampling: Resampling | None = None
+    anchors: dict[tuple[Any, ...], Anchor] = field(default_factory=dict)  # of series dated off the calendar
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data."""
@@ -87,6 +90,7 @@ class Schema:
             "absent": self.absent,
             "reading": self.reading.to_dict(),
             "resampling": self.resampling and self.resampling.to_dict(),
+            "anchors": [[list(key), list(anchor)] for key, anchor in self.anchors.items()],
         }
 
     @classmethod
@@ -104,5 +108,6 @@ class Schema:
             "series_dtypes": tuple(plain["series_dtypes"]),
             "reading": Reading.from_dict(plain["reading"]),
             "resampling": plain["resampling"] and Resampling.from_dict(plain["resampling"]),
+            "anchors": {tuple(key): tuple(anchor) for key, anchor in plain.get("anchors", ())},
         }
         return cls(**plain | parsed)

@@ -30,18 +30,6 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 SEPARATORS = "\t;|,"  # in order of preference: a comma may be a decimal mark
-ENCODINGS = [
-    "ascii",
-    "utf_8",
-    "utf_16",
-    "utf_16_le",
-    "utf_16_be",
-    "utf_32",
-    "cp1252",
-    "cp1251",
-    "cp932",
-    "gb18030",
-]
 GUARD = re.compile(r"^'(?=[-+=@])")  # what `write` puts before text that looks like a formula
 
 
@@ -85,7 +73,7 @@ def _load_workbook(file: Any, path: Path, sheet: str | int | None, earlier: str 
     import python_calamine as calamine
 
     try:
-        book = calamine.CalamineWorkbook.from_filelike(file)
+        book = calamine.CalamineWorkbook.from_filelike(file, load_merged_cells=False)
         names = book.sheet_names
         if sheet is None and earlier in names:
             sheet = earlier
@@ -125,19 +113,19 @@ def _data_sheet(sheets: dict[str, list[list[Any]]]) -> str:
 
 
 def _decode(content: bytes | bytearray, given: str | None, earlier: str | None) -> tuple[str, str]:
+    if not content.strip(b"\xef\xbb\xbf\xff\xfe\0"):
+        raise DataError("The file is empty.")
     if given:
         try:
             return content.decode(given), given
         except (UnicodeError, LookupError) as error:
             raise DataError(f"The file cannot be read with encoding={given!r}: {error}.") from error
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
-    legacy = earlier and not earlier.lower().startswith(("ascii", "utf"))
-    candidates = ["utf_8", "utf_16", str(earlier)] if legacy else ENCODINGS
-    match = from_bytes(content, cp_isolation=candidates, threshold=1.0, preemptive_behaviour=False).best()
-    if match is None:
-        raise DataError("The file is not text in a usual encoding. Pass encoding=, or check its extension.")
-    return str(match), match.encoding
+    # A byte-order mark decides; else the first of these that fits. Statistical guessers misread short files.
+    legacy = [earlier] if earlier and not earlier.lower().startswith("utf") else []
+    decoded = UnicodeDammit(bytes(content), user_encodings=["utf-8", *legacy, "cp1252", "latin-1"])
+    return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
 
 
 def _separator(lines: list[str], earlier: str | None) -> str:
@@ -161,8 +149,10 @@ def _load_text(content: bytes | bytearray | str, options: DataOptions, earlier: 
         (content, None) if isinstance(content, str) else _decode(content, options.encoding, earlier.encoding)
     )
     text = text.removeprefix("\ufeff").removesuffix("\x1a")
-    if "\0" in text[:10_000]:
-        raise DataError("The file is not CSV or TSV text. Check its extension, or pass encoding=.")
+    if "\0" in text:
+        raise DataError(
+            "The file has NUL bytes, so it is not plain text. Check its extension, or pass encoding=."
+        )
     limits.check(text.count("\n") - 1, limits.MAX_ROWS, "rows", "Pass fewer series or a shorter history.")
     lines = list(islice(io.StringIO(text[: 1 << 24], newline=None), HEAD_ROWS))
     sep = {"tab": "\t", "\\t": "\t", "space": " "}.get(options.sep or "", options.sep)
@@ -200,7 +190,7 @@ def _load_text(content: bytes | bytearray | str, options: DataOptions, earlier: 
     if "'" in text:
         table.columns = {name: c.str.replace(GUARD, "", regex=True) for name, c in table.columns.items()}
     table.remember(sep=sep, encoding=encoding)
-    if encoding and not options.encoding and not encoding.startswith(("ascii", "utf")):
+    if encoding and not options.encoding and not encoding.startswith("utf"):
         table.notes.append(f"The text was decoded as {encoding} (see encoding=).")
     return table
 

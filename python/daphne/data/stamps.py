@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from daphne.arrays import Bools, Floats, Ints
-from daphne.data.calendar import DAY, MINUTE, MONTH, SECOND, month_of, to_wall
+from daphne.data.calendar import DAY, MINUTE, MONTH, SECOND, first_day, month_of, to_wall
 from daphne.data.dates import ORDERS, parse_clock, parse_date, split_stamp
 from daphne.data.numbers import BLANKS, distinct, is_text, label_of
 from daphne.data.table import Table
@@ -114,7 +114,7 @@ def _number_kind(name: str, numbers: Floats) -> str:
     for unit, size in EPOCH_UNITS.items():
         if 3e14 <= low * size and high * size < 5e15:
             return unit
-    if 10_000 <= low and high < 80_000 and re.search("dat[eu]", name, re.I):
+    if 10_000 <= low and high < 80_000 and (not whole or re.search("dat[eu]", name, re.I)):
         return "spreadsheet days"
     if not whole and 1000 <= low and high < 3000:
         return "decimal years"
@@ -186,7 +186,26 @@ def _from_cells(table: Table, name: str, cells: list[Any], codes: Ints) -> Stamp
         ticks = np.full(len(texts) + 1, NO_TIME)
         ticks[codes] = by_row.ticks
         return Stamps(ticks[:-1], by_row.dtype)
-    return _numbered_months(table, name, texts) or _from_text(table, name, texts, codes)
+    stamps = _numbered_months(table, name, texts) or _from_text(table, name, texts, codes)
+    _unswap(table, name, np.array([isinstance(cell, date) for cell in cells]), stamps.ticks)
+    return stamps
+
+
+def _unswap(table: Table, name: str, converted: Bools, ticks: Ints) -> None:
+    """A spreadsheet in another locale turns the dates it can into dates, day and month swapped."""
+    valid = ticks != NO_TIME
+    if not converted.any() or converted[valid].all():
+        return
+    months = month_of(ticks[converted])
+    day = ticks[converted] // DAY - first_day(months)
+    swapped = ticks.copy()
+    swapped[converted] = (first_day(months - months % 12 + day) + months % 12) * DAY + ticks[converted] % DAY
+    before, after = (_regularity((t[valid] // DAY).astype(float)) for t in (ticks, swapped))
+    if day.max() < 12 and after > before:
+        ticks[:] = swapped
+        table.notes.append(
+            f"{name!r} mixes text with dates whose day and month were swapped; they were put back."
+        )
 
 
 def _from_format(table: Table, name: str, texts: list[str]) -> Stamps | None:
@@ -289,6 +308,11 @@ def _choose_order(table: Table, name: str, days: list[str], readings: dict[str, 
         return best
     # Two-digit years rarely come first, so that order must be clearly more regular to win.
     scores = {order: _regularity(readings[order]) * (0.5 if order == "ymd" else 1) for order in orders}
+    if table.period:
+        for order in orders:
+            waits = np.diff(np.unique(readings[order][~np.isnan(readings[order])])) * DAY
+            scores[order] *= 0.1 if len(waits) and waits.min() > 4 * max(table.period.length, DAY) else 1
+            scores[order] *= 0.1 if len(waits) and waits.min() < table.period.length / 4 else 1
     best = max(orders, key=scores.__getitem__)
     for rival in orders:
         differs = np.nan_to_num(readings[rival]) != np.nan_to_num(readings[best])

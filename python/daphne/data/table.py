@@ -12,6 +12,7 @@ import pandas as pd
 
 from daphne.arrays import Bools, Ints
 from daphne.data import limits
+from daphne.data.calendar import Calendar
 from daphne.data.schema import Reading
 from daphne.errors import DataError
 
@@ -41,6 +42,7 @@ class Table:
     dates: tuple[str, ...] = ()  # polars Date columns, which pandas turns into timestamps
     polars: bool = False
     reading: Reading = field(default_factory=Reading)
+    period: Calendar | None = None  # the grid that the rows are expected on
     notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:

@@ -32,6 +32,7 @@ CLOCK_PARTS = {"hour": (HOUR, 24), "minute": (MINUTE, 59), "second": (SECOND, 60
 DATE_WORDS = re.compile(
     r"(?<![a-z])(date|datetime|timestamp|datum|fecha|yyyymm(dd)?|yearmonth|yearweek)(?![a-z])"
 )
+DATE_SHAPE = re.compile(r"\d[-/]\w+[-/]\d|\d\.\d\d?\.\d|\d\d/\d\d")
 STEP_NAMES = {"t", "time", "step", "timestep", "period", "time_idx", "epoch", "ts"}
 STEP_NAMES |= {name for part in ("year", "quarter", "month", "week", "day", "hour") for name in PARTS[part]}
 
@@ -86,7 +87,8 @@ def _counts_steps(column: pd.Series) -> bool:
     numbers = numbers[~np.isnan(numbers)]
     if 2 * len(numbers) <= len(column) or np.any(numbers != np.floor(numbers)):
         return False
-    return len(np.unique(numbers)) == len(numbers) or np.mean(np.diff(numbers) >= 0) > 0.8
+    rising = len(numbers) < 2 or np.mean(np.diff(numbers) >= 0) > 0.8
+    return bool(rising or len(np.unique(numbers)) == len(numbers) > 0.9 * np.ptp(numbers))
 
 
 def find_time(table: Table, taken: set[str]) -> tuple[str, ...]:
@@ -116,8 +118,11 @@ def find_time(table: Table, taken: set[str]) -> tuple[str, ...]:
         return (dated[0], *_extra_clock(table, free, dated[0]))
     named = [name for name in free if fold(name) in STEP_NAMES]
     steps = [name for name in (*table.indexed, *named) if name in free and _counts_steps(free[name])]
-    # A column named like a time is never passed over in silence: reading it says what is wrong with it.
-    odd = [name for name in named if len(name) > 2 and _sample(free[name])]
+    # What is named or shaped like a time is never passed over: reading it says what is wrong with it.
+    odd = [name for name in named if name != "T" and _sample(free[name])]
+    odd += [
+        name for name, c in free.items() if _mostly([bool(DATE_SHAPE.search(str(x))) for x in _sample(c)])
+    ]
     return tuple((steps or odd)[:1])
 
 
@@ -146,7 +151,7 @@ def _clock_columns(free: dict[str, pd.Series], used: tuple[str, ...]) -> tuple[s
 
 
 def _extra_clock(table: Table, free: dict[str, pd.Series], name: str) -> tuple[str, ...]:
-    """Columns with the time of day, if the dates repeat and have none of their own."""
+    """Columns with the time of day, if they tell apart rows whose dates have none of their own."""
     clocks = _clock_columns(free, (name,))
     if not clocks:
         return ()
@@ -154,7 +159,8 @@ def _extra_clock(table: Table, free: dict[str, pd.Series], name: str) -> tuple[s
     clock_texts = {split_stamp(str(cell))[1] for cell in _sample(column)}
     if any((parse_clock(text) or (0,))[0] for text in clock_texts):
         return ()
-    return clocks if column.dropna().duplicated().any() else ()
+    rows = pd.DataFrame({n: table.columns[n].to_numpy()[:100_000] for n in (name, *clocks)}).astype(str)
+    return clocks if len(rows.drop_duplicates()) > 1.2 * rows[name].nunique() else ()
 
 
 def time_name(columns: tuple[str, ...]) -> str:
