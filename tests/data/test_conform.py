@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from data.helpers import assert_same, days, history_times, hours, panel, table, values
-
 from daphne.data.build import build_dataset, conform, require_future, with_future
 from daphne.data.frames import long_frame
 from daphne.data.schema import Schema
 from daphne.errors import DaphneWarning, DataError
+from data.helpers import assert_same, days, history_times, hours, panel, table, values
 
 FRAME = table(days(60), temp=values(60, 1), sky=np.resize(["sun", "fog", "rain"], 60))
 HISTORY, FUTURE = FRAME[:50], FRAME[50:].drop(columns="y")

@@ -1,9 +1,8 @@
 import pandas as pd
 import pytest
-from data.helpers import days, history_times, hours, noted, table, values
-
 from daphne.data.build import build_dataset
 from daphne.errors import DataError
+from data.helpers import days, history_times, hours, noted, table, values
 
 MONTHS = pd.date_range("2019-01-01", periods=36, freq="MS")
 QUARTERS = pd.date_range("2019-01-01", periods=12, freq="QS")

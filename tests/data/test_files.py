@@ -6,11 +6,10 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from data.helpers import assert_same, days, hours, noted, table, values
-
 from daphne.data.build import build_dataset
 from daphne.data.files import read, write
 from daphne.errors import DataError
+from data.helpers import assert_same, days, hours, noted, table, values
 
 FRAME = pd.DataFrame(
     {

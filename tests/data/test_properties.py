@@ -8,12 +8,11 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from data.helpers import assert_same, history_times
-
 from daphne.data.build import build_dataset, conform
 from daphne.data.files import read, write
 from daphne.data.schema import Schema
 from daphne.errors import DataError
+from data.helpers import assert_same, history_times
 
 FREQS = ["10min", "h", "D", "B", "W-TUE", "MS", "ME", "QS", "YE"]
 SEEDS = range(45)

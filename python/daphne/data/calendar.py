@@ -6,7 +6,7 @@ the user counts in whole numbers.
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import timedelta, timezone, tzinfo
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
@@ -249,7 +249,7 @@ class Calendar:
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> Calendar:
-        calendar = cls(**plain | {"slots": tuple(plain["slots"]), "days": tuple(plain["days"])})
+        calendar = replace(cls(**plain), slots=tuple(plain["slots"]), days=tuple(plain["days"]))
         if calendar.kind not in ("steps", "fixed", "months") or calendar.step < 1 or not calendar.days:
             raise ValueError("not a calendar")
         return calendar

@@ -98,8 +98,8 @@ def with_future(dataset: Dataset, future: Any) -> Dataset:
             known[at, index] = rows.values[column.name]
             cells[at, index] = grid.cell_states(rows.values[column.name])
     grid.blank_unseen(known, schema.known)
-    notes = tuple(f"In future: {note}" for note in table.notes)
-    return replace(_extended(dataset, reach, known), future_cells=cells, notes=dataset.notes + notes)
+    added = tuple(f"In future: {note}" for note in table.notes)
+    return replace(_extended(dataset, reach, known), future_cells=cells, notes=dataset.notes + added)
 
 
 def require_future(dataset: Dataset, reach: int) -> None:

@@ -61,7 +61,7 @@ def _as_type(cell: Any, dtype: str) -> Any:
 
 def read_keys(table: Table, names: tuple[str, ...], dtypes: tuple[str, ...]) -> tuple[Ints, list[Key]]:
     """Each row's series, and the keys in order."""
-    series = np.zeros(len(table), dtype=np.int64)
+    series: Ints = np.zeros(len(table), dtype=np.int64)
     keys: list[Key] = [()]
     for name, dtype in zip(names, dtypes, strict=True):
         codes, cells = distinct(table.columns[name])

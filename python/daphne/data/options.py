@@ -1,5 +1,7 @@
 """Every option that says how to read data. The command line imports this, so it needs no pandas."""
 
+# ruff: noqa: RUF009  (`_option` only wraps `dataclasses.field`)
+
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence

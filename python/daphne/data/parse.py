@@ -120,7 +120,9 @@ def _read_columns(table: Table, named: Roles, options: DataOptions, series: Ints
     """Every column but the time and the series, unless a series column is an attribute too."""
     names = [n for n in table.columns if n not in named["time"] + named["series"] or n in named["static"]]
     settle_decimal(table, names)
-    given = {name: [] for name in named["weights"]} | given_codes(table, options.missing)
+    given = given_codes(table, options.missing)
+    for name in named["weights"]:
+        given.setdefault(name, [])
     numeric = named["target"] + named["weights"]
     columns = {n: read_column(table, n, numeric=n in numeric, blanks=given.get(n, ())) for n in names}
     # Until the series are named, any column of labels may be the one that names them.

@@ -41,7 +41,7 @@ def is_row_number(name: str, numbers: Floats, times: int) -> bool:
 def is_free_text(values: Values, series: int) -> bool:
     if values.labels is None:
         return False
-    count, filled = len(values.labels), np.count_nonzero(~np.isnan(values.numbers))
+    count, filled = len(values.labels), int(np.count_nonzero(~np.isnan(values.numbers)))
     wordy = np.mean([len(label.split()) for label in values.labels[:100]] or [0]) > 4
     return count > max(MAX_CATEGORIES, series) or (count > filled / 2 and (count > 20 or bool(wordy)))
 

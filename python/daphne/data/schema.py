@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from daphne.data.calendar import Calendar
@@ -31,7 +31,7 @@ class Reading:
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> Reading:
-        return cls(**plain | {"time": tuple(plain["time"]), "guarded": tuple(plain["guarded"])})
+        return replace(cls(**plain), time=tuple(plain["time"]), guarded=tuple(plain["guarded"]))
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Resampling:
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> Resampling:
-        return cls(**plain | {"source": plain["source"] and Calendar.from_dict(plain["source"])})
+        return replace(cls(**plain), source=plain["source"] and Calendar.from_dict(plain["source"]))
 
 
 @dataclass(frozen=True)

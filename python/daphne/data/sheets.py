@@ -11,6 +11,7 @@ import os
 import re
 import zlib
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -73,20 +74,18 @@ def _load_workbook(file: Any, path: Path, sheet: str | int | None, earlier: str 
     import python_calamine as calamine
 
     try:
-        book = calamine.CalamineWorkbook.from_filelike(file, load_merged_cells=False)
-        names = book.sheet_names
+        book = calamine.CalamineWorkbook.from_filelike(file)
+        names, cells_of = book.sheet_names, partial(book.get_sheet_by_name, load_merged_cells=False)
         if sheet is None and earlier in names:
             sheet = earlier
         if sheet is None:
             shown = [m.name for m in book.sheets_metadata if m.visible == calamine.SheetVisibleEnum.Visible]
-            name = _data_sheet(
-                {n: book.get_sheet_by_name(n).to_python(nrows=HEAD_ROWS) for n in shown or names}
-            )
+            name = _data_sheet({n: cells_of(n).to_python(nrows=HEAD_ROWS) for n in shown or names})
         elif sheet in names or (str(sheet).isdigit() and int(sheet) < len(names)):
             name = str(sheet) if sheet in names else names[int(sheet)]
         else:
             raise DataError(f"There is no sheet {sheet!r}. Set sheet= to one of {listed(names)}.")
-        cells = book.get_sheet_by_name(name)
+        cells = cells_of(name)
         limits.check_shape(cells.total_height, cells.total_width)
         rows = cells.to_python(skip_empty_area=False)
     except calamine.CalamineError as error:

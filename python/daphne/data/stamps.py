@@ -112,11 +112,11 @@ def _number_kind(name: str, numbers: Floats) -> str:
             if digits == 6 and months.min() >= 1 and months.max() <= 53 and re.search("week|wk", name, re.I):
                 return "weeks"
     for unit, size in EPOCH_UNITS.items():
-        if 3e14 <= low * size and high * size < 5e15:
+        if low * size >= 3e14 and high * size < 5e15:
             return unit
-    if 10_000 <= low and high < 80_000 and (not whole or re.search("dat[eu]", name, re.I)):
+    if low >= 10_000 and high < 80_000 and (not whole or re.search("dat[eu]", name, re.I)):
         return "spreadsheet days"
-    if not whole and 1000 <= low and high < 3000:
+    if not whole and low >= 1000 and high < 3000:
         return "decimal years"
     return "steps"
 
