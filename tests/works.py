@@ -12,11 +12,18 @@ from pathlib import Path
 import numpy as np
 from daphne.evaluation.executor import Outcome, Unit
 
-PLAIN, SLEEP, HANG, SEIZE, EXIT, KILL, CHATTER, UNPICKLABLE, THREADS = range(9)
+PLAIN, SLEEP, HANG, SEIZE, EXIT, KILL, CHATTER, UNPICKLABLE, THREADS, KILL_PARENT = range(10)
 
 
 def unit(action=PLAIN, amount=0, fold=0):
     return Unit((action, amount), fold)
+
+
+def alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
 
 
 def wait_until(condition, seconds=60):
@@ -53,6 +60,11 @@ class Toy:
         elif action == KILL:
             os.kill(os.getpid(), signal.SIGTERM)
             time.sleep(600)
+        elif action == KILL_PARENT:
+            # Only a worker of the test's own cluster leaves this mark.
+            if (self.folder / f"victim-{os.getppid()}").exists():
+                os.kill(os.getppid(), signal.SIGKILL)
+                time.sleep(600)
         elif action == CHATTER:
             print("chatter" * 50_000, flush=True)
             os.write(1, b"chatter")

@@ -11,17 +11,24 @@ from daphne.errors import DataError, SearchError
 from daphne.evaluation.backlog import LOOKAHEAD, Backlog, Recent
 from daphne.evaluation.executor import Unit
 from daphne.evaluation.processes import Processes
-from works import CHATTER, EXIT, HANG, KILL, PLAIN, SEIZE, SLEEP, THREADS, UNPICKLABLE, Toy, unit, wait_until
+from works import (
+    CHATTER,
+    EXIT,
+    HANG,
+    KILL,
+    PLAIN,
+    SEIZE,
+    SLEEP,
+    THREADS,
+    UNPICKLABLE,
+    Toy,
+    alive,
+    unit,
+    wait_until,
+)
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 TESTS = str(Path(__file__).parents[1])
-
-
-def alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ from typing import Any
 
 import cloudpickle
 
+from daphne.errors import DataError
 from daphne.evaluation import worker
 
 THREAD_VARIABLES = (
@@ -33,10 +34,20 @@ GONE = -1
 Parcel = list[tuple[int, bytes | memoryview]]
 
 
+def pickle_work(work: object, **options: Any) -> bytes:
+    try:
+        return cloudpickle.dumps(work, protocol=5, **options)
+    except Exception as error:
+        raise DataError(
+            f"A method or the metric cannot be sent to the worker processes: {error}. "
+            "It must not hold or refer to an open file, a lock or a connection."
+        ) from error
+
+
 def pack(work: object) -> Parcel:
     """The messages that give a worker `work`. Its arrays are not copied."""
     buffers: list[pickle.PickleBuffer] = []
-    body = cloudpickle.dumps(work, protocol=5, buffer_callback=buffers.append)
+    body = pickle_work(work, buffer_callback=buffers.append)
     path = [os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)]
     arrays = [(worker.BUFFER, buffer.raw()) for buffer in buffers]
     return [(worker.PATH, pickle.dumps(path)), *arrays, (worker.WORK, body)]

@@ -7,7 +7,7 @@ import threading
 import time
 import weakref
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from daphne.errors import DataError, SearchError
 from daphne.evaluation import worker
@@ -87,18 +87,17 @@ class Processes:
 
     def start(self, work: Work) -> None:
         self.close()
-        try:
-            self._parcel = pack(work)
-        except Exception as error:
-            raise DataError(
-                f"A method or the metric cannot be sent to the worker processes: {error}. "
-                "It must not hold or refer to an open file, a lock or a connection."
-            ) from error
+        self._parcel = pack(work)
         self._restart()
 
     def run(
-        self, bundles: Sequence[Sequence[Unit]], timeout: float, deadline: float | None
+        self,
+        bundles: Sequence[Sequence[Unit]],
+        timeout: float,
+        deadline: float | None,
+        cancelled: Callable[[], bool] = lambda: False,
     ) -> Iterator[tuple[Unit, Outcome]]:
+        """Once `cancelled()` is true, this acts as at the deadline."""
         self._abandon()
         self._turn = turn = object()
         self._backlog = Backlog(bundles)
@@ -108,7 +107,7 @@ class Processes:
             while left:
                 if self._turn is not turn or not self._seats:
                     raise RuntimeError("The executor is not started, or has moved on to another run.")
-                if deadline is not None and time.monotonic() >= deadline:
+                if cancelled() or (deadline is not None and time.monotonic() >= deadline):
                     raise TimeoutError
                 if not self._arrived or self._wake.is_set():
                     self._collect()
