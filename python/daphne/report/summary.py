@@ -1,0 +1,169 @@
+"""The short summary of a result. It is also the repr, so it fits and plots nothing."""
+
+from __future__ import annotations
+
+import textwrap
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from daphne.report.words import counted, number, period_name
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from daphne.result import Result
+
+WIDTH = 100
+LABEL_WIDTH = 12
+MAX_FINDINGS = 6
+FEW_VALUES = 30
+STOPS = {
+    "max_evals": "the budget (max_evals) was spent",
+    "exhausted": "no chain was left to try",
+    "max_iterations": "it reached its last iteration",
+    "converged": "the scores had stopped improving",
+    "time_limit": "the time limit was reached",
+    "interrupted": "it was interrupted",
+}
+
+
+@dataclass(frozen=True)
+class Summary:
+    title: str
+    verdict: str
+    facts: dict[str, list[str]]  # lines, by label
+
+
+def summary_text(result: Result) -> str:
+    summary = summarise(result)
+    lines = [summary.title, *textwrap.wrap(summary.verdict, WIDTH), ""]
+    for label, entries in summary.facts.items():
+        for place, entry in enumerate(entries):
+            lines += textwrap.wrap(
+                entry,
+                WIDTH,
+                initial_indent=("" if place else label).ljust(LABEL_WIDTH),
+                subsequent_indent=" " * (LABEL_WIDTH + 2),
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+    return "\n".join(lines)
+
+
+def summary_html(result: Result) -> str:
+    from daphne.report.templating import render
+
+    return render("summary.html", summary=summarise(result))
+
+
+def summarise(result: Result) -> Summary:
+    effects = vars(result).get("effects")
+    facts = {
+        "Holdout": _holdout(result),
+        "Bands": [_coverage(result)],
+        "Best chain": [str(result.best)],
+        "Model": _members(result),
+        "Effects": [] if effects is None else findings(effects),
+        "Search": [_search(result)],
+        "Notes": list(result.notes),
+        "Next": _next(result),
+    }
+    return Summary(
+        _title(result), _verdict(result), {label: lines for label, lines in facts.items() if lines}
+    )
+
+
+def findings(effects: pd.DataFrame) -> list[str]:
+    """What the best chain's own steps and the covariates were worth, the clearest first."""
+    rows = effects[effects["chosen"]].sort_values("change", key=np.abs, ascending=False, kind="stable")
+    names = rows["method"].where(rows["kind"] == "step", rows["method"].map(repr))
+    clear = rows["verdict"].isin(["helped", "hurt"])
+    lines = [
+        f"{name} {'cut' if row.change < 0 else 'raised'} the error by {number(abs(row.change))}"
+        + (f" ({abs(row.percent):.0f}%)" if np.isfinite(row.percent) else "")
+        + ("." if row.against == "none" else f" against {row.against}.")
+        for name, row in zip(names[clear], rows[clear].itertuples(), strict=True)
+    ][:MAX_FINDINGS]
+    for verdict, label in (("made no difference", "Made no difference"), ("unclear", "Unclear")):
+        if found := names[rows["verdict"] == verdict].tolist():
+            more = f" and {len(found) - MAX_FINDINGS} more" if len(found) > MAX_FINDINGS else ""
+            lines.append(f"{label}: {', '.join(found[:MAX_FINDINGS])}{more}.")
+    return lines
+
+
+def _title(result: Result) -> str:
+    task = result._evidence.task
+    schema, context, count = task.dataset.schema, task.panel.context, len(task.dataset.keys)
+    reach = counted(context.reach, period_name(schema.calendar))
+    ahead = f"{context.gap + 1} to {reach}" if context.gap and context.horizon > 1 else reach
+    return f"Forecast of {schema.target!r}, {ahead} ahead" + (f", for {count:,} series" if count > 1 else "")
+
+
+def _verdict(result: Result) -> str:
+    model, naive = result.holdout["mae"]
+    relative = result.holdout["relative"].iloc[0]
+    errors = (
+        f"On the holdout the forecast is off by {number(model)} on average, "
+        f"and seasonal naive by {number(naive)}"
+    )
+    scaled = ", with each series on its own scale" if len(result._evidence.task.dataset.keys) > 1 else ""
+    if abs(relative - 1) < 0.005:
+        return f"{errors}: it does no better than that baseline{scaled}."
+    if relative < 1:
+        return f"{errors}: {1 - relative:.0%} less error{scaled}."
+    more = f", with {relative - 1:.0%} more error{scaled}" if np.isfinite(relative) else ""
+    return f"{errors}: it does worse than that baseline{more}."
+
+
+def _holdout(result: Result) -> list[str]:
+    task, table = result._evidence.task, result.holdout
+    count, calendar = int(table["values"].iloc[0]), task.dataset.schema.calendar
+    targets = (task.holdout.origins[:, None] + task.panel.context.leads)[np.isfinite(task.holdout.truth)]
+    first, last = (calendar.label(int(end(task.panel.period[targets]))) for end in (np.min, np.max))
+    lines = [f"{counted(count, 'forecast')} for {first} to {last}, which the search never saw."]
+    if task.metric.name not in ("mae", "mase"):
+        model, naive = table[task.metric.name]
+        lines.append(f"{task.metric.name} is {number(model)}, against {number(naive)} for seasonal naive.")
+    if len(np.unique(targets)) < FEW_VALUES:
+        lines.append("That is few values, so these figures are rough.")
+    return lines
+
+
+def _coverage(result: Result) -> str:
+    row = result.holdout.iloc[0]
+    return (
+        f"The 80% band held {row['coverage-80']:.0%} of the holdout's values, "
+        f"and the 95% band {row['coverage-95']:.0%}."
+    )
+
+
+def _members(result: Result) -> list[str]:
+    predictor = result.model._predictor
+    if list(map(str, predictor.chains)) == [str(result.best)]:
+        return []
+    weighted = sorted(zip(predictor.blend.shares, predictor.chains, strict=True), key=lambda pair: -pair[0])
+    lines = [f"{share:4.0%}  {chain}" for share, chain in weighted]
+    if len(lines) == 1:
+        return lines
+    tilted = "" if predictor.blend.by_series is None else ", weighed anew for each series"
+    return [f"An average of {len(lines)} chains{tilted}:", *lines]
+
+
+def _search(result: Result) -> str:
+    tried = counted(len(result._evidence.trials), "chain")
+    return f"Tried {tried}, and stopped as {STOPS.get(result.stopped, result.stopped)}."
+
+
+def _next(result: Result) -> list[str]:
+    dataset = result._evidence.task.dataset
+    ahead = np.diff(dataset.offsets) - dataset.lengths
+    needs_future = dataset.schema.known and ahead.min() < result._evidence.task.panel.context.reach
+    calls = {
+        f"result.model.predict({'future=...' if needs_future else ''})": "the forecast, with bands",
+        "result.effects": "what each step and covariate was worth",
+        'result.report("report.html")': "all of it, with plots",
+    }
+    width = max(map(len, calls))
+    return [f"{call:{width}}  {purpose}" for call, purpose in calls.items()]

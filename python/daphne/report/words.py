@@ -1,0 +1,36 @@
+"""Numbers and periods as people say them."""
+
+from __future__ import annotations
+
+import math
+
+from daphne.data.calendar import Calendar
+
+DURATIONS = (("week", 604_800), ("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
+MONTHS = {1: "month", 3: "quarter", 12: "year"}
+
+
+def number(value: float, *, signed: bool = False) -> str:
+    """Three significant digits, and every digit before the point."""
+    if math.isnan(value):
+        return ""
+    if value == 0:
+        return "0"
+    sign = "+" if signed else ""
+    if not 1e-4 <= abs(value) < 1e12:
+        return f"{value:{sign}.2e}"
+    return f"{value:{sign},.{max(2 - math.floor(math.log10(abs(value))), 0)}f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def period_name(calendar: Calendar) -> str:
+    if calendar.kind == "months":
+        return MONTHS.get(calendar.step, "period") if len(calendar.days) == 1 else "period"
+    return next((name for name, seconds in DURATIONS if seconds == calendar.seconds), "period")
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."
