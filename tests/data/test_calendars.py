@@ -222,3 +222,28 @@ def test_freq_keeps_the_anchor_of_data_that_has_that_period():
     )
     with pytest.raises(DataError, match="freq 'often'"):
         build_dataset(table(days(9)), freq="often")
+
+
+def test_weeks_that_start_afresh_each_year_are_weekly():
+    times = [t for year in range(2015, 2020) for t in pd.date_range(f"{year}-01-01", periods=52, freq="7D")]
+    dataset = build_dataset(table(times))
+    assert next_times(dataset, 1) == [times[-1] + pd.Timedelta(days=7)]
+    assert np.isnan(dataset.y).sum() <= 1
+
+
+def test_three_dates_a_month():
+    times = [pd.Timestamp(2020, month, day) for month in range(1, 13) for day in (1, 11, 21)]
+    assert next_times(build_dataset(table(times[:30])), 6) == times[30:]
+
+
+def test_a_monthly_series_is_not_a_daily_one_with_gaps():
+    monthly = table(pd.date_range("2023-01-01", periods=24, freq="MS"), unique_id="b")
+    with pytest.raises(DataError, match="series 'b' is coarser"):
+        build_dataset(pd.concat([table(days(200), unique_id="a"), monthly]))
+    with pytest.raises(DataError, match="coarser"):
+        build_dataset(monthly, freq="D")
+
+
+def test_a_local_time_that_the_clocks_skipped_is_refused():
+    with pytest.raises(DataError, match="2023-03-26 02:00:00 does not exist"):
+        build_dataset(table(hours(72, "2023-03-25")), timezone="Europe/Berlin")

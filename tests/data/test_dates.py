@@ -100,3 +100,25 @@ def test_a_time_of_day_that_is_a_covariate_is_not_joined_to_the_date():
     frame = pd.DataFrame({"date": days(40).repeat(2), "unique_id": ["a", "b"] * 40, "y": values(80)})
     frame["sunrise"] = [f"07:{n // 2:02}" for n in range(80)]
     assert history_times(build_dataset(frame)) == list(days(40))
+
+
+def test_zone_abbreviations():
+    times = hours(100, "2023-10-27", tz="Europe/Berlin")
+    assert history_times(build_dataset(table(times.strftime("%Y-%m-%d %H:%M %Z")))) == list(times)
+
+
+def test_split_years_are_not_months():
+    labels = [f"{year}-{year % 100 + 1:02}" for year in range(2003, 2011)]
+    assert history_times(build_dataset(table(labels))) == list(range(2003, 2011))
+
+
+def test_two_digit_years_stay_in_order():
+    months = pd.date_range("1949-01-01", periods=720, freq="MS")
+    assert history_times(build_dataset(table(months.strftime("%b-%y")))) == list(months)
+    with pytest.raises(DataError, match="century"):
+        build_dataset(table((months - pd.DateOffset(years=20)).strftime("%b-%y")))
+
+
+def test_a_column_shaped_like_dates_is_never_passed_over():
+    with pytest.raises(DataError, match="'Stand'"):
+        build_dataset(pd.DataFrame({"Stand": days(30).strftime("%d/%m/%Y early shift"), "n": values(30)}))

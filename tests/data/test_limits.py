@@ -25,7 +25,7 @@ for data, options in [
     (pd.DataFrame(np.ones((2, 2001))), {}),
     (pd.DataFrame({"unique_id": np.arange(1_000_001), "ds": 1, "y": 1.0}), {}),
     (pd.DataFrame({"ds": bursts, "y": 1.0}), {}),
-    (pd.DataFrame({"ds": hours, "y": 1.0}), {"freq": "ms"}),
+    (pd.DataFrame({"ds": hours, "y": 1.0}), {"freq": "ms", "absent": "zero"}),
     (pd.DataFrame({"ds": hours, "y": 1.0}), {"origin": "9999-01-01"}),
 ]:
     try:
@@ -36,7 +36,8 @@ for data, options in [
 LARGE = """
 days = pd.date_range("2010", periods=2000).to_numpy()
 y = np.random.default_rng(0).random(10**7)
-dataset = build_dataset(pd.DataFrame({"unique_id": np.repeat(np.arange(5000), 2000), "ds": np.tile(days, 5000), "y": y}))
+frame = pd.DataFrame({"unique_id": np.repeat(np.arange(5000), 2000), "ds": np.tile(days, 5000), "y": y})
+dataset = build_dataset(frame)
 print(len(dataset.keys), np.array_equal(dataset.y, y))
 """
 

@@ -67,8 +67,8 @@ def build_dataset(data: Any, **arguments: Any) -> Dataset:
     )
     if known:
         rows.note(
-            f"The score assumes that {listed(known)} can be known in advance without error. Where the history "
-            "holds measurements, such as the weather, that means a perfect forecast of them."
+            f"The score assumes that {listed(known)} can be known in advance without error. Where the "
+            "history holds measurements, such as the weather, that means a perfect forecast of them."
         )
     attribute_grid = np.array(list(attributes.values())).reshape(len(static), len(keys)).T
     return with_future(grid.lay_out(rows, schema, ends, attribute_grid, weights), options.future)

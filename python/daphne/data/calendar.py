@@ -90,6 +90,8 @@ class Calendar:
         """The period as pandas would name it, or `step` without dates."""
         if self.kind == "steps":
             return "step" if self.step == 1 else f"{self.step} steps"
+        if self.kind == "months" and len(self.days) > 2:
+            return f"{len(self.days)} a month"
         if self.kind == "months":
             count, name = next(
                 (self.step // n, c) for n, c in ((12, "Y"), (3, "Q"), (1, "M")) if not self.step % n

@@ -12,11 +12,11 @@ from daphne.data import grid, limits
 from daphne.data.calendar import to_wall
 from daphne.data.column import Column
 from daphne.data.dataset import Dataset
-from daphne.data.frequency import gaps_within
 from daphne.data.keys import Key, of_series, read_keys
 from daphne.data.numbers import as_categories, read_column, settle_decimal
 from daphne.data.options import DataOptions
 from daphne.data.parse import count_rows, load
+from daphne.data.planning import refuse_coarser
 from daphne.data.rows import Rows
 from daphne.data.schema import Reading, Schema
 from daphne.data.sentinels import SURE, blank_out
@@ -37,7 +37,8 @@ def conform(schema: Schema, data: Any, *, future: Any = None, origin: Any = None
     columns += (Column(schema.weights),) if schema.weights and table.find(schema.weights) else ()
     rows = Rows.in_order(table, keys, series, ticks, _read_values(table, schema, columns))
     grid.refuse_strays(rows, schema.calendar)
-    _refuse_coarser(rows, schema)
+    if schema.absent != "zero":
+        refuse_coarser(rows, schema.calendar, any_series=False)
     static = np.empty((len(keys), len(schema.static)))
     for index, column in enumerate(schema.static):
         static[:, index] = grid.first_values(rows, rows.values[column.name])
@@ -126,7 +127,8 @@ def require_future(dataset: Dataset, reach: int) -> None:
     lacking &= refused[:, None] if refused.any() else True
     series, lead, index = np.unravel_index(np.argmax(lacking), lacking.shape)
     label = schema.calendar.label(int(dataset.starts[series] + dataset.lengths[series] + lead))
-    text = f"The known column {schema.known[index].name!r} has no value for {label}{of_series(dataset.keys[series])}."
+    name = schema.known[index].name
+    text = f"The known column {name!r} has no value for {label}{of_series(dataset.keys[series])}."
     if refused.any():
         raise DataError(
             f"{text} Pass future= with its values for the {counted(reach, 'period')} after the origin."
@@ -170,15 +172,6 @@ def _on_clock(table: Table, stamps: Stamps, schema: Schema, series: Ints) -> Int
         )
         return to_wall(stamps.ticks, stamps.zone)
     return stamps.ticks
-
-
-def _refuse_coarser(rows: Rows, schema: Schema) -> None:
-    """Monthly data is not daily data with gaps."""
-    gaps = gaps_within(rows.series[:1000], rows.times[:1000])
-    if len(gaps) < 10 or schema.absent == "zero":
-        return
-    if 1.9 * schema.calendar.length < gaps.min() and gaps.max() < 1.2 * gaps.min():
-        raise DataError(f"The model works in periods of {schema.calendar.freq}, but this data is coarser.")
 
 
 def _categorical(columns: tuple[Column, ...]) -> set[str]:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from daphne.data.calendar import HOUR, MINUTE, SECOND
 
 ORDERS = ("dmy", "mdy", "ymd")
+PIVOT = 45  # two-digit years run from 1945 to 2044
 EPOCH = date(1970, 1, 1).toordinal()
 MONTH_NAMES = (
     "january januar jänner janvier enero gennaio januari janeiro",
@@ -27,9 +28,23 @@ MONTH_NAMES = (
 WEEKDAY = re.compile(r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b\.?")
 FILLER = re.compile(r"(?<=\d)(?:st|nd|rd|th|er)\b|\b(?:of|de|at)\b|[年月日]")
 TOKEN = re.compile(r"\d+|[^\W\d_]+")
+ZONE_HOURS = {
+    "wet": 0,
+    "west": 1,
+    "bst": 1,
+    "cet": 1,
+    "cest": 2,
+    "eet": 2,
+    "eest": 3,
+    "jst": 9,
+    "aest": 10,
+    "aedt": 11,
+}
+ZONE_HOURS |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 CLOCK = re.compile(
-    r"(?P<hour>\d{1,2})(?:[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?)?\s*(?:(?P<half>[ap])\.?m\.?)?"
-    r"\s*(?P<zone>z|(?:utc|gmt)?\s*[-+]\d\d(?::?\d\d)?|utc|gmt)?"
+    r"(?P<hour>\d{1,2})(?:[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?)?"
+    r"\s*(?:(?P<half>[ap])\.?m\.?)?"
+    rf"\s*(?P<zone>z|(?:utc|gmt)?\s*[-+]\d\d(?::?\d\d)?|utc|gmt|{'|'.join(ZONE_HOURS)})?"
 )
 # A time of day follows a date after a space or a T, and shows itself by a colon, a dot or am/pm.
 STAMP = re.compile(r"(.*?\d\.?)(?:,?\s+(?:at\s+)?|t|_)(\d{1,2}(?::\d\d|[.h]\d\d|\s*[ap]\.?m\b).*)")
@@ -70,7 +85,9 @@ def parse_clock(text: str) -> tuple[int, int | None] | None:
     if match["half"]:
         hour = hour % 12 + 12 * (match["half"] == "p")
     offset = None
-    if match["zone"]:
+    if match["zone"] in ZONE_HOURS:
+        offset = ZONE_HOURS[match["zone"]] * HOUR
+    elif match["zone"]:
         digits = re.sub(r"\D", "", match["zone"]).ljust(4, "0")
         offset = (-1 if "-" in match["zone"] else 1) * (int(digits[:2]) * HOUR + int(digits[2:]) * MINUTE)
     return hour * HOUR + minute * MINUTE + round(second * SECOND), offset
@@ -79,7 +96,7 @@ def parse_clock(text: str) -> tuple[int, int | None] | None:
 def _year(text: str) -> int:
     if len(text) not in (2, 4):
         raise ValueError(text)
-    return int(text) if len(text) == 4 else int(text) + (2000 if int(text) < 69 else 1900)
+    return int(text) if len(text) == 4 else int(text) + (2000 if int(text) < PIVOT else 1900)
 
 
 def parse_date(text: str, order: str) -> int | None:

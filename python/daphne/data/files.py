@@ -28,8 +28,8 @@ SHEET_ROWS = 1_048_575
 def read(path: Any, **options: Any) -> pd.DataFrame:
     """A CSV, TSV, Excel or Parquet file as a table with one time column, numbers, and NaN for missing values.
 
-    The options are those of `optimize`. Rows keep the file's order. `frame.attrs["daphne"]` holds the notes and
-    how the file was read, so that optimizing the table is the same as optimizing the path.
+    The options are those of `optimize`. Rows keep the file's order. `frame.attrs["daphne"]` holds the
+    notes and how the file was read, so that optimizing the table is the same as optimizing the path.
     """
     parsed = parse(path, DataOptions.of(options))
     table, named = parsed.table, parsed.named

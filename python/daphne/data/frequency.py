@@ -67,7 +67,7 @@ def infer(series: Ints, ticks: Ints, blank: Calendar, skip_slots: bool = True) -
     if not len(gaps):
         return None
     wall = to_wall(ticks, blank.zone)
-    if np.quantile(gaps[:SAMPLE], 0.1) >= 12 * DAY and (monthly := _monthly(series, wall, blank)):
+    if np.quantile(gaps[:SAMPLE], 0.1) >= 8 * DAY and (monthly := _monthly(series, wall, blank)):
         return monthly
     options = [(wall, True)] if blank.zone is None else [(ticks, False), (wall, True)]
     fits = [fit for marks, local in options if (fit := _fixed(series, marks, replace(blank, local=local)))]
@@ -92,7 +92,11 @@ def _fixed(series: Ints, marks: Ints, blank: Calendar) -> tuple[Calendar, float]
     for step in sorted(steps - {divisor}, reverse=True):
         calendar = anchored(blank, step, sample)
         off = np.abs((sample - calendar.phase + step // 2) % step - step // 2)
-        if np.mean(off <= step / 5) >= 0.9 and np.mean(np.abs(gaps - step) <= step / 2.5) >= 0.1:
+        near = np.mean(off <= step / 5) >= 0.9 and np.mean(np.abs(gaps - step) <= step / 2.5) >= 0.1
+        drifts = not near and step == usual and share >= 0.9 and len(gaps) >= 20
+        if drifts:  # as weeks do that start afresh each year: the latest anchor is the one that goes on
+            calendar = replace(calendar, phase=int(marks.max() % step))
+        if near or drifts:
             merged = np.diff((marks - calendar.phase + step // 2) // step) == 0
             if np.sum(merged & (np.diff(marks) > 0) & (series[1:] == series[:-1])) <= 0.02 * len(marks):
                 return calendar, float(np.mean(off == 0))
@@ -129,7 +133,8 @@ def _monthly(series: Ints, wall: Ints, blank: Calendar) -> Calendar | None:
     blank = replace(blank, kind="months", time_of_day=_mode(wall % DAY)[0])
     gaps = gaps_within(series, wall)
     usual, levels = _mode(day)[0], tuple(np.unique(day).tolist())
-    if len(levels) == 2 and 12 <= levels[1] - levels[0] <= 17 and np.median(gaps) < 18 * DAY:
+    spaced = np.diff([*levels, levels[0] + 31]).min() >= 9
+    if 1 < len(levels) < len(np.unique(days)) / 2 and spaced and np.median(gaps) < 1.2 * MONTH / len(levels):
         return replace(blank, step=1, days=levels, margin=3 * DAY)
     if np.quantile(gaps, 0.1) < 0.8 * MONTH or (len(levels) > 2 and np.ptp(gaps % (4 * WEEK)) == 0):
         return None

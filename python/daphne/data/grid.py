@@ -141,7 +141,8 @@ def check_size(rows: Rows, sizes: Ints, columns: int, calendar: Calendar) -> Non
     if gaps[at] > 1:
         remedy = (
             f"The longest gap runs from {calendar.label(int(rows.times[at - 1]))} ({rows.where(at - 1)}) to "
-            f"{calendar.label(int(rows.times[at]))} ({rows.where(at)}). Mend those times, or pass a coarser freq=."
+            f"{calendar.label(int(rows.times[at]))} ({rows.where(at)}). "
+            "Mend those times, or pass a coarser freq=."
         )
     limits.check(total, limits.MAX_GRID, f"periods on its grid ({calendar.freq})", remedy)
     limits.check(total * columns, limits.MAX_CELLS, "cells on its grid", remedy)
@@ -170,7 +171,8 @@ def lay_out(rows: Rows, schema: Schema, ends: Ints, static: Floats, weights: Flo
     keys = rows.keys
     if not alive.all():
         first = show_key(keys[int(np.argmin(alive))])
-        text = f"Left out {int((~alive).sum()):,} series with no {schema.target!r} up to the origin, first {first}."
+        count = int((~alive).sum())
+        text = f"Left out {count:,} series with no {schema.target!r} up to the origin, first {first}."
         warn(rows.table.notes, text)
         keys = [key for key, kept in zip(keys, alive, strict=True) if kept]
     keep = alive[rows.series] & (history | bool(schema.known))
@@ -229,7 +231,7 @@ def _why_empty(rows: Rows, schema: Schema) -> str:
         hint = " Lower min_coverage=, or pass absent='zero' or another freq=." if schema.resampling else ""
         return f"The target {schema.target!r} has no values.{hint}"
     first = schema.calendar.label(int(rows.times.min()))
-    return f"The target {schema.target!r} has no values up to the origin; the data starts at {first}. Check origin=."
+    return f"{schema.target!r} has no values up to the origin; the data starts at {first}. Check origin=."
 
 
 def _note_absent(rows: Rows, dataset: Dataset, has_row: Bools) -> None:

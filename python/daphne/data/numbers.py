@@ -121,7 +121,7 @@ def settle_decimal(table: Table, names: Sequence[str]) -> None:
         table.remember(decimal=max(votes, key=votes.__getitem__))
     else:
         for mark, (name, text, hundreds) in unsure.items():
-            # Beside 987, both 1,234 and 1.234 are likely thousands; only a comma-separated file rules one out.
+            # Beside 987, 1,234 is thousands and 1.234 may be. Alone, 1.234 is a decimal and 1,234 may be.
             if table.reading.sep != "," and hundreds == (mark == "."):
                 raise DataError(
                     f"{text!r} in column {name!r} may have a decimal mark or a thousands separator. "

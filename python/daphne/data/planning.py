@@ -8,8 +8,9 @@ import numpy as np
 
 from daphne.data.calendar import DAY, WEEK, WEEKDAYS, Calendar, to_wall
 from daphne.data.frequency import anchored, gaps_within, infer, requested
+from daphne.data.keys import of_series
 from daphne.data.options import DataOptions, per_column
-from daphne.data.rows import Rows, drop_repeats, merge_repeated_hour, repeats, snap
+from daphne.data.rows import Rows, changes, drop_repeats, merge_repeated_hour, repeats, snap
 from daphne.data.schema import Resampling
 from daphne.data.table import listed
 from daphne.errors import DataError
@@ -27,6 +28,8 @@ def plan_grid(
         _note_calendar(rows, calendar)
     else:
         calendar, finer = _asked_calendar(rows, blank, native, options)
+    if options.absent != "zero":
+        refuse_coarser(rows, calendar, any_series=options.freq is None)
     if not finer and options.aggregate is None:
         return calendar, None
     clashes = len(rows) - int(rows.heads().sum()) - len(repeats(rows))
@@ -48,6 +51,22 @@ def plan_grid(
     how = "; ".join(f"{rule} of {listed(names, 4)}" for rule, names in by_rule.items())
     rows.note(f"Rows were combined into periods of {calendar.freq}: {how} (see aggregate=).")
     return calendar, plan
+
+
+def refuse_coarser(rows: Rows, calendar: Calendar, *, any_series: bool) -> None:
+    """Monthly data is not daily data with gaps. Without `any_series`, all series must be coarser."""
+    gaps = np.diff(rows.times, prepend=rows.times[0])
+    gaps[changes(rows.series)] = 0
+    starts = np.flatnonzero(changes(rows.series))
+    shortest = np.minimum.reduceat(np.where(gaps > 0, gaps, gaps.max()), starts)
+    coarser = (shortest > 1.9 * calendar.length) & (np.maximum.reduceat(gaps, starts) < 1.2 * shortest)
+    coarser &= np.add.reduceat(gaps > 0, starts) >= 10
+    if coarser.any() if any_series else coarser.all():
+        whose = of_series(rows.keys[np.argmax(coarser)])
+        raise DataError(
+            f"The period is {calendar.freq}, but the data{whose} is coarser. "
+            "Use one period throughout (see freq=), or pass absent='zero' if the other periods are zero."
+        )
 
 
 def _refuse_mixing(rows: Rows, native: Calendar, categorical: set[str]) -> None:

@@ -73,8 +73,9 @@ def _complete(rows: Rows, name: str, coverage: Floats, plan: Resampling, schema:
     partial = ~thin & (coverage < 1) & ~np.isnan(numbers) & (plan.rules[name] in TOTALS)
     if name == schema.target and thin.any():
         rows.note(
-            f"{name!r} is missing in {counted(int(thin.sum()), 'period')} with under {plan.min_coverage:.0%} of "
-            "the readings (see min_coverage=). If absent rows mean zero, pass absent='zero'."
+            f"{name!r} is missing in {counted(int(thin.sum()), 'period')} with under "
+            f"{plan.min_coverage:.0%} of the readings (see min_coverage=). "
+            "If absent rows mean zero, pass absent='zero'."
         )
     if name == schema.target and partial.any():
         rows.note(

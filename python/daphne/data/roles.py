@@ -116,7 +116,7 @@ def is_static(rows: Rows, name: str) -> bool:
     """Whether a column of a panel is filled in throughout, with one value per series."""
     if not 1 < len(rows.keys) < len(rows) or varying_row(rows, name) is not None:
         return False
-    # A value that appears late, such as a flag that is 1 or empty, would leak if it were known from the start.
+    # A value that appears late, such as a flag that is 1 or empty, must not be known from the start.
     empty = np.isnan(rows.values[name])
     starts = np.flatnonzero(np.diff(rows.series, prepend=-1))
     return bool(np.array_equal(empty[starts], np.isnan(first_values(rows, rows.values[name]))))

@@ -155,10 +155,11 @@ def _refuse_crowding(placed: Rows, rows: Rows, calendar: Calendar) -> None:
     at = int(np.argmin(heads))
     splitters = _splitting_columns(rows)
     split = f"series={splitters[0]!r}" if splitters else "series="
+    when = calendar.label(int(placed.times[at])) + of_series(rows.keys[placed.series[at]])
     raise DataError(
-        f"{calendar.label(int(placed.times[at]))}{of_series(rows.keys[placed.series[at]])} has several different "
-        f"rows ({placed.where(at - 1)} and {placed.where(at)}). If they belong to different series, name the "
-        f"column with {split}. To combine them, pass aggregate='sum' or aggregate='mean'."
+        f"{when} has several different rows ({placed.where(at - 1)} and {placed.where(at)}). "
+        f"If they belong to different series, name the column with {split}. "
+        "To combine them, pass aggregate='sum' or aggregate='mean'."
     )
 
 

@@ -132,7 +132,8 @@ def remove_codes(
                 and not rest.min() / 2 <= code / 4 <= rest.max() / 2
             ):
                 table.notes.append(
-                    f"{name!r}: {code:.10g} occurs {count:,} times and was kept. If it means missing, pass missing=."
+                    f"{name!r}: {code:.10g} occurs {count:,} times and was kept. "
+                    "If it means missing, pass missing=."
                 )
     missing |= {name: codes for name, codes in given.items() if name in columns}
     table.remember(missing=missing, guarded=tuple(name for name in guarded if name not in given))
@@ -142,7 +143,8 @@ def remove_codes(
         for code, count in counts.items():
             removed.setdefault(code, {})[name] = count
     for code, places in removed.items():
+        cells = counted(sum(places.values()), "cell")
         table.notes.append(
-            f"{code:.10g} was treated as missing in {listed(places)} ({counted(sum(places.values()), 'cell')}). "
+            f"{code:.10g} was treated as missing in {listed(places)} ({cells}). "
             "Set missing= to other codes, or to 'none' to keep it."
         )

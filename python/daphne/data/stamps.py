@@ -186,7 +186,8 @@ def _from_cells(table: Table, name: str, cells: list[Any], codes: Ints) -> Stamp
         ticks = np.full(len(texts) + 1, NO_TIME)
         ticks[codes] = by_row.ticks
         return Stamps(ticks[:-1], by_row.dtype)
-    stamps = _numbered_months(table, name, texts) or _from_text(table, name, texts, codes)
+    stamps = _split_years(table, name, texts) or _numbered_months(table, name, texts)
+    stamps = stamps or _from_text(table, name, texts, codes)
     _unswap(table, name, np.array([isinstance(cell, date) for cell in cells]), stamps.ticks)
     return stamps
 
@@ -220,6 +221,21 @@ def _from_format(table: Table, name: str, texts: list[str]) -> Stamps | None:
     if all(map(ISO.match, unread)) and len(unread) == len(texts):
         return None
     raise DataError(f"{unread[0]!r} in column {name!r} does not fit date_format {pattern!r}.")
+
+
+def _split_years(table: Table, name: str, texts: list[str]) -> Stamps | None:
+    """Years such as 2018/19, which count by their first part."""
+    years = []
+    for text in texts:
+        match = re.fullmatch(r"(?:FY ?)?(\d{4})[-/](?:\d\d)?(\d\d)", text)
+        if not match or (int(match[1]) + 1) % 100 != int(match[2]):
+            return None
+        years.append(int(match[1]))
+    if len(years) < 2 and table.reading.number_time != "steps":
+        return None
+    table.remember(number_time="steps")
+    table.notes.append(f"{texts[0]!r} in {name!r} was read as the year {years[0]}, and so on.")
+    return Stamps(np.array(years), "int64")
 
 
 def _numbered_months(table: Table, name: str, texts: list[str]) -> Stamps | None:
@@ -260,7 +276,12 @@ def _from_text(table: Table, name: str, texts: list[str], codes: Ints) -> Stamps
 
 
 def _refuse_yearless(name: str, days: list[str], numbers: Floats) -> None:
-    """Jan-19 is a month, unless Jan-20 and Jan-21 come next."""
+    """Jan-19 is a month, unless Jan-20 and Jan-21 come next. Nor does 44 come a century after 45."""
+    span = np.fmax.reduce(numbers) - np.fmin.reduce(numbers)
+    if span > 98 * 365 and not any(re.search(r"\d{4}", day) for day in days):
+        raise DataError(
+            f"The two-digit years in column {name!r} do not show their century. Write them in full."
+        )
     if len(days) > 2 and all(re.fullmatch(r"\D+\d\d?|\d\d?\W\D+", day) for day in days):
         months = month_of(numbers[~np.isnan(numbers)].astype(np.int64) * DAY)
         if len(months) > 1 and np.mean(np.diff(months) % 12 == 0) > 0.5:

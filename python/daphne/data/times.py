@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from daphne.arrays import Floats, Ints
-from daphne.data.calendar import DAY, HOUR, MINUTE, SECOND, first_day, from_wall, zone_info
+from daphne.data.calendar import DAY, HOUR, MINUTE, SECOND, as_index, first_day, from_wall, to_wall, zone_info
 from daphne.data.dates import ORDERS, month_number, parse_clock, parse_date, split_stamp
 from daphne.data.numbers import BLANKS, distinct, is_text, label_of
 from daphne.data.stamps import NO_TIME, Stamps, read_stamps, zone_with
@@ -201,12 +201,15 @@ def read_times(table: Table, columns: tuple[str, ...], zone: str | None) -> tupl
 
 
 def move_to_zone(stamps: Stamps, zone: str, series: Ints) -> None:
-    """Put the times in `zone`. Of a local time that a series has twice, the earlier row is the earlier one."""
+    """Put the times in `zone`. Where a series has a local time twice, the rows' order tells them apart."""
     if stamps.zone is None and stamps.offsets is None:
         backward = np.mean(np.diff(stamps.ticks) < 0) > 0.5 if len(series) > 1 else False
         rows = pd.DataFrame({"series": series, "tick": stamps.ticks})
         again = rows.duplicated(keep="last" if backward else "first").to_numpy()
-        stamps.ticks = from_wall(stamps.ticks, zone, ~again)
+        wall, stamps.ticks = stamps.ticks, from_wall(stamps.ticks, zone, ~again)
+        skipped = (to_wall(stamps.ticks, zone) != wall) & (wall % DAY != 0)
+        if skipped.any():
+            raise DataError(f"{as_index(wall[skipped])[0]} does not exist in {zone}. Check timezone=.")
     stamps.zone, stamps.offsets = zone, None
     stamps.dtype = stamps.dtype if stamps.dtype in ("s", "ms", "ns") else "us"
 
