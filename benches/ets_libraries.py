@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-
 from daphne.arrays import Floats
 from daphne.methods import ETS, Context, Panel
 
