@@ -55,7 +55,7 @@ class Search:
         self._search = _core.Search(self._layout, resolve(searcher), options)
 
     def ask(self) -> NDArray[np.int64]:
-        """The chains that await a final score, one per row: a new batch once all are told, none at the end."""
+        """The chains that await a final score: a new batch once all are told, and none at the end."""
         return self._search.ask()
 
     def tell(
