@@ -1,0 +1,205 @@
+"""One function per command."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import daphne
+from daphne.cli.console import INTERRUPTED, Console
+from daphne.cli.flags import HISTORY, QUESTION, READING, SEARCH, STUDY, WANTED, WORKERS, Flags, given
+from daphne.cli.paths import STANDARD, check_paths
+from daphne.cli.wording import with_flags
+from daphne.errors import DaphneError, DataError
+
+DEMO_WEEKS = 26
+
+
+def optimize(args: Namespace, console: Console) -> None:
+    _check(args)
+    with _arguments(args, QUESTION, READING, SEARCH) as arguments:
+        result = daphne.optimize(_source(args.file), **arguments)
+        _deliver(result, args, console, forecast=not args.no_forecast)
+        console.summarise(result)
+
+
+def demo(args: Namespace, console: Console) -> None:
+    _check(args)
+    from statsmodels.datasets import co2
+
+    data = co2.load_pandas().data.rename_axis("week")
+    console.say(
+        f"Forecasting {DEMO_WEEKS} weeks of CO2 (ppm) at Mauna Loa, from {len(data):,} weeks with gaps."
+    )
+    with _arguments(args, SEARCH) as arguments:
+        result = daphne.optimize(data, horizon=DEMO_WEEKS, **arguments)
+        _deliver(result, args, console, forecast=args.out is not None)
+        console.print(with_flags(str(result)))
+    if args.out is None:
+        forecast = result.model.predict(**given(args, WANTED))
+        console.print("\n" + forecast.to_string(index=False, float_format="{:.2f}".format))
+
+
+def predict(args: Namespace, console: Console) -> None:
+    _check(args)
+    model = daphne.load(args.model, trusted=args.trusted)
+    with _arguments(args, HISTORY, WANTED) as arguments:
+        forecast = model.predict(_source(args.file), **arguments)
+    if not console.objects:
+        _write(forecast, args.out, console)
+
+
+def refit(args: Namespace, console: Console) -> None:
+    args.save = args.save or args.model
+    model = daphne.load(args.model, trusted=args.trusted)
+    _check(args)
+    with _arguments(args, HISTORY, WORKERS) as arguments:
+        model = model.refit(_source(args.file), **arguments)
+    _deliver_fit(model, args, console, forecast=args.out is not None)
+
+
+def fit(args: Namespace, console: Console) -> None:
+    _check(args)
+    with _arguments(args, READING, WORKERS) as arguments:
+        model = daphne.fit(_source(args.file), args.recipe, **arguments)
+    _deliver_fit(model, args, console, forecast=not args.no_forecast)
+
+
+def study(args: Namespace, console: Console) -> None:
+    check_paths(args)
+    with _arguments(args, STUDY, READING) as arguments:
+        outcome = daphne.study(_source(args.file), **arguments)
+    for path, table in ((args.out, outcome.scores), (args.runs, outcome.runs)):
+        if path:
+            with console.attempt():
+                _write(table, path, console)
+    show = console.say if STANDARD in (args.out, args.runs) else console.print
+    show(with_flags(str(outcome)))
+
+
+def methods(args: Namespace, console: Console) -> None:
+    from daphne.cli import catalogue
+
+    console.print(catalogue.markdown() if args.markdown else catalogue.listing())
+
+
+def _check(args: Namespace) -> None:
+    """Refuse now what would otherwise fail after the search."""
+    from daphne.forecast.predictor import Wanted
+
+    if getattr(args, "no_forecast", False) and (args.out or not any(_kept(args))):
+        raise DataError("--no-forecast needs another output, such as --save, and excludes --out.")
+    Wanted.of(**dict.fromkeys(WANTED) | given(args, WANTED))
+    check_paths(args)
+
+
+def _kept(args: Namespace) -> list[str | None]:
+    return [getattr(args, name, None) for name in ("save", "spec", "report")]
+
+
+def _source(path: str | None) -> Any:
+    return sys.stdin.buffer if path == STANDARD else path
+
+
+@contextmanager
+def _arguments(args: Namespace, *groups: Flags) -> Iterator[dict[str, Any]]:
+    """The keyword arguments of a call, with a connection to the cluster if one is named."""
+    arguments = given(args, *groups)
+    if "future" in arguments:
+        arguments["future"] = _source(arguments["future"])
+    if "validation" in arguments:
+        from daphne.evaluation.splitter_names import splitter_named
+
+        arguments["validation"] = splitter_named(arguments["validation"])
+    if (address := arguments.get("executor", "inline")) == "inline":
+        yield arguments
+        return
+    if "://" not in address:
+        raise DataError(f"executor={address!r} must be inline, or a Dask scheduler's tcp://HOST:PORT.")
+    try:
+        from distributed import Client
+
+        client = Client(address)
+    except ImportError as error:
+        raise DataError("A Dask cluster needs the dask extra of daphne-forecast.") from error
+    except (OSError, ValueError) as error:
+        raise DataError(f"Cannot reach the Dask scheduler at {address}: {error}") from error
+    with client:
+        yield arguments | {"executor": client}
+
+
+def _deliver(result: daphne.Result, args: Namespace, console: Console, *, forecast: bool) -> None:
+    """Write a search's outputs, the dearest to lose first. One that fails stops none of the others."""
+    from daphne.forecast.archive import replacing
+
+    model, is_safe = result.model, False
+    try:
+        if args.save:
+            with console.attempt():
+                model.save(args.save)
+                is_safe = True
+        if forecast:
+            with console.attempt():
+                _forecast(model, args, console)
+        if args.spec:
+            with console.attempt(), replacing(args.spec) as file:
+                file.write(model.spec.encode())
+        if args.report:
+            with console.attempt():
+                result.report(args.report)
+        is_safe = is_safe or not (console.code or console.objects)
+    finally:
+        if not is_safe:
+            with console.attempt():
+                _rescue(model, console)
+    if result.stopped == "interrupted":
+        console.code = console.code or INTERRUPTED
+
+
+def _deliver_fit(model: daphne.Model, args: Namespace, console: Console, *, forecast: bool) -> None:
+    table = None
+    if forecast:
+        with console.attempt():
+            table = model.predict(**given(args, WANTED))
+    # A fit is cheap to repeat, so under --strict a doubtful one must not displace a good model.
+    if console.objects:
+        return
+    if args.save:
+        with console.attempt():
+            model.save(args.save)
+    if table is not None:
+        _write(table, args.out, console)
+    console.summarise("\n".join([repr(model), *(f"- {note}" for note in model.notes)]))
+
+
+def _forecast(model: daphne.Model, args: Namespace, console: Console) -> None:
+    forecast = model.predict(**given(args, WANTED))
+    if not console.objects:
+        _write(forecast, args.out, console)
+
+
+def _write(table: Any, path: str | None, console: Console) -> None:
+    from daphne.data.files import write
+
+    if path is None or path == STANDARD:
+        with console.output() as stream:
+            write(table, stream)
+    else:
+        write(table, path)
+
+
+def _rescue(model: daphne.Model, console: Console) -> None:
+    """Keep the model in the temporary folder, where only this user can read it."""
+    handle, path = tempfile.mkstemp(prefix="daphne-", suffix=".daphne")
+    os.close(handle)
+    try:
+        model.save(path)
+    except (OSError, DaphneError):
+        os.unlink(path)
+    else:
+        console.say(f"daphne: the search is not lost: daphne predict can use its model, {path}")

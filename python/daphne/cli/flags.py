@@ -1,0 +1,146 @@
+"""The flags that mirror the library's arguments, in groups, as settings for argparse.
+
+A flag that is not given is None and is not passed on, so every default has its one home in the library.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from argparse import ArgumentTypeError, BooleanOptionalAction, Namespace
+from dataclasses import Field, fields
+from typing import Any
+
+from daphne.data.options import DataOptions
+
+Flags = dict[str, dict[str, Any]]
+
+# "temp,wind" is two names, but "Price, EUR" is one, and so is the code -999,9.
+_SEPARATOR = re.compile(r"(?<![\\\d]),(?! )|(?<=\d),(?![ \d])")
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def given(args: Namespace, *groups: Flags) -> dict[str, Any]:
+    """The library's keyword arguments for the flags of `groups` that the user set."""
+    chosen = {}
+    for group in groups:
+        for name, settings in group.items():
+            if (value := getattr(args, name, None)) is not None:
+                is_list = settings.get("action") == "extend"
+                chosen[name] = [item for word in value for item in word] if is_list else value
+    return chosen
+
+
+def path(word: str) -> str:
+    if not word:
+        raise ArgumentTypeError("the path is empty")
+    return os.path.expanduser(word)
+
+
+def number(word: str) -> float:
+    try:
+        return int(word) if word.lstrip("-").isdecimal() else float(word)
+    except ValueError:
+        raise ArgumentTypeError(f"{word!r} is not a number") from None
+
+
+def _numbers(word: str) -> list[float]:
+    return [number(part) for part in word.split(",")]
+
+
+def _names(word: str) -> list[str]:
+    return [part.replace("\\,", ",") for part in _SEPARATOR.split(word)]
+
+
+def _bound(word: str) -> float | None:
+    return None if word.lower() == "none" else number(word)
+
+
+def one(metavar: str, text: str, kind: Any = str) -> dict[str, Any]:
+    return {"metavar": metavar, "help": text, "type": kind}
+
+
+def _many(metavar: str, text: str, kind: Any) -> dict[str, Any]:
+    return one(metavar, text, kind) | {"nargs": "+", "action": "extend"}
+
+
+def _switch(text: str) -> dict[str, Any]:
+    return {"help": text, "action": BooleanOptionalAction}
+
+
+def _reading_flag(option: Field[Any]) -> dict[str, Any]:
+    text = option.metadata["help"].replace("%", "%%")
+    if option.default not in (None, ()):
+        text += f" Default: {option.default}."
+    if option.name == "future":
+        return one("FILE", "File with the known covariates after the origin.", path)
+    return {
+        "text": one(option.name.split("_")[-1].upper(), text),
+        "number": one("NUMBER", text, number),
+        "names": _many("COLUMN", text, _names),
+        "pairs": _many("[COLUMN=]VALUE", text, _names),
+        "switch": _switch(text),
+    }[option.metadata["kind"]]
+
+
+READING: Flags = {option.name: _reading_flag(option) for option in fields(DataOptions)}
+
+QUESTION: Flags = {
+    "horizon": one("N", "How many periods to forecast.", number),
+    "gap": one("N", "How many periods after the origin to skip. Default: 0.", number),
+    "season": _many("N", "Seasons, in periods; 1 for none. Default: inferred.", _numbers),
+    "bounds": {
+        "metavar": ("LOW", "HIGH"),
+        "help": "Limits of the forecast; none lifts one. Default: not below 0 if the history never is.",
+        "type": _bound,
+        "nargs": 2,
+    },
+    "holidays": one("PLACE", "Country or region whose public holidays matter, such as GB or GB-SCT."),
+    "issue_at": one("HH:MM", "Time of day of the last row when forecasts are made."),
+}
+
+WORKERS: Flags = {
+    "n_jobs": one("N", "Worker processes. Default: one per core.", number),
+    "executor": one("WHERE", "A Dask scheduler's address (tcp://HOST:PORT), or inline to use no workers."),
+}
+
+SEARCH: Flags = {
+    "space": one("SPACE", "default, paper, full, or a TOML file.", path),
+    "searcher": one("NAME", "guided (default), daphne-aco, daphne-ga, aco, ga, random or exhaustive."),
+    "metric": one("NAME", "mase (default), mae, rmse, smape, r, r2 or dr."),
+    "validation": one("KIND", "rolling[:WINDOWS] (default), split[:SHARE] or kfold[:FOLDS]."),
+    "holdout": one("SIZE", "The last rows, as a count or a share, that only judge the result.", number),
+    "ensemble": _switch("Whether to average the best chains. Default: yes."),
+    "max_evals": one("N", "How many chains to try. Default: from the data's size.", number),
+    "time_limit": one("SECONDS", "Wall-clock limit for the search and the final fit.", number),
+    "chain_timeout": one("SECONDS", "When one fit counts as hung.", number),
+    "seed": one("N", "The same seed gives the same result. Default: 0.", number),
+    "journal": one("FILE", "Lets the same command resume after a crash.", path),
+    "progress": _switch("Whether to show a progress bar. Default: on a terminal."),
+    **WORKERS,
+}
+
+STUDY: Flags = {
+    "horizon": one("N", "How many periods to forecast. Default: 1.", number),
+    "season": QUESTION["season"],
+    "space": one("SPACE", "paper (default), default, or a TOML file.", path),
+    "metric": one("NAME", "dr (default), r, r2, mase, mae, rmse or smape."),
+    "validation": one("KIND", "split[:SHARE] (default: 0.7), kfold[:FOLDS] (10) or rolling[:WINDOWS]."),
+    "repeats": one("N", "Runs of each searcher at each setting. Default: 10.", number),
+    **{name: SEARCH[name] for name in ("seed", "journal", "progress", *WORKERS)},
+}
+
+WANTED: Flags = {
+    "level": _many("PERCENT", "Bands to give. Default: 80 95.", _numbers),
+    "quantiles": _many("P", "Quantiles to give, such as 0.1 0.99.", _numbers),
+    "above": _many("LIMIT", "Limits to give the chance of exceeding.", _numbers),
+}
+
+HISTORY: Flags = {
+    "future": READING["future"],
+    "origin": READING["origin"],
+    "max_age": one("AGE", "Fail if a series' last observation is older than this, such as 36h or 2D."),
+}

@@ -1,0 +1,145 @@
+"""The commands and their arguments."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any, NoReturn
+
+import daphne
+from daphne.cli.console import BAD_INPUT
+from daphne.cli.flags import (
+    HISTORY,
+    QUESTION,
+    READING,
+    SEARCH,
+    STUDY,
+    WANTED,
+    WORKERS,
+    Flags,
+    flag,
+    one,
+    path,
+)
+
+DATA = one("FILE", "CSV, TSV, Excel or Parquet; - for standard input.", path)
+MODEL = one("MODEL", "A file from --save.", path)
+
+
+def _set(text: str) -> dict[str, Any]:
+    return {"help": text, "action": "store_true"}
+
+
+OUT: Flags = {
+    "out": one("FILE", "The forecast: .csv, .tsv, .xlsx or .parquet. Default: standard output.", path)
+}
+SAVE: Flags = {
+    "save": one("MODEL", "Save the model, for daphne predict and daphne refit.", path),
+    "no_forecast": _set("Make no forecast, as when the future of --known is not in yet."),
+}
+EXPLAIN: Flags = {
+    "report": one("FILE", "Write an HTML report.", path),
+    "spec": one("FILE", "Write the model's recipe as TOML, for daphne fit.", path),
+}
+STRICT: Flags = {"strict": _set("After any warning, write no forecast and exit with 1.")}
+QUIET: Flags = {"quiet": _set("Print no summary.")}
+TRUSTED: Flags = {"trusted": _set("Load a model that holds someone's own methods. This runs their code.")}
+
+# Each command's purpose, its positional arguments, and its flags by heading.
+COMMANDS: dict[str, tuple[str, Flags, dict[str, Flags]]] = {
+    "optimize": (
+        "Search for the best chains on a file, and forecast it.",
+        {"file": DATA},
+        {
+            "what to forecast": QUESTION | {"horizon": QUESTION["horizon"] | {"required": True}},
+            "reading": READING,
+            "search": SEARCH,
+            "output": OUT | WANTED | SAVE | EXPLAIN | STRICT | QUIET,
+        },
+    ),
+    "predict": (
+        "Forecast with a saved model.",
+        {
+            "model": MODEL,
+            "file": DATA | {"nargs": "?", "help": "The history. Default: the one in the model."},
+        },
+        {"input": HISTORY | TRUSTED, "output": OUT | WANTED | STRICT},
+    ),
+    "refit": (
+        "Fit a saved model's chains to newer data, with no search.",
+        {"model": MODEL | {"help": "Replaced, unless --save is given."}, "file": DATA},
+        {
+            "input": {"future": READING["future"]} | TRUSTED,
+            "fitting": WORKERS,
+            "output": {
+                "save": one("MODEL", "Save the new model here, and leave the old one.", path),
+                "out": one("FILE", "Also write a forecast; - for standard output.", path),
+                **WANTED | STRICT | QUIET,
+            },
+        },
+    ),
+    "fit": (
+        "Fit the chains of a spec file with no search, and forecast.",
+        {"recipe": one("SPEC", "A TOML file from --spec.", path), "file": DATA},
+        {
+            "reading, over the spec's": READING,
+            "fitting": WORKERS,
+            "output": OUT | WANTED | SAVE | STRICT | QUIET,
+        },
+    ),
+    "study": (
+        "Score every chain, then compare the paper's searchers on the scores.",
+        {"file": DATA},
+        {
+            "study": STUDY,
+            "reading": READING,
+            "output": {
+                "out": one("FILE", "Write every chain's score and cost.", path),
+                "runs": one("FILE", "Write the results of every searcher and setting.", path),
+                "strict": _set("After any warning, exit with 1."),
+            },
+        },
+    ),
+    "methods": (
+        "List the built-in methods.",
+        {},
+        {"output": {"markdown": _set("Print the whole catalogue.")}},
+    ),
+    "demo": (
+        "Forecast half a year of weekly CO2 at Mauna Loa.",
+        {},
+        {"search": SEARCH, "output": OUT | WANTED | {"save": SAVE["save"]} | EXPLAIN},
+    ),
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_INPUT, f"daphne: error: {message} (see {self.prog} --help).\n")
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
+    if argv and argv[0] in COMMANDS:
+        # Unlike a subparser, this finds an optional FILE that follows a flag.
+        return _command_parser(argv[0]).parse_intermixed_args(argv[1:], argparse.Namespace(command=argv[0]))
+    parser = Parser(prog="daphne", description=daphne.__doc__, allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"daphne {daphne.__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND")
+    for name, (purpose, _, _) in COMMANDS.items():
+        commands.add_parser(name, help=purpose)
+    parser.parse_args(argv)
+    parser.exit(BAD_INPUT, parser.format_help())
+
+
+def _command_parser(command: str) -> Parser:
+    purpose, positionals, groups = COMMANDS[command]
+    words = [f"[{s['metavar']}]" if "nargs" in s else s["metavar"] for s in positionals.values()]
+    words += [f"{flag(n)} {s['metavar']}" for g in groups.values() for n, s in g.items() if "required" in s]
+    usage = " ".join(["%(prog)s", *words, "[options]"])
+    parser = Parser(prog=f"daphne {command}", usage=usage, description=purpose, allow_abbrev=False)
+    for name, settings in positionals.items():
+        parser.add_argument(name, **settings)
+    for heading, flags in groups.items():
+        group = parser.add_argument_group(heading)
+        for name, settings in flags.items():
+            group.add_argument(flag(name), **settings)
+    return parser

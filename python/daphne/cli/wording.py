@@ -1,0 +1,47 @@
+"""The library's messages name Python arguments; on the command line they must name flags."""
+
+from __future__ import annotations
+
+import re
+
+from daphne.cli.flags import QUESTION, READING, SEARCH, WANTED, flag
+
+_NAMES = [*READING, *QUESTION, *SEARCH, *WANTED, "max_age", "trusted", "repeats", "history"]
+_ANY = "|".join(_NAMES)
+_QUOTED = r"""'[^'\n]*'|"[^"\n]*\""""
+_MENTION = re.compile(
+    rf"""
+    (?<!\w)(?:{_QUOTED}) | \w\([^()\n]*\)  # the user's own text, and a method with its settings
+    | (?<![\w/.-])(?P<name>{_ANY})=
+      (?P<value>{_QUOTED} | \([^()\n]*\) | \[[^][\n]*\] | \{{[^{{}}\n]*\}} | -?\w+(?:\.\d+)?)?
+    | ^(?P<subject>{_ANY})(?=\ must\ )
+    | (?<=\ )(?P<bare>{"|".join(name for name in _NAMES if "_" in name)})(?=[.,]?(?:\s|$))
+    """,
+    re.VERBOSE,
+)
+_PHRASES = {
+    "Model.refit": "daphne refit",
+    ", or pass a function": "",
+    ", or an object such as daphne.search.Guided()": "",
+}
+
+
+def with_flags(message: str) -> str:
+    for python, command in _PHRASES.items():
+        message = message.replace(python, command)
+    return _MENTION.sub(_as_flag, message)
+
+
+def _as_flag(match: re.Match[str]) -> str:
+    name, value = match["name"] or match["subject"] or match["bare"], match["value"]
+    if name is None:
+        return match[0]
+    if name == "history":
+        return "FILE"
+    if value in (None, "True"):
+        return flag(name)
+    if value == "False":
+        return flag(f"no_{name}")
+    if value[0] in "([{":
+        value = value[1:-1].replace(": ", "=").replace(", ", " ").replace("None", "none").rstrip(",")
+    return flag(name) + " " + re.sub(r"'([\w.:/-]+)'", r"\1", value)
