@@ -10,8 +10,8 @@ DURATIONS = (("week", 604_800), ("day", 86_400), ("hour", 3_600), ("minute", 60)
 MONTHS = {1: "month", 3: "quarter", 12: "year"}
 
 
-def number(value: float, *, signed: bool = False) -> str:
-    """Three significant digits, and every digit before the point."""
+def number(value: float, *, signed: bool = False, digits: int = 3) -> str:
+    """At least `digits` significant digits, and every digit before the point."""
     if math.isnan(value):
         return ""
     if value == 0:
@@ -19,7 +19,7 @@ def number(value: float, *, signed: bool = False) -> str:
     sign = "+" if signed else ""
     if not 1e-4 <= abs(value) < 1e12:
         return f"{value:{sign}.2e}"
-    return f"{value:{sign},.{max(2 - math.floor(math.log10(abs(value))), 0)}f}"
+    return f"{value:{sign},.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,0 +1,1 @@
+"""What each step and covariate was worth. Nothing here alters a model."""

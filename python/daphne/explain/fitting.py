@@ -1,0 +1,44 @@
+"""Runs the few extra fits that an explanation needs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from daphne.evaluation.executor import Inline, Outcome
+from daphne.evaluation.folds import Fold
+from daphne.evaluation.runner import Runner, resolve_executor
+from daphne.evaluation.trials import methods_of
+from daphne.methods.chain import Chain
+
+if TYPE_CHECKING:
+    from daphne.result import Evidence
+
+# Declared cost times table rows. Less than this is done before a worker would have started.
+TINY_WORK = 300_000
+LEADS_PER_ROW = 8
+
+
+def chain_cost(chain: Chain) -> float:
+    return sum(method.cost for method in chain.methods)
+
+
+def runner_for(evidence: Evidence, chains: Sequence[Chain], folds: Sequence[Fold]) -> Runner:
+    """A runner for these chains. A user's own method always gets a worker, as it may crash or hang."""
+    panel = evidence.task.panel
+    methods = [method for chain in chains for method in chain.methods]
+    work = sum(map(chain_cost, chains)) * len(folds) * panel.rows * min(panel.context.horizon, LEADS_PER_ROW)
+    built_in = all(
+        type(method).__module__.startswith("daphne.") and not hasattr(method, "estimator")
+        for method in methods
+    )
+    executor = Inline() if built_in and work < TINY_WORK else resolve_executor(None, evidence.n_jobs)
+    return Runner(panel, folds, [*methods_of(evidence.space), *methods], executor)
+
+
+def outcomes_on(evidence: Evidence, chains: Sequence[Chain], fold: Fold) -> list[Outcome]:
+    """Each chain's outcome on one fold, in order."""
+    with runner_for(evidence, chains, [fold]) as runner:
+        units = [runner.unit(chain, 0) for chain in chains]
+        outcomes = dict(runner.run(units))
+    return [outcomes[unit] for unit in units]

@@ -1,0 +1,164 @@
+"""The figures of one series: its forecast, and its raw against its cleaned values."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from daphne.arrays import Bools, Floats, Ints
+from daphne.forecast.cleaning import Cleaned
+from daphne.report import charts
+from daphne.report.charts import Figure, Trace, axis, dots, envelope, evenly, figure, line, literal
+from daphne.report.series import FORECAST_COLUMNS, SeriesView
+
+if TYPE_CHECKING:
+    from plotly import graph_objects
+
+    from daphne.result import Result
+
+PLOT_POINTS = 8_000
+PLOTTED_SERIES = 4
+MIN_RECENT_ROWS = 72
+BAND_COLOURS = {95: "rgba(29, 99, 196, 0.14)", 80: "rgba(29, 99, 196, 0.26)"}
+
+
+def forecast_plot(result: Result, series: Any) -> graph_objects.Figure:
+    """`Result.plot`: one panel for each series."""
+    from plotly.subplots import make_subplots
+
+    view = SeriesView(result)
+    shown = view.worst_first()[:PLOTTED_SERIES].tolist() if series is None else view.find(series)
+    titles = [literal(view.names[index]) for index in shown] if view.dataset.schema.series else None
+    plot = make_subplots(len(shown), 1, subplot_titles=titles, vertical_spacing=0.3 / len(shown))
+    named = set()
+    for row, index in enumerate(shown, 1):
+        part = forecast_figure(view, index, PLOT_POINTS)
+        for trace in part["data"]:
+            listed = trace.get("showlegend", True) and trace["name"] not in named
+            named |= {trace["name"]} if listed else set()
+            plot.add_trace(trace | {"showlegend": listed, "legendgroup": trace["name"]}, row, 1)
+    layout = part["layout"]
+    plot.update_xaxes(layout.pop("xaxis")).update_yaxes(layout.pop("yaxis"))
+    height = 160 + 240 * len(shown)
+    plot.update_layout(layout, template="none", height=height, legend_y=1 + (30 if titles else 4) / height)
+    return plot.update_annotations(font_size=13)
+
+
+def forecast_figure(view: SeriesView, series: int, points: int) -> Figure:
+    """The recent history, the holdout's forecasts over it, and the forecast with its bands."""
+    panel, context = view.task.panel, view.task.panel.context
+    end = int(panel.offsets[series + 1]) - context.reach
+    recent = max(5 * context.reach, 3 * context.season, MIN_RECENT_ROWS)
+    rows = np.arange(max(end - recent, panel.offsets[series]), end)
+    past_rows, past = _holdout_forecasts(view, series, int(rows[0]))
+    kept = envelope(past["yhat"], points // 3)
+    past_times = view.times(series, panel.period[past_rows[kept]])
+    rows = rows[envelope(panel.y[rows], points)]
+    observed = _gappy_line("observed", view.times(series, panel.period[rows]), panel.y[rows], charts.INK, 1.3)
+    held_out = _gappy_line("holdout forecast", past_times, past["yhat"][kept], charts.ORANGE, 1.6)
+    if view.forecast is None:
+        traces = [
+            *_bands(past_times, {name: values[kept] for name, values in past.items()}),
+            observed,
+            held_out,
+        ]
+    else:
+        leads = evenly(context.horizon, points // 4)
+        times = view.times(series, panel.period[end - 1 + context.leads[leads]])
+        ahead = {name: values[series, leads] for name, values in view.forecast.items()}
+        forecast = _gappy_line("forecast", times, ahead["yhat"], charts.BLUE, 2.2) | {"legendrank": 3}
+        traces = [*_bands(times, ahead), observed, held_out, forecast]
+    observed["legendrank"], held_out["legendrank"] = 1, 2
+    return _over_time(view, [trace for trace in traces if trace["x"]], 400)
+
+
+def cleaning_figure(view: SeriesView, series: int, periods: Ints, cleaned: Cleaned, points: int) -> Figure:
+    """`cleaned` holds just this series, whose rows stand at `periods`."""
+    raw, values = cleaned.raw[:, 0], cleaned.values[:, 0]
+    removed, filled, changed = cleaned.removed[:, 0], cleaned.filled[:, 0], cleaned.changed[:, 0]
+
+    def drawn(name: str, y: Floats, colour: str) -> Trace:
+        rows = envelope(y, points)
+        return line(name, view.times(series, periods[rows]), y[rows], colour, 1.1)
+
+    def flagged(name: str, marks: Bools, y: Floats, colour: str, symbol: str) -> Trace:
+        rows = np.flatnonzero(marks)
+        moved = np.nan_to_num(np.abs(raw - values)[rows])
+        rows = rows[envelope(moved, points // 4) if moved.any() else evenly(len(rows), points // 4)]
+        label = f"{name} ({np.count_nonzero(marks):,})"
+        return dots(label, view.times(series, periods[rows]), y[rows], colour, 6, symbol=symbol)
+
+    untouched = not (removed | filled | changed).any()
+    traces = [drawn("raw", raw, charts.INK if untouched else charts.FAINT)]
+    if not untouched:
+        traces.append(drawn("cleaned", values, charts.BLUE))
+    traces += [
+        flagged("removed", removed, raw, charts.RED, "x"),
+        # A smoother changes every value, and marking them all would hide the lines.
+        flagged("changed", changed & (changed.mean() < 0.5), raw, charts.ORANGE, "circle-open"),
+        flagged("filled", filled, values, charts.GREEN, "diamond"),
+    ]
+    return _over_time(view, [trace for trace in traces if trace["x"]], 340)
+
+
+def _over_time(view: SeriesView, traces: list[Trace], height: int) -> Figure:
+    schema = view.dataset.schema
+    time = axis(type="linear" if schema.calendar.seconds is None else "date", showgrid=False, ticks="outside")
+    return figure(
+        traces, height, xaxis=time | {"tickcolor": charts.FAINT}, yaxis=axis(schema.target), showlegend=True
+    )
+
+
+def _holdout_forecasts(view: SeriesView, series: int, first_row: int) -> tuple[Ints, dict[str, Floats]]:
+    """Whole forecasts laid end to end, back from the last; NaN between two that do not meet."""
+    panel, origins = view.task.panel, view.task.holdout.origins
+    horizon, leads = panel.context.horizon, panel.context.leads
+    picked: list[int] = []
+    for place in np.flatnonzero(panel.series[origins] == series)[::-1]:
+        if origins[place] + leads[0] >= first_row and (
+            not picked or origins[picked[-1]] - origins[place] >= horizon
+        ):
+            picked.append(int(place))
+    places = np.array(picked[::-1], dtype=int)
+    rows = (origins[places, None] + leads).ravel()
+    inside = rows < panel.offsets[series + 1] - panel.context.reach
+    rows = rows[inside]
+    breaks = np.flatnonzero(np.diff(rows) > 1) + 1
+    columns = {
+        name: view.result._evidence.holdout[name].reshape(-1, horizon)[places].ravel()[inside]
+        for name in FORECAST_COLUMNS
+    }
+    return np.insert(rows, breaks, rows[breaks] - 1), {
+        name: np.insert(values, breaks, np.nan) for name, values in columns.items()
+    }
+
+
+def _gappy_line(name: str, times: list[Any], values: Floats, colour: str, width: float) -> Trace:
+    """A line, with a dot for any value that has no neighbour to draw a line to."""
+    trace, present = line(name, times, values, colour, width), np.pad(np.isfinite(values), 1)
+    alone = present[1:-1] & ~present[:-2] & ~present[2:]
+    if alone.any():
+        marker = {
+            "color": colour,
+            "size": (alone * round(3 * width)).tolist(),
+            "opacity": 1,
+            "line": {"width": 0},
+        }
+        trace |= {"mode": "lines+markers", "marker": marker}
+    return trace
+
+
+def _bands(times: list[Any], columns: dict[str, Floats]) -> list[Trace]:
+    traces = []
+    drawn = np.flatnonzero(np.isfinite(columns["yhat"]))
+    times = [times[place] for place in drawn]
+    for level, colour in BAND_COLOURS.items():
+        low, high = (columns[f"yhat-{side}-{level}"][drawn] for side in ("lo", "hi"))
+        name, rank = f"{level}% band", {"legendrank": level}
+        if len(times) == 1:
+            traces.append(line(name, 2 * times, [low[0], high[0]], colour, 10, **rank))
+            continue
+        traces.append(line(name, times, low, colour, 0, showlegend=False))
+        traces.append(line(name, times, high, colour, 0, fill="tonexty", fillcolor=colour, **rank))
+    return traces
