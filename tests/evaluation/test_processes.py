@@ -155,6 +155,10 @@ from daphne.methods import SeriesStep
 
 class Mine(SeriesStep, name="mine"):
     size: int = 1
+    def word(self):
+        return WORD
+
+WORD = "old"
 
 class Work:
     method = Mine(size=2)
@@ -164,13 +168,14 @@ class Work:
 pool = Processes(1)
 pool.start(Work())
 [(_, outcome)] = pool.run([[Unit((0,), 0)]], 60, None)
-print("", outcome.fitted, outcome.fitted.learned_, type(outcome.fitted) is Mine)
+WORD = "new"
+print("", outcome.fitted, outcome.fitted.learned_, type(outcome.fitted) is Mine, Mine().word())
 """)
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     done = subprocess.run(
         [sys.executable, tmp_path / "script.py"], capture_output=True, text=True, env=environment
     )
-    assert (done.stdout, done.stderr) == ("hello mine(size=2) 3 True\n", "")
+    assert (done.stdout, done.stderr) == ("hello mine(size=2) 3 True new\n", "")
 
 
 @linux

@@ -9,6 +9,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
+from daphne import pickling
 from daphne.errors import DataError, SearchError
 from daphne.evaluation import worker
 from daphne.evaluation.backlog import Backlog, Recent
@@ -214,7 +215,7 @@ def unpack(kind: int, body: bytearray) -> Outcome:
     if kind == worker.UNSENDABLE:
         return Outcome(error=f"its result could not leave the worker: {body.decode()}")
     try:
-        return pickle.loads(body)
+        return pickling.loads(body)
     except Exception as error:
         return Outcome(error=f"its result could not be read: {type(error).__name__}: {error}")
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-import pickle
 import re
 import sys
 from typing import Any
 
 import numpy as np
 
+from daphne import pickling
 from daphne.errors import ModelFileError
 from daphne.methods.base import BUILT_IN, Method
 
@@ -143,7 +143,7 @@ class Decoder:
                 "If you trust the file, load it with trusted=True"
             )
         try:
-            return pickle.loads(data)
+            return pickling.loads(bytes(data))
         except Exception as error:
             raise ModelFileError(
                 f"{label!r:.200} needs the code and libraries that saved it ({type(error).__name__}: {error})"

@@ -20,6 +20,7 @@ from typing import Any
 import cloudpickle
 from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
 
+from daphne import pickling
 from daphne.errors import SearchError
 from daphne.evaluation.child import pickle_work
 from daphne.evaluation.executor import Outcome, Unit, Work
@@ -145,7 +146,7 @@ class DaskExecutor:
                 bundle, suspect = flying[future]
                 try:
                     # This waits if the worker that held the result has just died.
-                    outcomes = pickle.loads(future.result(seconds_until(deadline)))
+                    outcomes = pickling.loads(future.result(seconds_until(deadline)))
                 except KilledWorker:
                     # Dask blames all that a dying worker held, so each unit gets another chance alone.
                     outcomes = [Outcome(error="it kept killing Dask workers")] if suspect else []
