@@ -20,7 +20,9 @@ from sklearn.preprocessing import FunctionTransformer, PowerTransformer, Standar
 def test_every_built_in_method_keeps_the_contract(name):
     if name.startswith("chronos"):
         pytest.importorskip("chronos")
-    check_method(name, seed=zlib.crc32(name.encode()), tolerance=1e-9)
+    # Networks train for less time, which changes nothing that is checked.
+    brief = {"updates": 20} if "updates" in BUILT_IN[name]().settings() else {}
+    check_method(BUILT_IN[name](**brief), seed=zlib.crc32(name.encode()), tolerance=1e-9)
 
 
 class Smoother(SimpleStep):

@@ -47,10 +47,11 @@ class Harness:
         return twin
 
     def memory(self) -> int | None:
-        own = self.method.memory(self.context)
+        own: Any = self.method.memory(self.context)
         if own is not None and (not isinstance(own, int | np.integer) or own < 0):
             raise Fault(f"declares a memory of {own!r}, which is neither None nor a count of rows")
-        return own if own is None or self.table is None else own + (self.table.memory(self.context) or 0)
+        behind = self.table.memory(self.context) if self.table else 0
+        return None if own is None or behind is None else int(own) + behind
 
     def outputs(self, history: Panel, origins: Ints, *, earlier: bool = True) -> list[Floats]:
         """All that the method gives each origin. Of a series step, that includes the `earlier` rows."""

@@ -19,7 +19,7 @@ class Stage(IntEnum):
 
 
 def stage(method: Method) -> Stage:
-    kinds = (SeriesStep, Tabulator, TableStep, (SeriesForecaster, TableForecaster))
+    kinds: list[Any] = [SeriesStep, Tabulator, TableStep, SeriesForecaster | TableForecaster]
     for found, kind in zip(Stage, kinds, strict=True):
         if isinstance(method, kind):
             return found
