@@ -70,6 +70,27 @@ class Schema:
     resampling: Resampling | None = None
     anchors: dict[tuple[Any, ...], Anchor] = field(default_factory=dict)  # of series dated off the calendar
 
+    def options(self) -> dict[str, Any]:
+        """The arguments of `build_dataset` that read data of this kind the same way."""
+        reading, plan = self.reading, self.resampling
+        options = {
+            "target": self.target,
+            "time": list(reading.time) or None,
+            "series": list(self.series) or None,
+            "known": [column.name for column in self.known],
+            "static": [column.name for column in self.static],
+            "weights": self.weights,
+            "freq": self.calendar.freq if reading.time and self.calendar.seconds else None,
+            "timezone": self.calendar.zone,
+            "aggregate": plan and plan.rules,
+            "min_coverage": plan and plan.min_coverage,
+            "absent": self.absent,
+            "missing": reading.missing or None,
+            "dayfirst": {"dmy": True, "mdy": False}.get(reading.date_order or ""),
+            **{name: getattr(reading, name) for name in ("date_format", "decimal", "sheet")},
+        }
+        return {name: value for name, value in options.items() if value is not None}
+
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data."""
         columns = {

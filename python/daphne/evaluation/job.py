@@ -16,6 +16,7 @@ from daphne.arrays import Floats, Ints
 from daphne.evaluation.cache import ByteCache, array_bytes
 from daphne.evaluation.executor import Outcome, Unit
 from daphne.evaluation.folds import Fold
+from daphne.evaluation.wall_clock import WallHistory, wall_train
 from daphne.methods.base import Method, SeriesStep
 from daphne.methods.chain import Chain, advance, conclude, undo
 from daphne.methods.panel import Panel
@@ -56,26 +57,28 @@ class Job:
 
     def _run(self, unit: Unit) -> Outcome:
         split = sum(isinstance(self.methods[index], SeriesStep) for index in unit.chain)
-        path = self._walk(self._root(unit.fold), unit.chain[:split])
+        root, wall = self._root(unit.fold)
+        path = self._walk(root, unit.chain[:split])
         # Tables are large and forecasts small, so what follows the series steps is remembered apart.
         key = (path[-1].content, unit.chain[split:], unit.keep)
         if (tail := self._tails.get(key)) is None:
             tail = self._finish(path[-1], unit.chain[split:], unit.keep)
             fitted = [method.state() for method in tail.fitted or ()]
             self._tails.put(key, tail, array_bytes([tail.forecast, fitted]))
-        forecast = _undo(path, tail.forecast)
+        forecast = wall.to_real(_undo(path, tail.forecast))
         if not np.isfinite(forecast).all():
             raise ValueError("the forecast holds NaN or infinite values")
         chain = Chain((*(node.step for node in path[1:] if node.step), *tail.fitted)) if unit.keep else None
         return Outcome(forecast, chain, seconds=(*(node.seconds for node in path[1:]), *tail.seconds))
 
-    def _root(self, fold: int) -> Node:
-        if (node := self._prefixes.get(fold)) is None:
+    def _root(self, fold: int) -> tuple[Node, WallHistory]:
+        if (root := self._prefixes.get(fold)) is None:
             train, history, origins = self.folds[fold].views(self.panel)
-            _freeze(train, history)
-            node = Node(train, history, origins, (fold, _digests(train, history, None)))
-            self._prefixes.put(fold, node, array_bytes([vars(train), vars(history)]))
-        return node
+            train, wall = wall_train(train), WallHistory.of(history, origins)
+            _freeze(train, wall.history)
+            root = Node(train, wall.history, wall.origins, (fold, _digests(train, wall.history, None))), wall
+            self._prefixes.put(fold, root, array_bytes([vars(train), vars(wall.history)]))
+        return root
 
     def _walk(self, start: Node, methods: Sequence[int]) -> list[Node]:
         path = [start]

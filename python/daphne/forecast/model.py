@@ -16,6 +16,7 @@ from daphne.arrays import Bools, Ints
 from daphne.data.build import conform, require_future, with_future
 from daphne.data.dataset import Dataset
 from daphne.data.frames import long_frame
+from daphne.data.grid import origin_period
 from daphne.errors import DaphneWarning, DataError
 from daphne.evaluation.folds import at_time_of_day, observed_so_far
 from daphne.evaluation.prepare import extended_to, last_origins, panel_of, tail
@@ -236,7 +237,7 @@ class Model:
         stored = self._history
         if history is None:
             if origin is not None:
-                period = stored.schema.calendar.period_of(origin)
+                period = origin_period(stored.schema, origin)
                 if (stored.starts + stored.lengths - 1 > period).any():
                     raise DataError(
                         f"origin={origin!r} is before the stored history's end. Pass history= too."

@@ -11,6 +11,7 @@ import numpy as np
 from daphne.arrays import Bools, Floats, Ints
 from daphne.errors import DataError
 from daphne.evaluation.folds import observed_so_far
+from daphne.evaluation.wall_clock import WallHistory, slack
 from daphne.forecast.bands import Bands, Outlook
 from daphne.forecast.ensemble import Blend
 from daphne.methods.chain import Chain, advance, conclude, undo
@@ -62,9 +63,9 @@ class Predictor:
     def memory(self) -> int | None:
         """The rows up to an origin that decide its forecast; None if all do."""
         spans = [chain.memory(self.context) for chain in self.chains]
-        return (
-            None if None in spans else 1 + max(Outlook.memory(self.context), *(span or 0 for span in spans))
-        )
+        if None in spans:
+            return None
+        return 1 + slack(self.context) + max(Outlook.memory(self.context), *(span or 0 for span in spans))
 
     def outlook(self, panel: Panel, origins: Ints) -> tuple[Outlook, Bools]:
         """The forecasts, and which origins got the fallback for want of history."""
@@ -102,7 +103,9 @@ def combine(
 
 def forecast_all(chains: Sequence[Chain], history: Panel, origins: Ints) -> Floats:
     """Chains that were fitted on the same rows run a common prefix once."""
-    outputs: dict[tuple[Any, ...], Any] = {(): history}
+    wall = WallHistory.of(history, origins)
+    origins = wall.origins
+    outputs: dict[tuple[Any, ...], Any] = {(): wall.history}
     forecasts = []
     for chain in chains:
         keys: list[tuple[Any, ...]] = [()]
@@ -114,7 +117,7 @@ def forecast_all(chains: Sequence[Chain], history: Panel, origins: Ints) -> Floa
         forecast = conclude(chain.methods[-1], outputs[keys.pop()], origins)
         for step in reversed(chain.methods[:-1]):
             forecast = undo(step, forecast, outputs[keys.pop()], origins)
-        forecasts.append(forecast)
+        forecasts.append(wall.to_real(forecast))
     return np.array(forecasts)
 
 

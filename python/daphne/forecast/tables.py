@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from daphne.arrays import Floats, Ints
+from daphne.data.anchors import series_times
 from daphne.data.dataset import Dataset
 from daphne.data.frames import long_frame
 from daphne.methods.panel import Panel
@@ -26,7 +27,8 @@ def backtest_table(
     """The forecast `columns` from `origins`, or some `rows` of them, with the cutoff and the observed target."""
     leads, schema = panel.context.leads, dataset.schema
     targets, cutoffs = (origins[:, None] + leads).ravel()[rows], np.repeat(origins, len(leads))[rows]
-    table = {"cutoff": schema.calendar.times(panel.period[cutoffs]), schema.target: panel.y[targets]}
+    times = series_times(schema, dataset.keys, panel.series[cutoffs], panel.period[cutoffs])
+    table = {"cutoff": times, schema.target: panel.y[targets]}
     table |= {name: values[rows] for name, values in columns.items()}
     return long_frame(
         schema, dataset.keys, panel.series[targets], panel.period[targets], table, polars=polars
