@@ -52,7 +52,7 @@ def top_by_gain(gains: Floats, share: float) -> Ints:
 
 
 def colony_subsets(gains: Floats, rng: np.random.Generator, **colony: Any) -> list[Ints]:
-    """The ten fittest subsets, best first. `colony` has ants, alpha, beta, evaporation and patience."""
+    """Up to ten subsets, fittest first. `colony` has ants, alpha, beta, evaporation and patience."""
     columns = np.sort(np.argsort(-gains, kind="stable")[:MAX_COLONY_COLUMNS])
     found = _core.colony_subsets(
         gains[columns].tolist(),

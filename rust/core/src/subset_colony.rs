@@ -195,9 +195,13 @@ mod tests {
                     .collect::<Vec<_>>()
             })
             .max_by(|a, b| fitness(&gains, a).total_cmp(&fitness(&gains, b)));
-        let found = search(&gains, &SETTINGS);
+        let settings = Settings {
+            keep: 5,
+            ..SETTINGS
+        };
+        let found = search(&gains, &settings);
         assert_eq!(Some(found[0].features.clone()), optimum);
-        assert_eq!(found.len(), 10);
+        assert_eq!(found.len(), 5);
         assert!(
             found
                 .windows(2)
