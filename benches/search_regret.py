@@ -57,10 +57,12 @@ def main() -> None:
     parser.add_argument("shared", type=Path, help="the folder that holds landscapes/")
     parser.add_argument("--quick", action="store_true", help="two seeds on two tables")
     parser.add_argument("--seeds", type=int, default=50)
+    parser.add_argument("--only", default="", help="keeps the tables whose names hold this text")
     parser.add_argument("--table-seed", type=int, default=0, help="draws other synthetic tables")
     parser.add_argument("--cache", type=Path, help="a folder that keeps TPE's trials between runs")
     arguments = parser.parse_args()
     tables = {**landscapes(arguments.shared / "landscapes"), **synthetic(arguments.table_seed)}
+    tables = {name: table for name, table in tables.items() if arguments.only in name}
     seeds = range(2 if arguments.quick else arguments.seeds)
 
     budgets = " / ".join(map(str, BUDGETS))

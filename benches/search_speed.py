@@ -59,7 +59,7 @@ def population_cases(distinct: int) -> list[Case]:
         "tournament_size": peers.TOURNAMENT_SIZE,
     }
     searchers = [kind(**genetic, **rules) for kind in (Genetic, DaphneGenetic)]
-    colonies = [kind(ants=peers.POPULATION, **rules) for kind in (Colony, DaphneColony)]
+    colonies = [kind(ants=peers.POPULATION) for kind in (Colony, DaphneColony)]
     cases = [
         Case(name, partial(peers.evolve, peer, table, distinct), "DEAP") for name, peer in peers.PEERS.items()
     ]

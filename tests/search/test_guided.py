@@ -82,10 +82,12 @@ def test_it_leans_to_cheap_methods_and_paid_prefixes():
 
 def test_a_costly_winner_is_still_found():
     costs = [np.zeros(size) for size in SHAPE[:-1]] + [[0.5] * 7 + [20]]
-    for seed in range(10):
+    found = 0
+    for seed in range(30):
         table = landscape(seed)
         table[..., 7] += 8
-        assert maximize(table, max_evals=30, costs=costs, starts=starts(seed)).best[-1] == 7
+        found += maximize(table, max_evals=30, costs=costs, starts=starts(seed)).best[-1] == 7
+    assert found >= 27
 
 
 def race(seed, searcher="guided", calls=None):

@@ -9,7 +9,7 @@ use crate::space::Space;
 use crate::stopping::{Progress, Stopped, StoppingRules};
 
 const MAX_EDGES: usize = 20_000_000;
-const MAX_ANTS: usize = 1_000_000;
+const MAX_ANTS: usize = 100_000;
 const LEAST_VISIBILITY: f64 = 1e-6;
 
 #[derive(Debug, Clone, Copy)]
@@ -63,7 +63,7 @@ pub struct Colony {
     totals: Vec<f64>,
     ants: Vec<Trial>,
     opened: bool,
-    chain: Vec<u32>,
+    paths: Vec<u32>,
 }
 
 /// Powers in halves, as in the paper's defaults, need no logarithm.
@@ -134,7 +134,7 @@ impl Colony {
             totals: vec![0.0; edges],
             ants: Vec::new(),
             opened: false,
-            chain: vec![0; space.steps()],
+            paths: vec![0; ants * space.steps()],
         })
     }
 
@@ -187,8 +187,9 @@ impl Colony {
             self.inflation = 1.0;
             self.forks.iter_mut().for_each(|fork| fork.stale = true);
         }
-        for &ant in ants {
-            let deposit = history.performance(ant) * self.inflation;
+        for company in ants.chunk_by(|a, b| a == b) {
+            let ant = company[0];
+            let deposit = company.len() as f64 * history.performance(ant) * self.inflation;
             let chain = history.chain(ant);
             for step in 0..chain.len() {
                 let index = self.touch(Edge::of(chain, step));
@@ -234,14 +235,21 @@ impl Searcher for Colony {
             (0..history.len()).for_each(|trial| self.graph.probe(history, trial));
             return;
         }
-        for _ in 0..self.settings.ants {
-            let mut method = 0;
-            for step in 0..self.chain.len() {
-                method = dice.weighted(self.totals(step, method)) as u32;
-                self.chain[step] = method;
+        // The ants walk abreast, so that the processor works on several of their choices at once.
+        let steps = history.space().steps();
+        let mut paths = std::mem::take(&mut self.paths);
+        for step in 0..steps {
+            for path in paths.chunks_exact_mut(steps) {
+                let from = Edge::of(path, step).from;
+                path[step] = dice.weighted(self.totals(step, from)) as u32;
             }
-            self.ants.extend(history.request(&mut self.chain));
         }
+        self.ants.extend(
+            paths
+                .chunks_exact_mut(steps)
+                .filter_map(|path| history.request(path)),
+        );
+        self.paths = paths;
         if daphne {
             self.ants
                 .iter()

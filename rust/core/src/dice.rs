@@ -24,7 +24,7 @@ impl Dice {
     /// Uniform in [0, 1).
     #[inline]
     pub fn unit(&mut self) -> f64 {
-        (self.bits() >> 11) as f64 / (1u64 << 53) as f64
+        ((self.bits() >> 11) as i64) as f64 / (1u64 << 53) as f64
     }
 
     /// An index drawn by weight, given the weights' running totals. Uniform if they are all zero.

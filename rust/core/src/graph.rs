@@ -122,10 +122,15 @@ impl Graph {
 
     /// Requests the probes that the trial's path still lacks.
     pub fn probe(&mut self, history: &mut History, mut trial: Trial) {
+        if self.probed.get(trial) == Some(&true) {
+            return;
+        }
         self.scratch.clear();
         self.scratch.extend_from_slice(history.chain(trial));
         loop {
-            self.probed.resize(history.len(), false);
+            if trial >= self.probed.len() {
+                self.probed.resize(2 * history.len(), false);
+            }
             if std::mem::replace(&mut self.probed[trial], true) {
                 return;
             }

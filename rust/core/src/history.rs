@@ -10,6 +10,8 @@ pub type Trial = usize;
 
 /// Trials are numbered in 32 bits inside the memo.
 pub const MAX_TRIALS: usize = u32::MAX as usize;
+/// Room for a budget is made at once, up to this many indices.
+const MOST_RESERVED: usize = 1 << 23;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
@@ -42,22 +44,39 @@ pub struct History {
     sweep: Vec<u32>,
 }
 
+#[inline]
+fn mix(hash: u64, word: u64) -> u64 {
+    (hash.rotate_left(26) ^ word)
+        .wrapping_add(1)
+        .wrapping_mul(0x9E37_79B9_7F4A_7C15)
+}
+
 /// Extends the hash of a prefix, which starts at 0, by one method.
 #[inline]
 pub fn extend_hash(hash: u64, method: u32) -> u64 {
-    (hash.rotate_left(26) ^ (u64::from(method) + 1)).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+    mix(hash, u64::from(method))
 }
 
+/// An index fits in 21 bits, so three steps share a multiplication.
 #[inline]
 pub fn hash_chain(chain: &[u32]) -> u64 {
-    chain
-        .iter()
-        .fold(0, |hash, &method| extend_hash(hash, method))
+    let (triples, rest) = chain.as_chunks::<3>();
+    let pack = |methods: &[u32]| {
+        methods
+            .iter()
+            .fold(0, |word, &method| word << 21 | u64::from(method))
+    };
+    mix(
+        triples
+            .iter()
+            .fold(0, |hash, triple| mix(hash, pack(triple))),
+        pack(rest),
+    )
 }
 
 #[inline]
 fn short_hash(chain: &[u32]) -> u32 {
-    (hash_chain(chain) >> 32) as u32
+    (mix(hash_chain(chain), 0) >> 32) as u32
 }
 
 /// The table takes its bucket from the low bits and its tag from the high ones.
@@ -68,23 +87,26 @@ fn widen(hash: u32) -> u64 {
 
 #[inline]
 fn same(left: &[u32], right: &[u32]) -> bool {
-    left.iter()
-        .zip(right)
-        .fold(0, |difference, (a, b)| difference | (a ^ b))
-        == 0
+    left.iter().zip(right).all(|(a, b)| a == b)
 }
 
 impl History {
     /// A history that takes at most `budget` trials.
     pub fn new(space: Space, budget: usize, unit_range: bool) -> Self {
+        let limit = budget.min(space.size()).min(MAX_TRIALS);
+        let room = if budget <= MOST_RESERVED / space.steps() {
+            limit
+        } else {
+            0
+        };
         Self {
-            methods: Vec::new(),
-            estimates: Vec::new(),
-            statuses: Vec::new(),
-            probes: Vec::new(),
-            memo: HashTable::new(),
+            methods: Vec::with_capacity(room * space.steps()),
+            estimates: Vec::with_capacity(room),
+            statuses: Vec::with_capacity(room),
+            probes: Vec::with_capacity(room),
+            memo: HashTable::with_capacity(room),
             memo_hits: 0,
-            limit: budget.min(space.size()).min(MAX_TRIALS),
+            limit,
             unit_range,
             lowest: f64::INFINITY,
             highest: f64::NEG_INFINITY,
@@ -200,6 +222,16 @@ impl History {
     #[inline]
     pub fn request(&mut self, chain: &mut [u32]) -> Option<Trial> {
         self.request_as(chain, false)
+    }
+
+    /// Like `request`, and quicker if the chain turns out to be that of trial `guess`.
+    #[inline]
+    pub fn request_near(&mut self, chain: &mut [u32], guess: Trial) -> Option<Trial> {
+        if same(self.chain(guess), chain) {
+            self.memo_hits += 1;
+            return Some(guess);
+        }
+        self.request(chain)
     }
 
     /// Like `request`, for a chain that is only wanted to measure a distance.

@@ -25,14 +25,17 @@ impl<'a> Table<'a> {
     }
 
     #[inline]
-    pub fn get(&self, chain: &[u32]) -> f64 {
-        let index = chain
+    fn index(&self, chain: &[u32]) -> usize {
+        chain
             .iter()
             .zip(self.shape)
             .fold(0, |index, (&method, &size)| {
                 index * size as usize + method as usize
-            });
-        self.values[index]
+            })
+    }
+
+    pub fn get(&self, chain: &[u32]) -> f64 {
+        self.values[self.index(chain)]
     }
 }
 
@@ -45,11 +48,17 @@ impl Evaluator for Table<'_> {
         _stage: usize,
         scores: &mut Vec<f64>,
     ) -> Result<(), Infallible> {
-        scores.extend(
-            chains
-                .chunks_exact(self.shape.len())
-                .map(|chain| self.get(chain)),
-        );
+        // Reading a big table misses the cache. With the indices worked out first, the misses overlap.
+        let mut indices = [0; 32];
+        for group in chains.chunks(indices.len() * self.shape.len()) {
+            let group = group.chunks_exact(self.shape.len());
+            let count = group.len();
+            indices
+                .iter_mut()
+                .zip(group)
+                .for_each(|(index, chain)| *index = self.index(chain));
+            scores.extend(indices[..count].iter().map(|&index| self.values[index]));
+        }
         Ok(())
     }
 }

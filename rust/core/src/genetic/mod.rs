@@ -14,7 +14,7 @@ pub use crossover::Crossover;
 pub use selection::Selection;
 use selection::Selector;
 
-const MAX_POPULATION: usize = 1_000_000;
+const MAX_POPULATION: usize = 100_000;
 
 #[derive(Debug, Clone, Copy)]
 pub struct GeneticSettings {
@@ -186,7 +186,9 @@ impl Genetic {
         self.generation.push(elite);
         while self.generation.len() < population {
             let (mother, father) = self.selector.pair(dice);
-            if crossover.uses_distances() {
+            // A converged population mostly pairs twins, which crossover cannot change.
+            let twins = self.parents[mother].1 == self.parents[father].1;
+            if crossover.uses_distances() && !twins {
                 self.measure_parent(history, mother);
                 self.measure_parent(history, father);
                 let along = |place: usize| &self.distances[place * steps..][..steps];
@@ -200,17 +202,17 @@ impl Genetic {
             let (first, second) = self.children.split_at_mut(steps);
             first.copy_from_slice(history.chain(self.parents[mother].1));
             second.copy_from_slice(history.chain(self.parents[father].1));
-            if crossover != Crossover::DoublePoint {
+            if !twins && crossover != Crossover::DoublePoint {
                 crossover::exchange_genes(first, second, &self.rates, dice);
-            } else if dice.unit() < crossover_rate {
+            } else if !twins && dice.unit() < crossover_rate {
                 crossover::exchange_segment(first, second, dice);
             }
-            for child in [first, second]
-                .into_iter()
-                .take(population - self.generation.len())
-            {
+            for (child, parent) in [(first, mother), (second, father)] {
+                if self.generation.len() == population {
+                    break;
+                }
                 mutate(child, history.space().shape(), mutation_rate, dice);
-                let Some(trial) = history.request(child) else {
+                let Some(trial) = history.request_near(child, self.parents[parent].1) else {
                     return;
                 };
                 self.generation.push(trial);

@@ -8,9 +8,12 @@ use crate::dice::Dice;
 use crate::history::{History, Trial, hash_chain};
 
 /// Anchors are the chains whose neighbours are listed.
-const LEADING_ANCHORS: usize = 3;
+const LEADING_ANCHORS: usize = 2;
 const MOST_ANCHORS: usize = 10;
 const CLIMBS: usize = 2;
+/// What it is worth, in standard deviations of the targets, to try a method of the last step for the
+/// first time. That step, the forecaster, matters most, which a few trials cannot show yet.
+pub const NOVELTY: f32 = 1.5;
 /// How many of the best trials may still serve as anchors.
 const FRONTIER: usize = 512;
 /// A step with more methods than this offers only that many to each anchor.
@@ -142,9 +145,14 @@ impl Candidates {
                     continue;
                 }
                 if self.listed.insert(hash_chain(&chain)) {
+                    let novelty = if model.has_tried_last(&chain) {
+                        0.0
+                    } else {
+                        NOVELTY
+                    };
                     self.candidates.push(Candidate {
                         start: self.methods.len(),
-                        promise: means[method] + hope,
+                        promise: means[method] + hope + novelty,
                     });
                     self.methods.extend_from_slice(&chain);
                 }

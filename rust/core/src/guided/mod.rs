@@ -13,13 +13,13 @@ use crate::error::{InvalidInput, require};
 use crate::history::History;
 use crate::searcher::Searcher;
 use crate::space::Space;
-use candidates::Candidates;
+use candidates::{Candidates, NOVELTY};
 use linear::LANES;
 use model::Model;
 use prices::Prices;
 
 /// Standard deviations of optimism. Picks take them in turn, from refining to exploring.
-const OPTIMISM: [f32; 4] = [2.0, 4.0, 4.0, 6.0];
+const OPTIMISM: [f32; 4] = [2.5, 4.0, 4.0, 6.0];
 /// What a chain must promise, in standard deviations of the targets, to be worth e times the cost.
 const CHARGE: f32 = 0.25;
 /// Each candidate costs the square of the model's size, so the shortlist shrinks as the model grows.
@@ -113,7 +113,13 @@ impl Guided {
             let value = |index: usize| {
                 let (group, lane) = (&beliefs[index / LANES], index % LANES);
                 let doubt = group.variances[lane].max(0.0).sqrt();
-                group.means[lane] + optimism * doubt - charge * self.prices.log_price(chains[index])
+                let novelty = if self.model.has_tried_last(chains[index]) {
+                    0.0
+                } else {
+                    NOVELTY
+                };
+                group.means[lane] + optimism * doubt + exploration * novelty
+                    - charge * self.prices.log_price(chains[index])
             };
             let best = open
                 .iter()

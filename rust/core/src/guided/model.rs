@@ -26,6 +26,8 @@ pub struct Model {
     /// Trials from this one on have not been offered to the model.
     unseen: Trial,
     next_fit: usize,
+    /// Whether any trial has each method of the last step.
+    tried_last: Vec<bool>,
 }
 
 /// What the model expects of up to `LANES` chains.
@@ -75,12 +77,24 @@ impl Model {
             blocks: Vec::new(),
             weights: Vec::new(),
             unseen: 0,
+            tried_last: vec![false; shape[shape.len() - 1] as usize],
             next_fit: FIRST_FIT,
         }
     }
 
     pub fn members(&self) -> usize {
         self.members.len()
+    }
+
+    pub fn has_tried_last(&self, chain: &[u32]) -> bool {
+        self.tried_last[chain[chain.len() - 1] as usize]
+    }
+
+    fn enrol(&mut self, history: &History, trial: Trial) {
+        let chain = history.chain(trial);
+        self.tried_last[chain[chain.len() - 1] as usize] = true;
+        self.members.push(trial);
+        self.unseen = trial + 1;
     }
 
     /// Catches up with the history, whose first `scored` trials have their scores.
@@ -104,8 +118,7 @@ impl Model {
     }
 
     fn rebuild(&mut self, history: &History, scored: usize) {
-        self.members.extend(self.unseen..history.len());
-        self.unseen = history.len();
+        (self.unseen..history.len()).for_each(|trial| self.enrol(history, trial));
         let mut waiting = self
             .members
             .split_off(self.members.partition_point(|&trial| trial < scored));
@@ -197,8 +210,7 @@ impl Model {
                 .covariances(&group.block, &[history.chain(trial)], &mut group.solved);
             group.explain(&self.factor, self.members.len());
         }
-        self.members.push(trial);
-        self.unseen = trial + 1;
+        self.enrol(history, trial);
     }
 }
 

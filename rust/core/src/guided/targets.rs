@@ -7,7 +7,7 @@ const TYPICAL_QUANTILE: f32 = 0.4;
 /// How fast closeness falls with that gap.
 const STEEPNESS: f64 = 5.0;
 /// How many times as much closeness weighs as rank.
-const CLOSENESS_OVER_RANK: f32 = 3.0;
+const CLOSENESS_OVER_RANK: f32 = 2.0;
 
 /// A number that sorts trials from worst to best, with failures at 0.
 pub fn merit(history: &History, trial: Trial) -> u64 {
