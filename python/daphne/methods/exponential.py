@@ -38,7 +38,7 @@ class ETS(Modelled, name="ets"):
         return _core.LocalModel.ets(self.seasons(context), self.trend, self.season, self.error, self.combine)
 
 
-class DoubleSeasonal(Modelled, name="double_seasonal"):
+class DoubleSeasonal(Modelled, name="double-seasonal"):
     """Holt-Winters smoothing with up to two seasons, whose last error fades out over the horizon.
 
     Its rates minimise the error over the whole horizon, not one step ahead. The trend is damped, each season

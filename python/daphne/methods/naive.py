@@ -31,7 +31,7 @@ class Naive(Windowed, name="naive"):
         return last_values(history, starts, origins)
 
 
-class SeasonalNaive(Windowed, name="seasonal_naive"):
+class SeasonalNaive(Windowed, name="seasonal-naive"):
     """Repeats the last observed value at the same point of the shortest or the longest season.
 
     A point with no such value, and data with no season, take the last observed value.
@@ -67,7 +67,7 @@ class SeasonalNaive(Windowed, name="seasonal_naive"):
         return forecast
 
 
-class SeasonalMean(SeasonalNaive, name="seasonal_mean"):
+class SeasonalMean(SeasonalNaive, name="seasonal-mean"):
     """The mean or median of the last `cycles` seasons at the same point; with no season, of the last values.
 
     The default statistic is the one that the metric aims at.

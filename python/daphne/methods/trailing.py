@@ -13,7 +13,7 @@ MAD_TO_SD = 1.4826
 MIN_CLIP_HISTORY = 8
 
 
-class ClipSpikes(SeriesStep, name="clip_spikes"):
+class ClipSpikes(SeriesStep, name="clip-spikes"):
     """Pulls a value to within `limit` robust deviations of the recent level and seasonal pattern."""
 
     limit: float = 3.0
@@ -54,7 +54,7 @@ class Hold(_Fill, name="hold"):
         return history.replace(y=rolling_last(history, history.y, self.limit + 1))
 
 
-class SeasonalFill(_Fill, name="seasonal_fill"):
+class SeasonalFill(_Fill, name="seasonal-fill"):
     """Fills a gap with the mean of the last `cycles` values at the same point of the longest season."""
 
     cycles: int = 4
@@ -69,7 +69,7 @@ class SeasonalFill(_Fill, name="seasonal_fill"):
         )
 
 
-class CovariateFill(_Fill, name="covariate_fill"):
+class CovariateFill(_Fill, name="covariate-fill"):
     """Fills a gap by regression on the past-only covariates of the same row, as from a second sensor."""
 
     slopes_: Floats
