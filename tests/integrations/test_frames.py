@@ -1,0 +1,89 @@
+"""polars, and utilsforecast's `evaluate`."""
+
+from functools import partial
+
+import daphne
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+pl = pytest.importorskip("polars")
+losses = pytest.importorskip("utilsforecast.losses")
+evaluate = pytest.importorskip("utilsforecast.evaluation").evaluate
+
+SPACE = daphne.Space({"fill": ["hold"], "forecaster": ["least-squares", "seasonal-naive"]})
+CUT = pd.Timestamp("2024-04-10")
+
+
+@pytest.fixture(scope="module")
+def data():
+    rng, day = np.random.default_rng(0), np.tile(np.arange(120), 2)
+    table = pd.DataFrame(
+        {
+            "unique_id": np.repeat(["a", "b"], 120),
+            "ds": pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D"),
+            "y": 20 + 3 * (day % 7) + rng.normal(size=240),
+        }
+    )
+    table.loc[[30, 150], "y"] = np.nan
+    return table
+
+
+def tables(data, convert):
+    train = convert(data[data["ds"] < CUT])
+    result = daphne.optimize(train, horizon=5, space=SPACE, executor="inline")
+    model = result.model
+    return result, {
+        "predict": model.predict(),
+        "history": model.predict(convert(data)),
+        "backtest": model.backtest(convert(data), step=5),
+        "holdout": result.backtest,
+        "clean": model.clean(convert(data)),
+    }
+
+
+@pytest.fixture(scope="module")
+def in_pandas(data):
+    return tables(data, lambda table: table)
+
+
+@pytest.fixture(scope="module")
+def in_polars(data):
+    return tables(data, pl.from_pandas)
+
+
+def test_polars_in_gives_polars_out(in_pandas, in_polars):
+    for name, table in in_polars[1].items():
+        assert isinstance(table, pl.DataFrame), name
+        assert_frame_equal(table.to_pandas(), in_pandas[1][name])
+
+
+def test_polars_types_survive(data):
+    def convert(table):
+        return pl.from_pandas(table).cast({"ds": pl.Date, "unique_id": pl.Categorical})
+
+    for name, table in tables(data, convert)[1].items():
+        assert (table["ds"].dtype, table["unique_id"].dtype) == (pl.Date, pl.Categorical), name
+        assert "cutoff" not in table.columns or table["cutoff"].dtype == pl.Date
+
+
+@pytest.mark.parametrize("name", ["predict", "backtest", "holdout"])
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_tables_go_into_evaluate(data, request, library, name):
+    table = request.getfixturevalue(f"in_{library}")[1][name]
+    actual = pl.from_pandas(data) if library == "polars" else data
+    if name == "predict":
+        join = table.join if library == "polars" else table.merge
+        table = join(actual, on=["unique_id", "ds"])
+    metrics = [losses.mae, partial(losses.mase, seasonality=7), losses.coverage, losses.mqloss]
+    scores = evaluate(table, metrics, train_df=actual, level=[80, 95], agg_fn="mean")
+    if library == "polars":
+        table, scores = table.to_pandas(), scores.to_pandas()
+    assert set(scores) - {"cutoff"} == {"metric", "yhat"}
+    found = scores.groupby("metric")["yhat"].mean()
+    assert np.isfinite(found[["mase", "mqloss"]]).all()
+    assert found["mae"] == pytest.approx((table["y"] - table["yhat"]).abs().mean())
+    for level in (80, 95):
+        inside = table["y"].between(table[f"yhat-lo-{level}"], table[f"yhat-hi-{level}"])
+        assert found[f"coverage_level{level}"] == pytest.approx(inside.mean())
