@@ -28,7 +28,7 @@ COLUMNS: dict[str, Any] = {
 
 
 def measure_distances(evidence: Evidence) -> pd.DataFrame:
-    """A row per edge: what taking `to` after `from` added to the validation performance, on a scale of 0 to 1.
+    """A row per edge: what `to` after `from` added to the validation performance, on a scale of 0 to 1.
 
     `winning` marks the best chain's path. An edge of it is NaN if a chain that would measure it fails.
     """
@@ -46,7 +46,7 @@ def measure_distances(evidence: Evidence) -> pd.DataFrame:
 
     path = {(step, best[step - 1] if step else -1, to) for step, to in enumerate(best)}
     edges = dict.fromkeys(path, (math.nan, 0))
-    edges |= {(step, source, to): values for step, source, to, *values in measured.itertuples(index=False)}  # type: ignore[misc]
+    edges |= {(step, source, to): values for step, source, to, *values in measured.itertuples(index=False)}
     steps, names = list(space.steps), [list(map(repr, methods)) for methods in space.steps.values()]
     rows = [
         (

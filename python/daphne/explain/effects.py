@@ -55,7 +55,7 @@ class Swap:
 
 
 def measure_effects(evidence: Evidence) -> pd.DataFrame:
-    """A row per method and covariate. A negative `change` is error saved; `low` and `high` are its 95% interval."""
+    """A row per method and covariate. A negative `change` is error saved; `low` to `high` holds it at 95%."""
     rows: list[dict[str, Any]] = []
     if evidence.best is not None:
         swaps = [*_step_swaps(evidence, evidence.best), *_covariate_swaps(evidence, evidence.best)]
@@ -133,7 +133,8 @@ def _outcomes(evidence: Evidence, swaps: list[Swap]) -> dict[tuple[int, ...], Ou
 
 def _hung_methods(evidence: Evidence) -> dict[int, str]:
     """The methods that timed out whenever the search tried them, by id. They are not waited for again."""
-    hung, finished = {}, {id(evidence.space.table)}
+    hung: dict[int, str] = {}
+    finished = {id(evidence.space.table)}
     for trial in evidence.trials:
         methods = _key(evidence.space.chain(trial.choice))
         if trial.error and trial.error.startswith("timed out"):
@@ -162,7 +163,10 @@ def _judged(
             p_values[index] = found.p_value
             row |= _measured(found)
         rows.append(row)
-    for row, sure in zip(rows, significant(p_values), strict=True):
+    # The best chain's own rows are judged apart, so that a wide space does not drown them.
+    chosen = np.array([swap.chosen for swap in swaps])
+    clear = significant(np.where(chosen, p_values, np.nan)) | significant(np.where(chosen, np.nan, p_values))
+    for row, sure in zip(rows, clear, strict=True):
         if "verdict" not in row:
             row["verdict"] = _verdict(row, sure)
     return rows
@@ -204,7 +208,7 @@ class _Comparer:
         truth = self.truth
         errors = [truth.y - truth.pick(forecast).clip(*self.bounds) for forecast in (first, second)]
         with np.errstate(all="ignore"):
-            found = self.bootstrap.compare(*errors, self.power)
+            found = self.bootstrap.compare(errors[0], errors[1], self.power)
         if not math.isfinite(found.change):
             return None
         same = (np.abs(errors[0] - errors[1]) <= ROUNDING * truth.scale).all()

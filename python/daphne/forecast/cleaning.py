@@ -26,7 +26,7 @@ ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class Cleaned:
-    """Each array has a row per row of the history, and columns for the target and the numeric past covariates."""
+    """Each array has the history's rows, and a column for the target and each numeric past covariate."""
 
     raw: Floats
     values: Floats
@@ -108,9 +108,8 @@ def _through(steps: Sequence[SeriesStep], history: Panel, fit: bool) -> Cleaned:
         target = np.where(touched, np.nan, before[:, 0])
         target[rows] = np.where(np.isfinite(restored), restored, before[rows, 0])
         # Nothing can restore a covariate that it moved.
-        moved = _differ(before, after).any(axis=0)
-        values[:, moved], removed[:, moved & (np.arange(len(moved)) > 0)] = before[:, moved], False
-        values[:, 0] = target
+        moved = 1 + np.flatnonzero(_differ(before[:, 1:], after[:, 1:]).any(axis=0))
+        values[:, moved], removed[:, moved], values[:, 0] = before[:, moved], False, target
     raw = stages[0]
     return Cleaned(raw, np.where(_differ(raw, values), values, raw), removed & np.isfinite(raw))
 

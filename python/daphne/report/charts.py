@@ -1,4 +1,4 @@
-"""What the plotly figures share. A figure is a plain dict, which is quick to build and goes into JSON as it is."""
+"""What the plotly figures share. A figure is a plain dict: quick to build, and ready for JSON."""
 
 from __future__ import annotations
 

@@ -9,13 +9,14 @@ import pandas as pd
 
 from daphne.report import charts
 from daphne.report.charts import Figure, axis, dots, evenly, figure, line, literal, plain
-from daphne.report.words import period_name
+from daphne.report.words import compact, period_name
 
 if TYPE_CHECKING:
     from daphne.arrays import Floats
     from daphne.result import Evidence
 
 MAX_EFFECTS = 30
+LABEL_LENGTH = 32
 MAX_LEADS = 1_000
 MAX_TRIALS = 2_000
 VERDICT_COLOURS = {
@@ -27,7 +28,7 @@ VERDICT_COLOURS = {
 
 
 def effects_figure(effects: pd.DataFrame, measure: str) -> Figure | None:
-    """Each change with its interval. Past MAX_EFFECTS rows: the best chain's own, and the best of the rest."""
+    """Each change with its interval. Of too many rows, the best chain's own and the best others stay."""
     rows = effects[effects["change"].notna()]
     rows = rows.loc[
         rows.sort_values(["chosen", "change"], ascending=[False, True]).index[:MAX_EFFECTS]
@@ -35,7 +36,7 @@ def effects_figure(effects: pd.DataFrame, measure: str) -> Figure | None:
     if rows.empty:
         return None
     labels = [
-        f"<b>{literal(name, 28)}</b>" if chosen else literal(name, 28)
+        ("<b>{}</b>" if chosen else "{}").format(literal(compact(name, LABEL_LENGTH)))
         for name, chosen in zip(rows["method"], rows["chosen"], strict=True)
     ]
     traces = []
@@ -44,15 +45,16 @@ def effects_figure(effects: pd.DataFrame, measure: str) -> Figure | None:
             some = rows.iloc[places]
             margin = {"array": plain((some["high"] - some["change"]).fillna(0)), "color": colour, "width": 0}
             trace = dots(verdict, plain(some["change"]), places, colour, 9)
-            traces.append(trace | {"error_x": margin, "hoverinfo": "x+name", "xhoverformat": ",.3~r"})
+            hover = {"hovertext": [literal(name, 120) for name in some["method"]], "hoverinfo": "x+text+name"}
+            traces.append(trace | hover | {"error_x": margin, "xhoverformat": ",.3~r"})
     return figure(
         traces,
-        110 + 25 * len(rows),
+        70 + 25 * len(rows),
         xaxis=axis(f"change in {measure}", zeroline=True, zerolinecolor=charts.INK, rangemode="tozero"),
         yaxis=axis(
             tickvals=list(range(len(rows))), ticktext=labels, range=[len(rows) - 0.4, -0.6], fixedrange=True
         ),
-        showlegend=True,
+        showlegend=False,
     )
 
 
@@ -73,6 +75,12 @@ def horizon_figure(evidence: Evidence) -> Figure:
         traces.append(
             line(name, context.leads[shown].tolist(), sums[shown] / weights[shown], colour, 2, mode=mode)
         )
+    if len(shown) == 1:
+        traces = [
+            {"type": "bar", "marker": {"color": trace["line"]["color"]}, "width": 0.3}
+            | {key: trace[key] for key in ("name", "x", "y", "yhoverformat")}
+            for trace in traces
+        ]
     ahead = axis(f"{period_name(task.dataset.schema.calendar)}s ahead", **_whole_ticks(len(shown)))
     return figure(traces, 300, xaxis=ahead, yaxis=axis("mean absolute error", rangemode="tozero"))
 

@@ -10,7 +10,7 @@ import pandas as pd
 from daphne.explain.distances import START
 from daphne.report import charts
 from daphne.report.charts import Figure, Trace, axis, dots, figure, line, literal
-from daphne.report.words import number
+from daphne.report.words import compact, number
 
 MAX_EDGES = 150
 MAX_WIDTH = 7.0
@@ -23,7 +23,7 @@ Node = tuple[int, str]
 
 
 def graph_figure(distances: pd.DataFrame) -> Figure | None:
-    """The winning path and the longest other edges. `layout.meta` is the least width in pixels that it needs."""
+    """The winning path and the longest other edges. `layout.meta` is the width in pixels that it needs."""
     if distances.empty:
         return None
     steps = list(dict.fromkeys(distances["step"]))
@@ -99,7 +99,7 @@ def _node(node: Node, height: float, wins: bool) -> dict[str, Any]:
     column, name = node
     head, bracket, settings = name.partition("(")
     text = literal(head, LABEL_LENGTH) + (
-        f"<br>{literal(bracket + settings, LABEL_LENGTH + 2)}" if bracket else ""
+        f"<br>{literal(compact(bracket + settings, LABEL_LENGTH + 2))}" if bracket else ""
     )
     return _label(
         column if column >= 0 else -0.7,

@@ -18,7 +18,7 @@ from daphne.report.series import SeriesView
 from daphne.report.series_figures import cleaning_figure, forecast_figure
 from daphne.report.summary import summarise
 from daphne.report.templating import render
-from daphne.report.words import counted
+from daphne.report.words import counted, period_name
 
 if TYPE_CHECKING:
     from daphne.result import Result
@@ -26,9 +26,9 @@ if TYPE_CHECKING:
 # Plotly's script takes half of the 10 MB that a report may weigh. These keep the data within the rest.
 MAX_SERIES = 40
 WORST_SERIES = 30
-POINTS = 16_000  # of one line, over all the series shown
+POINTS = 14_000  # of one line, over all the series shown
 MAX_POINTS = 4_000  # of one line
-MAX_CHAINS = 25
+MAX_CHAINS = 20
 MAX_LISTED = 10
 
 
@@ -36,8 +36,8 @@ def report_html(result: Result) -> str:
     from plotly.offline import get_plotlyjs
 
     evidence, effects, view = result._evidence, result.effects, SeriesView(result)
-    measure, last_step = error_name(evidence.task).upper(), list(evidence.space.steps)[-1]
-    forecasters = (effects["kind"] == "step") & (effects["step"] == last_step)
+    measure, steps = error_name(evidence.task).upper(), list(evidence.space.steps)
+    forecasters = (effects["kind"] == "step") & (effects["step"] == steps[-1])
     plots: dict[str, Figure | None] = {
         "graph": graph_figure(result.distances),
         "effects": figures.effects_figure(effects[~forecasters], measure),
@@ -49,14 +49,15 @@ def report_html(result: Result) -> str:
         reach = 1.15 * float(np.abs([*found.acf, *found.pacf, 2 * found.limit]).max())
         plots["acf"] = figures.correlation_figure("ACF", found.acf, found.limit, reach)
         plots["pacf"] = figures.correlation_figure("PACF", found.pacf, found.limit, reach)
-    series = _series(view)
+    gap = evidence.task.panel.context.gap
+    ignored = [] if evidence.best is None else evidence.space.ignored_steps()[evidence.best[-1]]
     return render(
         "report.html",
         summary=summarise(result),
         holdout=result.holdout,
         chain=list(map(repr, result.best.methods)),
         cleaner=result.model._predictor.chains[0],
-        series=series,
+        series=_series(view),
         series_count=len(view.names),
         worst_count=WORST_SERIES,
         listed=MAX_LISTED,
@@ -65,8 +66,10 @@ def report_html(result: Result) -> str:
         effects=effects.to_dict("records"),
         measure=measure,
         metric=evidence.task.metric,
-        first_lead=evidence.task.panel.context.gap + 1,
-        steps=list(evidence.space.steps),
+        gap=gap,
+        first_lead=counted(gap + 1, period_name(view.dataset.schema.calendar)),
+        ignored=[steps[place] for place in ignored],
+        steps=steps,
         leaderboard=result.leaderboard.head(MAX_CHAINS).to_dict("records"),
         statuses=result.leaderboard["status"].value_counts().to_dict(),
         code=refit_code(result),
@@ -81,8 +84,7 @@ def refit_code(result: Result) -> str:
     except DataError:
         return "# A chain holds a method that TOML cannot describe.\nmodel = result.model.refit(data)\n"
     quoted = repr(spec) if "'''" in spec else f"r'''\n{spec}'''"
-    future = "future=future" if result._evidence.task.dataset.schema.known else ""
-    return f"import daphne\n\nspec = {quoted}\n\nmodel = daphne.fit(data, spec)\nforecast = model.predict({future})\n"
+    return f"import daphne\n\nmodel = daphne.fit(data, spec={quoted})\n"
 
 
 def _series(view: SeriesView) -> list[dict[str, Any]]:

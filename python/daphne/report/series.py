@@ -13,7 +13,7 @@ import pandas as pd
 from daphne.arrays import Floats, Ints
 from daphne.data.anchors import series_times
 from daphne.errors import DaphneWarning, DataError
-from daphne.forecast.tables import name_series
+from daphne.forecast.tables import MAX_NAMED
 
 if TYPE_CHECKING:
     from daphne.result import Result
@@ -50,12 +50,9 @@ class SeriesView:
         for one in wanted if several else [wanted]:
             key = tuple(one) if isinstance(one, tuple | list) else (one,)
             if (index := keys.get(key, names.get("/".join(map(str, key))))) is None:
-                known = (
-                    name_series(self.dataset, np.arange(len(keys))) if self.dataset.schema.series else "one"
-                )
-                raise DataError(
-                    f"series={one!r} is not in the data, which has {known.replace('Series', 'series', 1)}."
-                )
+                some = ", ".join(map(repr, self.names[:MAX_NAMED]))
+                has = f"series such as {some}" if self.dataset.schema.series else "only one, with no name"
+                raise DataError(f"series={one!r} is not in the data, which has {has}.")
             found.append(index)
         if not found:
             raise DataError("series= is empty. Name a series, or leave it out for the worst few.")
@@ -74,7 +71,7 @@ class SeriesView:
 
     @cached_property
     def forecast(self) -> dict[str, Floats] | None:
-        """Each column as (series, horizon). None, with the cause in `no_forecast`, if it cannot be made yet."""
+        """Each column as (series, horizon). None if it cannot be made yet, and `no_forecast` says why."""
         try:
             # What it would warn of is in the notes.
             with warnings.catch_warnings(action="ignore", category=DaphneWarning):

@@ -42,6 +42,8 @@ def forecast_plot(result: Result, series: Any) -> graph_objects.Figure:
     plot.update_xaxes(layout.pop("xaxis")).update_yaxes(layout.pop("yaxis"))
     height = 160 + 240 * len(shown)
     plot.update_layout(layout, template="none", height=height, legend_y=1 + (30 if titles else 4) / height)
+    # That button would upload the user's data.
+    plot.update_layout(modebar_remove=["sendChartToCloud"])
     return plot.update_annotations(font_size=13)
 
 

@@ -76,20 +76,23 @@ def summarise(result: Result) -> Summary:
 
 
 def findings(effects: pd.DataFrame) -> list[str]:
-    """What the best chain's own steps and the covariates were worth, the clearest first."""
+    """What the best chain's own steps and the covariates were worth, the largest change first."""
+    if effects.empty:
+        return []
     rows = effects[effects["chosen"]].sort_values("change", key=np.abs, ascending=False, kind="stable")
     names = rows["method"].where(rows["kind"] == "step", rows["method"].map(repr))
+    against = (" against " + rows["against"]).where(rows["against"] != "none", "")
     clear = rows["verdict"].isin(["helped", "hurt"])
     lines = [
         f"{name} {'cut' if row.change < 0 else 'raised'} the error by {number(abs(row.change))}"
         + (f" ({abs(row.percent):.0f}%)" if np.isfinite(row.percent) else "")
-        + ("." if row.against == "none" else f" against {row.against}.")
-        for name, row in zip(names[clear], rows[clear].itertuples(), strict=True)
+        + f"{other}."
+        for name, other, row in zip(names[clear], against[clear], rows[clear].itertuples(), strict=True)
     ][:MAX_FINDINGS]
     for verdict, label in (("made no difference", "Made no difference"), ("unclear", "Unclear")):
-        if found := names[rows["verdict"] == verdict].tolist():
+        if found := (names + against)[rows["verdict"] == verdict].tolist():
             more = f" and {len(found) - MAX_FINDINGS} more" if len(found) > MAX_FINDINGS else ""
-            lines.append(f"{label}: {', '.join(found[:MAX_FINDINGS])}{more}.")
+            lines.append(f"{label}: {'; '.join(found[:MAX_FINDINGS])}{more}.")
     return lines
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 
 from daphne.data.calendar import Calendar
 
@@ -30,6 +31,11 @@ def period_name(calendar: Calendar) -> str:
     if calendar.kind == "months":
         return MONTHS.get(calendar.step, "period") if len(calendar.days) == 1 else "period"
     return next((name for name, seconds in DURATIONS if seconds == calendar.seconds), "period")
+
+
+def compact(method: str, most: int) -> str:
+    """A method's label. A long one loses the names of its settings first, as the values tell it apart."""
+    return method if len(method) <= most else shortened(re.sub(r"\w+=(?!True|False)", "", method), most)
 
 
 def shortened(text: str, most: int) -> str:
