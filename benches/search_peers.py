@@ -11,6 +11,7 @@ from itertools import count
 from typing import Any
 
 import numpy as np
+
 from search_tables import Table
 
 POPULATION = 20

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import optuna
-from daphne.search import maximize
 from numpy.typing import NDArray
+
+from daphne.search import maximize
 from search_tables import Table, landscapes, synthetic
 
 BUDGETS = (50, 100, 300)

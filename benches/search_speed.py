@@ -11,6 +11,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
+
 import search_peers as peers
 from daphne.search import Colony, DaphneColony, DaphneGenetic, Genetic, maximize
 from search_regret import tpe_trials

@@ -2,6 +2,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+
 from daphne.search import Guided, Search, Stop, maximize
 
 SHAPE = (5, 4, 4, 3, 4, 8)

@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+
 from daphne.errors import DataError
 from daphne.search import SEARCHERS, Colony, DaphneColony, DaphneGenetic, Genetic, Guided, Stop, maximize
 

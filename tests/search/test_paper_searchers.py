@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from daphne.errors import DataError
 from daphne.search import DaphneColony, DaphneGenetic, Genetic, compare, distances, maximize, probes
 

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+
 from daphne.search import SEARCHERS, maximize
 
 CHOICES = {

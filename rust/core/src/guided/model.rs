@@ -140,7 +140,11 @@ impl Model {
     /// Writes the expected target of the chain with each method of each step swapped in. A member
     /// only tells its own method from the others, so one pass serves all of them.
     pub fn swap_means(&self, chain: &[u32], means: &mut [Vec<f32>]) {
-        means.iter_mut().for_each(|step| step.fill(0.0));
+        // Most members share a method. With four sums for it, no addition waits for the one before.
+        let mut sums: Vec<Vec<[f32; 4]>> = means
+            .iter()
+            .map(|step| vec![[0.0; 4]; step.len()])
+            .collect();
         let mut mean = 0.0;
         vectorized(
             #[inline(always)]
@@ -148,7 +152,9 @@ impl Model {
                 for (block, weights) in self.blocks.iter().zip(self.weights.chunks(LANES)) {
                     let (joint, whole) = self.kernel.compare(block, chain);
                     mean += dot(weights, &whole);
-                    for (step, (methods, means)) in block.iter().zip(&mut *means).enumerate() {
+                    let mut padded = [0.0; LANES];
+                    padded[..weights.len()].copy_from_slice(weights);
+                    for (step, (methods, sums)) in block.iter().zip(&mut sums).enumerate() {
                         let (kept, own, current) =
                             (self.kernel.kept[step], self.kernel.own[step], chain[step]);
                         let mut gains = [0.0; LANES];
@@ -158,18 +164,25 @@ impl Model {
                                     methods[lane] != current,
                                     joint[lane] * (1.0 / kept - 1.0),
                                 );
-                            gains[lane] = own + agreeing * (1.0 - kept);
+                            gains[lane] = padded[lane] * (own + agreeing * (1.0 - kept));
                         }
-                        for ((&method, gain), weight) in methods.iter().zip(&gains).zip(weights) {
-                            means[method as usize] += gain * weight;
+                        let sums = sums.as_mut_slice();
+                        for lane in 0..LANES {
+                            // An empty lane has no method.
+                            if let Some(sum) = sums.get_mut(methods[lane] as usize) {
+                                sum[lane % 4] += gains[lane];
+                            }
                         }
                     }
                 }
             },
         );
-        for (means, &current) in means.iter_mut().zip(chain) {
-            let shift = mean - means[current as usize];
-            means.iter_mut().for_each(|mean| *mean += shift);
+        for ((means, sums), &current) in means.iter_mut().zip(&sums).zip(chain) {
+            let shift = mean - sums[current as usize].iter().sum::<f32>();
+            means
+                .iter_mut()
+                .zip(sums)
+                .for_each(|(mean, sum)| *mean = shift + sum.iter().sum::<f32>());
         }
     }
 
