@@ -10,12 +10,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import daphne
 import numpy as np
 import pandas as pd
 import psutil
-import study_baseline
 from threadpoolctl import threadpool_limits
+
+import daphne
+import study_baseline
 
 
 def quick_space() -> daphne.Space:

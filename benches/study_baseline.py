@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
-from daphne.arrays import Floats
 from scipy import interpolate, signal, stats
 from sklearn.decomposition import PCA, FactorAnalysis
 from sklearn.linear_model import LinearRegression, PoissonRegressor, SGDRegressor
@@ -15,6 +14,8 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import SplineTransformer, StandardScaler
 from statsmodels.robust import norms
+
+from daphne.arrays import Floats
 
 SHAPE = (12, 10, 7, 5, 4, 6)
 LAGS = 3

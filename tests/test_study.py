@@ -1,13 +1,14 @@
-import daphne
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from pandas.testing import assert_frame_equal
+from statsmodels.stats.anova import anova_lm
+
+import daphne
 from daphne import methods as m
 from daphne.evaluation.executor import Inline
 from daphne.evaluation.job import Job
-from pandas.testing import assert_frame_equal
-from statsmodels.stats.anova import anova_lm
 
 STEPS = {
     "outliers": [m.Skip(), m.MedianOutliers()],

@@ -4,6 +4,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pytest
+
 from daphne.cli import main
 
 SPACE = """

@@ -6,9 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import daphne
 import pandas as pd
 import pytest
+
+import daphne
 from daphne.cli.wording import with_flags
 from works import wait_until
 
@@ -172,6 +173,7 @@ def test_a_search_in_which_all_fails_exits_with_1(optimize):
         ("bounds=(None, None) lifts that", "--bounds none none lifts that"),
         ("Pass series=['shop', 'item no'].", "Pass --series shop 'item no'."),
         ("The model's history= has 3 rows; it's short.", "The model's FILE has 3 rows; it's short."),
+        ("the budget (max_evals) was spent", "the budget (--max-evals) was spent"),
         ("No column 'time=1' in data/freq=D/x.csv", None),
         ("log > ets(season=none, error=mul)", None),
     ],

@@ -3,15 +3,16 @@ import io
 import sys
 from pathlib import Path
 
-import daphne
 import pandas as pd
 import pytest
+from pandas.testing import assert_frame_equal
+
+import daphne
 from daphne.cli import flags
 from daphne.cli.parser import parse
 from daphne.data.options import OPTION_NAMES
 from daphne.evaluation.splitter_names import splitter_named
 from daphne.methods.base import BUILT_IN
-from pandas.testing import assert_frame_equal
 
 
 def same(table, forecast):
@@ -32,6 +33,7 @@ def test_optimize_prints_the_library_forecast_and_a_summary(optimize):
     same(run.table, result.model.predict(level=(50, 90), quantiles=0.99, above=(-1, 40)))
     assert "naive" in run.err
     assert "season=" not in run.err
+    assert "result." not in run.err
 
 
 def test_every_argument_of_optimize_and_study_has_a_flag():

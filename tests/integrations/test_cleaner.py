@@ -1,17 +1,18 @@
 import pickle
 
-import daphne
 import numpy as np
 import pandas as pd
 import pytest
-from daphne import methods as m
-from daphne.integrations.cleaner import DaphneCleaner
 from pandas.testing import assert_frame_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import TimeSeriesSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
+
+import daphne
+from daphne import methods as m
+from daphne.integrations.cleaner import DaphneCleaner
 
 DAYS = 150
 

@@ -4,13 +4,14 @@ import logging
 import os
 import signal
 
-import daphne
 import numpy as np
 import pandas as pd
 import pytest
+from pandas.testing import assert_frame_equal
+
+import daphne
 from daphne import methods as m
 from daphne.cli import main
-from pandas.testing import assert_frame_equal
 
 distributed = pytest.importorskip("distributed")
 

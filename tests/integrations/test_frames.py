@@ -2,11 +2,12 @@
 
 from functools import partial
 
-import daphne
 import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+
+import daphne
 
 pl = pytest.importorskip("polars")
 losses = pytest.importorskip("utilsforecast.losses")

@@ -1,14 +1,16 @@
-import daphne
 import numpy as np
 import pandas as pd
 import pytest
 
+import daphne
+
 pytest.importorskip("sktime")
 
-from daphne.integrations.sktime import DaphneForecaster
 from sktime.forecasting.base import ForecastingHorizon
 from sktime.forecasting.model_evaluation import evaluate
 from sktime.split import ExpandingWindowSplitter
+
+from daphne.integrations.sktime import DaphneForecaster
 
 SPACE = {"forecaster": ["least-squares", "naive"]}
 QUICK = {"executor": "inline", "season": 1}

@@ -37,7 +37,8 @@ def given(args: Namespace, *groups: Flags) -> dict[str, Any]:
 def path(word: str) -> str:
     if not word:
         raise ArgumentTypeError("the path is empty")
-    return os.path.expanduser(word)
+    # By those names, a file that the shell appends to would be replaced.
+    return "-" if word in ("/dev/stdin", "/dev/stdout") else os.path.expanduser(word)
 
 
 def number(word: str) -> float:

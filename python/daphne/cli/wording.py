@@ -15,7 +15,7 @@ _MENTION = re.compile(
     | (?<![\w/.-])(?P<name>{_ANY})=
       (?P<value>{_QUOTED} | \([^()\n]*\) | \[[^][\n]*\] | \{{[^{{}}\n]*\}} | -?\w+(?:\.\d+)?)?
     | ^(?P<subject>{_ANY})(?=\ must\ )
-    | (?<=\ )(?P<bare>{"|".join(name for name in _NAMES if "_" in name)})(?=[.,]?(?:\s|$))
+    | (?<=[ (])(?P<bare>{"|".join(name for name in _NAMES if "_" in name)})(?=[).,]*(?:\s|$))
     """,
     re.VERBOSE,
 )
@@ -24,9 +24,11 @@ _PHRASES = {
     ", or pass a function": "",
     ", or an object such as daphne.search.Guided()": "",
 }
+_NEXT = re.compile(r"^(Next +)result\..*(?:\n +.*)*", re.MULTILINE)  # the summary's advice
 
 
 def with_flags(message: str) -> str:
+    message = _NEXT.sub(r"\1--save keeps the model, and --report shows what each step was worth.", message)
     for python, command in _PHRASES.items():
         message = message.replace(python, command)
     return _MENTION.sub(_as_flag, message)

@@ -62,7 +62,7 @@ class DaphneCleaner(TransformerMixin, BaseEstimator):
             raise DataError("Give model= or spec=, not both.")
         table = _as_table(X)
         target = self.target or (None if hasattr(X, "columns") else table.columns[0])
-        columns = {"target": target, "time": self.time, "series": self.series}
+        columns: dict[str, Any] = {"target": target, "time": self.time, "series": self.series}
         options = {name: value for name, value in columns.items() if value is not None} | (self.options or {})
         self.result_ = None
         if self.model is not None:
@@ -71,7 +71,8 @@ class DaphneCleaner(TransformerMixin, BaseEstimator):
             model = fit(table, self.spec, **options)
         else:
             # Only the best chain cleans, so an ensemble would be wasted.
-            self.result_ = optimize(table, horizon=self.horizon, **{"ensemble": False} | options)
+            options.setdefault("ensemble", False)
+            self.result_ = optimize(table, horizon=self.horizon, **options)
             model = self.result_.model
         if model._history.schema.resampling:
             raise DataError("A transformer must keep its rows, so it cannot resample. Use Model.clean.")
