@@ -10,6 +10,7 @@ use crate::stopping::{Progress, Stopped, StoppingRules};
 
 const MAX_EDGES: usize = 20_000_000;
 const MAX_ANTS: usize = 100_000;
+const MOST_REPETITIVE: usize = 3;
 const LEAST_VISIBILITY: f64 = 1e-6;
 
 #[derive(Debug, Clone, Copy)]
@@ -63,6 +64,8 @@ pub struct Colony {
     totals: Vec<f64>,
     ants: Vec<Trial>,
     opened: bool,
+    /// Iterations in a row in which most ants walked known paths.
+    repetitive: usize,
     paths: Vec<u32>,
 }
 
@@ -134,6 +137,7 @@ impl Colony {
             totals: vec![0.0; edges],
             ants: Vec::new(),
             opened: false,
+            repetitive: 0,
             paths: vec![0; ants * space.steps()],
         })
     }
@@ -237,6 +241,7 @@ impl Searcher for Colony {
         }
         // The ants walk abreast, so that the processor works on several of their choices at once.
         let steps = history.space().steps();
+        let known = history.len();
         let mut paths = std::mem::take(&mut self.paths);
         for step in 0..steps {
             for path in paths.chunks_exact_mut(steps) {
@@ -250,6 +255,8 @@ impl Searcher for Colony {
                 .filter_map(|path| history.request(path)),
         );
         self.paths = paths;
+        let repeats = 2 * (history.len() - known) < self.settings.ants;
+        self.repetitive = if repeats { self.repetitive + 1 } else { 0 };
         if daphne {
             self.ants
                 .iter()
@@ -271,7 +278,14 @@ impl Searcher for Colony {
         self.progress.record(total / self.ants.len() as f64)
     }
 
+    fn is_spent(&self) -> bool {
+        self.repetitive >= MOST_REPETITIVE
+    }
+
     fn restart(&mut self) {
+        self.repetitive = 0;
+        self.graph = Graph::default();
+        self.visibilities.fill(1.0);
         self.trails.fill(1.0);
         self.attractions.fill(1.0);
         self.inflation = 1.0;

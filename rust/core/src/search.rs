@@ -207,7 +207,9 @@ impl Search {
                 self.stopped = verdict;
                 return;
             }
-            if self.has_budget && (verdict.is_some() || idle == PATIENCE) {
+            if self.has_budget
+                && (verdict.is_some() || idle == PATIENCE || self.searcher.is_spent())
+            {
                 self.searcher.restart();
             }
             if self.has_budget && idle == 2 * PATIENCE {

@@ -13,6 +13,11 @@ pub trait Searcher: Send + Sync {
         None
     }
 
+    /// Whether it mostly repeats itself, so that a budget is better spent on a fresh start.
+    fn is_spent(&self) -> bool {
+        false
+    }
+
     /// Forgets what it converged on.
     fn restart(&mut self) {}
 }
