@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
 from daphne.arrays import Floats
 from daphne.methods import ETS, Context, Panel
 

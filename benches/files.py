@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+
 from daphne.data.build import build_dataset
 from daphne.data.dataset import Dataset
 from daphne.data.files import read

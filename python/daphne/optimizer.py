@@ -24,6 +24,7 @@ from daphne.result import Result
 from daphne.spaces.space import Space, resolve_space
 
 GUIDED_BATCH = 6
+WIDE_SPACE = 40  # methods; beyond this a space needs more chains just to try each
 SEARCH_SHARE = 0.65  # of a time limit; the rest is for the holdout and the final fit
 CHAIN_SHARE = 0.3
 ASSEMBLY_SECONDS_PER_ROW = 1e-6
@@ -104,7 +105,9 @@ def optimize(
     columns = {"target": target, "time": time, "series": series, "known": known, "static": static}
     task = pose(build_dataset(data, future=future, origin=origin, freq=freq, **columns, **reading), question)
     space = space.suited_to(task.searched)
-    budget = _budget(task, space, searcher, max_evals)
+    budget = whole_number(
+        "max_evals", default_budget(task, space, searcher) if max_evals is None else max_evals, 1, 2**63
+    )
 
     runner = Runner(task.panel, task.folds, methods_of(space), workers, timeout, journal)
     with progress_bar(min(budget, space.size), progress) as advance, runner:
@@ -128,13 +131,13 @@ def _seconds(name: str, value: Any) -> float | None:
     return value
 
 
-def _budget(task: Task, space: Space, searcher: str | search.Searcher, max_evals: int | None) -> int:
-    if max_evals is not None:
-        return whole_number("max_evals", max_evals, 1, 10**9)
+def default_budget(task: Task, space: Space, searcher: str | search.Searcher) -> int:
     if searcher == "exhaustive" or isinstance(searcher, search.Exhaustive):
         return space.size
     cells = task.panel.rows * min(task.panel.context.horizon, 8)
     tries = 36 if cells < 5_000 else 24 if cells < 30_000 else 12
+    if (methods := sum(space.shape)) > WIDE_SPACE:
+        tries += methods // 2
     # The paper's searchers work in populations of 20, and need several to learn anything.
     return len(space.start_choices()) + tries * (1 if _is_guided(searcher) else 4)
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from daphne import pickling
 from daphne.arrays import Floats
 from daphne.evaluation.metrics import METRICS
 from daphne.evaluation.task import Task
@@ -181,8 +182,6 @@ class Result:
 
 
 def _restored(data: bytes) -> Result:
-    import cloudpickle
-
     result = Result.__new__(Result)
-    vars(result).update(cloudpickle.loads(data))
+    vars(result).update(pickling.loads(data))
     return result

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+
 from daphne.data.frames import long_frame
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+
 from daphne.data.build import build_dataset, conform, require_future, with_future
 from daphne.data.frames import long_frame
 from daphne.data.schema import Schema

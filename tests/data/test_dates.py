@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+
 from daphne.data.build import build_dataset
 from daphne.errors import DataError
 from data.helpers import days, history_times, hours, noted, table, values

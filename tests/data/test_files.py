@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+
 from daphne.data.build import build_dataset
 from daphne.data.files import read, write
 from daphne.errors import DataError

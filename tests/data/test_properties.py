@@ -8,6 +8,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+
 from daphne.data.build import build_dataset, conform
 from daphne.data.files import read, write
 from daphne.data.schema import Schema

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+
 from daphne.data.build import build_dataset, conform, require_future
 from daphne.errors import DataError
 from data.helpers import assert_same, days, history_times, hours, next_times, noted, table, values

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+
 from daphne.data.build import build_dataset
 from daphne.errors import DaphneWarning, DataError
 from data.helpers import assert_same, days, names, next_times, noted, panel, table, values

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from daphne.errors import ModelFileError
 from daphne.evaluation.executor import Outcome
 from daphne.evaluation.journal import Journal

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from daphne.errors import DataError, SearchError
 from daphne.evaluation.backlog import LOOKAHEAD, Backlog, Recent
 from daphne.evaluation.executor import Unit

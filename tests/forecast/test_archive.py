@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from daphne.errors import ModelFileError
 from daphne.forecast import archive
 from daphne.forecast.archive import read_archive, write_archive

@@ -5,11 +5,13 @@ import sys
 import time
 
 import pytest
+
 from works import EXIT, HANG, KILL_PARENT, PLAIN, SEIZE, SLEEP, THREADS, Toy, alive, unit, wait_until
 
 distributed = pytest.importorskip("distributed")
 
 import dask  # noqa: E402
+
 from daphne.errors import SearchError  # noqa: E402
 from daphne.integrations.dask import DaskExecutor  # noqa: E402
 

@@ -1,9 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.utils.estimator_checks import check_estimator
+
 from daphne.errors import DataError
 from daphne.integrations.selection import METHODS, GainSelector
-from sklearn.utils.estimator_checks import check_estimator
 
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(1500, 8)), columns=list("abcdefgh"))
 

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
+from statsmodels.tsa.arima.model import ARIMA as Reference
+
 from daphne.errors import DataError
 from daphne.methods import ARIMA, SARIMA
 from panels import make_panel
-from scipy.signal import lfilter
-from statsmodels.tsa.arima.model import ARIMA as Reference
 
 
 def process(ar, ma, rows=300, seed=0):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from daphne import methods as m
 from panels import fit_and_forecast, make_panel
 

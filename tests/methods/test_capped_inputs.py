@@ -1,4 +1,5 @@
 import numpy as np
+
 from daphne.methods.inputs import sample_rows, useful_columns
 
 

@@ -5,15 +5,16 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
-from daphne.methods import Feature, Lags, SeriesForecaster, SeriesStep, SimpleStep, TableStep
-from daphne.methods.base import BUILT_IN
-from daphne.methods.checks import check_method
-from daphne.methods.estimators import adapt
 from sklearn.decomposition import PCA
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PowerTransformer, StandardScaler
+
+from daphne.methods import Feature, Lags, SeriesForecaster, SeriesStep, SimpleStep, TableStep
+from daphne.methods.base import BUILT_IN
+from daphne.methods.checks import check_method
+from daphne.methods.estimators import adapt
 
 
 @pytest.mark.parametrize("name", sorted(BUILT_IN))

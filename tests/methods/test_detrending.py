@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from daphne.methods import Chain, HodrickPrescott, LeastSquares, PolynomialTrend
-from panels import fit_and_forecast, make_panel
 from scipy.signal import detrend
 from statsmodels.tsa.api import UnobservedComponents
 from statsmodels.tsa.filters.hp_filter import hpfilter
+
+from daphne.methods import Chain, HodrickPrescott, LeastSquares, PolynomialTrend
+from panels import fit_and_forecast, make_panel
 
 TIME = np.arange(120.0)
 Y = 50 + np.random.default_rng(0).normal(0.2, 1, 120).cumsum()

@@ -1,10 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from daphne.methods import Deseasonalise, Difference, Naive, TrailingAverage
-from panels import fit_and_forecast, make_panel
 from statsmodels.tsa.seasonal import seasonal_decompose
 from statsmodels.tsa.statespace.tools import diff
+
+from daphne.methods import Deseasonalise, Difference, Naive, TrailingAverage
+from panels import fit_and_forecast, make_panel
 
 WALK = 50 + np.random.default_rng(0).normal(size=90).cumsum()
 

@@ -1,8 +1,5 @@
 import numpy as np
 import pytest
-from daphne.methods import Context, Lags, LeastSquares, Naive, SimpleStep
-from daphne.methods.estimators import adapt
-from panels import fit_and_forecast, make_panel
 from sklearn.decomposition import PCA
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import ExtraTreesRegressor
@@ -12,6 +9,10 @@ from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+from daphne.methods import Context, Lags, LeastSquares, Naive, SimpleStep
+from daphne.methods.estimators import adapt
+from panels import fit_and_forecast, make_panel
 
 WALK = 50 + np.random.default_rng(0).normal(size=120).cumsum()
 PANEL = make_panel(WALK, 3 * WALK[::-1], horizon=3)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from daphne.errors import DataError
 from daphne.methods import ADIDA, IMAPA, SBA, TSB, Croston
 from panels import make_panel

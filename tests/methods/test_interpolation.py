@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from scipy import interpolate
+
 from daphne.errors import DataError
 from daphne.methods import Interpolate
 from daphne.methods.interpolation import CURVES, EDGES, LOOK_BACK
 from panels import make_panel
-from scipy import interpolate
 
 NAN = np.nan
 REFERENCES = {

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from daphne import _core
-from daphne.methods import MARS, Context
 from pyearth import Earth
 from sklearn.datasets import make_friedman1
+
+from daphne import _core
+from daphne.methods import MARS, Context
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(-1, 1, (400, 3))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from daphne.errors import DataError
 from daphne.methods.naive import Drift, Naive, SeasonalMean, SeasonalNaive
 from panels import make_panel

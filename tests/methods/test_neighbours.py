@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from daphne import _core
-from daphne.methods import Context, NearestNeighbours, NearestWindow
-from panels import make_panel
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+
+from daphne import _core
+from daphne.methods import Context, NearestNeighbours, NearestWindow
+from panels import make_panel
 
 
 def test_neighbours_match_scikit_learn():

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from daphne import _core
-from daphne.methods import DeviationOutliers, MedianOutliers, RegressionOutliers
-from panels import make_panel
 from scipy import stats
 from statsmodels.api import OLS, WLS, add_constant
 from statsmodels.robust import norms
+
+from daphne import _core
+from daphne.methods import DeviationOutliers, MedianOutliers, RegressionOutliers
+from panels import make_panel
 
 RULES = [DeviationOutliers(), MedianOutliers(), RegressionOutliers()]
 WEIGHTS = {

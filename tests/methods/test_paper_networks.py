@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from scipy.optimize import approx_fprime
+from statsmodels.nonparametric.kernel_regression import KernelReg
+
 from daphne import _core
 from daphne.methods import GRNN, Context, FeedForward, LinearNetwork
 from daphne.methods.networks import MAX_INPUTS
-from scipy.optimize import approx_fprime
-from statsmodels.nonparametric.kernel_regression import KernelReg
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(300, 3))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from daphne.methods import LeastSquares, Skip
 from daphne.spaces.paper import paper_space
 from panels import fit_and_forecast, make_panel

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+
 from daphne.data.column import Column
 from daphne.errors import DaphneError, DataError
 from daphne.methods import Context

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from daphne.methods import CovarianceSelection, FactorAnalysis, Feature, PrincipalComponents, Table
-from daphne.methods.reduction import uniquenesses
-from panels import make_panel
 from sklearn.decomposition import PCA
 from sklearn.decomposition import FactorAnalysis as ScikitFactors
 from statsmodels.multivariate.factor import Factor
+
+from daphne.methods import CovarianceSelection, FactorAnalysis, Feature, PrincipalComponents, Table
+from daphne.methods.reduction import uniquenesses
+from panels import make_panel
 
 RNG = np.random.default_rng(0)
 LOADINGS = np.kron(np.diag([1.0, 0.7]), np.ones(4))

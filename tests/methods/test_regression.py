@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
+
 from daphne.errors import DataError
 from daphne.methods import GLM, Context, LeastSquares
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from sklearn.preprocessing import MaxAbsScaler, StandardScaler
+
 from daphne.methods import Feature, Lags, MaxAbs, ZScore
 from panels import make_panel
-from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 
 @pytest.mark.parametrize(("step", "peer"), [(MaxAbs(), MaxAbsScaler()), (ZScore(), StandardScaler())])

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from sklearn.metrics import mutual_info_score
+
 from daphne import _core
 from daphne.methods import ColonyGainSelection, ColonySelection, Feature, GainSelection, Lags
 from daphne.methods.subsets import colony_subsets, equal_frequency_bins, information_gains
 from panels import make_panel
-from sklearn.metrics import mutual_info_score
 
 COLONY = {"ants": 20, "alpha": 1.0, "beta": 2.0, "evaporation": 0.15, "patience": 50}
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from daphne.methods.arima import ARIMA, SARIMA
 from daphne.methods.decomposition import Decomposition
 from daphne.methods.exponential import ETS, DoubleSeasonal

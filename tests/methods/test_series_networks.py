@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from scipy.optimize import approx_fprime
+
 from daphne.methods import NAR, NARX, Elman, Jordan
 from daphne.methods.gradient_training import Rows
 from daphne.methods.recurrent import INPUTS, Recurrence
 from panels import fit_and_forecast, make_panel
-from scipy.optimize import approx_fprime
 
 
 def error(method, panel):

@@ -1,12 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from daphne.errors import DataError
-from daphne.methods import CentredAverage, Loess, Lowess, SavitzkyGolay
-from panels import make_panel
 from scipy.signal import savgol_filter
 from skmisc.loess import loess
 from statsmodels.nonparametric.smoothers_lowess import lowess
+
+from daphne.errors import DataError
+from daphne.methods import CentredAverage, Loess, Lowess, SavitzkyGolay
+from panels import make_panel
 
 TIME = np.arange(80.0)
 Y = np.sin(TIME / 5) + np.random.default_rng(0).uniform(-0.3, 0.3, 80)

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from statsmodels.tsa.forecasting.theta import ThetaModel
+from statsmodels.tsa.holtwinters import ExponentialSmoothing
+
 from daphne.errors import DataError
 from daphne.methods import ETS, Decomposition, DoubleSeasonal, Theta
 from panels import make_panel
-from statsmodels.tsa.forecasting.theta import ThetaModel
-from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
 
 def forecast(method, y, horizon, seasons=()):

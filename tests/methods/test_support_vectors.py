@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from daphne.methods import Context, PearsonSVR, PolynomialSVR, RadialSVR
 from sklearn.gaussian_process.kernels import RationalQuadratic
 from sklearn.svm import SVR
+
+from daphne.methods import Context, PearsonSVR, PolynomialSVR, RadialSVR
 
 X = np.random.default_rng(0).normal(size=(260, 4))
 Y = np.sin(X[:, 0]) + X[:, 1] * X[:, 2] / 2

@@ -2,13 +2,14 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from scipy.optimize import approx_fprime
+
 from daphne.errors import DataError
 from daphne.methods import Context, GeneticNetwork, MultilevelEnsemble, SigmoidNetwork
 from daphne.methods.genetic_training import CROSSOVERS
 from daphne.methods.gradient_training import Network, Rows
 from daphne.methods.inputs import block_folds
 from daphne.methods.multilevel import calibration, run_members
-from scipy.optimize import approx_fprime
 
 X = np.random.default_rng(0).uniform(-1, 1, (1000, 2))
 # No line explains any of a product.

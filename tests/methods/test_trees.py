@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from sklearn.tree import DecisionTreeRegressor
+
 from daphne.methods import Context, ModelRules, ModelTree, RegressionTree
 from daphne.methods.model_trees import smooth, stepwise_models
 from daphne.methods.trees import descend, grow
-from sklearn.tree import DecisionTreeRegressor
 
 RNG = np.random.default_rng(0)
 X, NEW, NOISE = RNG.uniform(-1, 1, (1500, 4)), RNG.uniform(-1, 1, (300, 4)), RNG.normal(size=1500)

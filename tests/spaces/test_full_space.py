@@ -1,8 +1,9 @@
 import importlib
 import pkgutil
 
-import daphne.methods
 import numpy as np
+
+import daphne.methods
 from daphne.methods.base import BUILT_IN
 from daphne.spaces.default import default_space
 from daphne.spaces.full import full_space

@@ -2,13 +2,14 @@ import itertools
 import pickle
 
 import pytest
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
 from daphne.errors import DataError
 from daphne.methods import GLM, Lags, Method, Naive, SimpleStep, Skip
 from daphne.methods.estimators import FeatureTransformer, TargetTransformer
 from daphne.spaces import Space, grid, resolve_space
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 
 class Cap(SimpleStep, name="cap"):

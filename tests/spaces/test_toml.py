@@ -5,11 +5,6 @@ import tomllib
 import numpy as np
 import pytest
 import tomli_w
-from daphne.errors import DataError
-from daphne.forecast.archive import write_archive
-from daphne.methods.base import BUILT_IN
-from daphne.methods.estimators import adapt
-from daphne.spaces import Space, build_method, describe_method, resolve_space
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
@@ -18,6 +13,12 @@ from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler
+
+from daphne.errors import DataError
+from daphne.forecast.archive import write_archive
+from daphne.methods.base import BUILT_IN
+from daphne.methods.estimators import adapt
+from daphne.spaces import Space, build_method, describe_method, resolve_space
 
 ESTIMATORS = [
     MLPRegressor(hidden_layer_sizes=(4, 2)),

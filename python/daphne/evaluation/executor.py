@@ -57,14 +57,14 @@ class Inline:
     workers = 1
 
     def start(self, work: Work) -> None:
-        self._work = work
+        from threadpoolctl import ThreadpoolController
+
+        self._work, self._threads = work, ThreadpoolController()
 
     def run(
         self, bundles: Sequence[Sequence[Unit]], timeout: float, deadline: float | None
     ) -> Iterator[tuple[Unit, Outcome]]:
-        from threadpoolctl import threadpool_limits
-
-        with threadpool_limits(1):
+        with self._threads.limit(limits=1):
             for bundle in bundles:
                 for unit in bundle:
                     if deadline is not None and time.monotonic() >= deadline:

@@ -34,13 +34,7 @@ class Fold:
 
     def views(self, panel: Panel) -> tuple[Panel, Panel, Ints]:
         """The training rows, the history with nothing after its last origin, and the origins' rows in it."""
-        last = np.full(len(panel.ids), -1 - panel.context.reach)
-        np.maximum.at(last, panel.series[self.origins], panel.position[self.origins])
-        keep = panel.position <= last[panel.series] + panel.context.reach
-        history, ahead = panel.take(keep), (panel.position > last[panel.series])[keep]
-        history.y[ahead], history.past[ahead], history.labels[ahead] = np.nan, np.nan, np.nan
-        history.observed[ahead] = False
-        return panel.take(self.training_rows(panel)), history, np.cumsum(keep)[self.origins] - 1
+        return panel.take(self.training_rows(panel)), *cut_after(panel, self.origins)
 
 
 class Timeline:
@@ -122,6 +116,17 @@ class Timeline:
         # Series take turns, so that a large panel still covers the whole window.
         turn = series % np.minimum(step, np.bincount(series)[series])
         return to_last % step == turn
+
+
+def cut_after(panel: Panel, origins: Ints) -> tuple[Panel, Ints]:
+    """The series that have origins, with only known values after their last, and the origins' new rows."""
+    last = np.full(len(panel.ids), -1 - panel.context.reach)
+    np.maximum.at(last, panel.series[origins], panel.position[origins])
+    keep = panel.position <= last[panel.series] + panel.context.reach
+    history, ahead = panel.take(keep), (panel.position > last[panel.series])[keep]
+    history.y[ahead], history.past[ahead], history.labels[ahead] = np.nan, np.nan, np.nan
+    history.observed[ahead] = False
+    return history, np.cumsum(keep)[origins] - 1
 
 
 def observed_so_far(panel: Panel) -> Ints:

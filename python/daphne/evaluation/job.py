@@ -15,9 +15,9 @@ import numpy as np
 from daphne.arrays import Floats, Ints
 from daphne.evaluation.cache import ByteCache, array_bytes
 from daphne.evaluation.executor import Outcome, Unit
-from daphne.evaluation.folds import Fold
+from daphne.evaluation.folds import Fold, cut_after
 from daphne.evaluation.wall_clock import WallHistory, wall_train
-from daphne.methods.base import Method, SeriesStep
+from daphne.methods.base import BUILT_IN, Method, Regressor, SeriesStep
 from daphne.methods.chain import Chain, advance, conclude, undo
 from daphne.methods.panel import Panel
 
@@ -60,16 +60,21 @@ class Job:
         root, wall = self._root(unit.fold)
         path = self._walk(root, unit.chain[:split])
         # Tables are large and forecasts small, so what follows the series steps is remembered apart.
-        key = (path[-1].content, unit.chain[split:], unit.keep)
+        audited = any(_may_look_ahead(self.methods[index]) for index in unit.chain)
+        keep = unit.keep or audited
+        key = (path[-1].content, unit.chain[split:], keep)
         if (tail := self._tails.get(key)) is None:
-            tail = self._finish(path[-1], unit.chain[split:], unit.keep)
+            tail = self._finish(path[-1], unit.chain[split:], keep)
             fitted = [method.state() for method in tail.fitted or ()]
             self._tails.put(key, tail, array_bytes([tail.forecast, fitted]))
-        forecast = wall.to_real(_undo(path, tail.forecast))
+        forecast = _undo(path, tail.forecast)
         if not np.isfinite(forecast).all():
             raise ValueError("the forecast holds NaN or infinite values")
-        chain = Chain((*(node.step for node in path[1:] if node.step), *tail.fitted)) if unit.keep else None
-        return Outcome(forecast, chain, seconds=(*(node.seconds for node in path[1:]), *tail.seconds))
+        chain = Chain((*(node.step for node in path[1:] if node.step), *(tail.fitted or ())))
+        if audited:
+            _require_causal(chain, root, forecast)
+        seconds = (*(node.seconds for node in path[1:]), *tail.seconds)
+        return Outcome(wall.to_real(forecast), chain if unit.keep else None, seconds=seconds)
 
     def _root(self, fold: int) -> tuple[Node, WallHistory]:
         if (root := self._prefixes.get(fold)) is None:
@@ -113,6 +118,21 @@ class Job:
         return Outcome(
             forecast, (*(node.step for node in path[1:]), forecaster) if keep else None, None, seconds
         )
+
+
+def _may_look_ahead(method: Method) -> bool:
+    """Built-in methods are tested for it, and a forecaster of table rows sees one origin at a time."""
+    return BUILT_IN.get(method.name) is not type(method) and not isinstance(method, Regressor)
+
+
+def _require_causal(chain: Chain, root: Node, forecast: Floats) -> None:
+    """A search rewards any leak, so a user's method must give one origin's forecast without the later rows."""
+    if len(root.origins) < 2:
+        return
+    for pick in {0, (len(root.origins) - 1) // 2}:
+        alone = chain.forecast(*cut_after(root.history, root.origins[[pick]]))
+        if not np.allclose(alone, forecast[pick], rtol=1e-5, atol=1e-4 * np.std(forecast)):
+            raise ValueError("the chain looks ahead: its forecast changes when later rows are removed")
 
 
 def _undo(path: list[Node], forecast: Floats) -> Floats:

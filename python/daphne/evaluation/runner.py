@@ -23,6 +23,7 @@ from daphne.methods.panel import ROW_FIELDS, Panel
 
 # A search sends about this many units at a time, so further workers would only use memory.
 MAX_DEFAULT_WORKERS = 16
+MAX_BUNDLE = 24
 TIMEOUT_PER_COST = 30.0
 MIN_TIMEOUT = 300.0
 
@@ -52,7 +53,7 @@ class Runner:
 
     def __exit__(self, *_: object) -> None:
         self.executor.close()
-        if self._journal:
+        if self._journal is not None:
             self._journal.close()
 
     def unit(self, chain: Chain, fold: int, keep: bool = False) -> Unit:
@@ -64,35 +65,41 @@ class Runner:
         """Each distinct unit's outcome, in no set order. One from the journal has no fitted chain."""
         journal, fresh = self._journal if journaled else None, []
         for unit in dict.fromkeys(units):
-            if journal and (outcome := journal.get(_key(unit))) is not None:
+            if journal is not None and (outcome := journal.get(_key(unit))) is not None:
                 yield unit, outcome
             else:
                 fresh.append(unit)
-        for unit, outcome in self.executor.run(self._bundles(fresh), self.timeout, deadline) if fresh else ():
-            if journal:
+        bundles = self._bundles(fresh, hurried=deadline is not None)
+        for unit, outcome in self.executor.run(bundles, self.timeout, deadline) if fresh else ():
+            if journal is not None:
                 journal.put(_key(unit), outcome)
             yield unit, outcome
 
-    def _bundles(self, units: list[Unit]) -> list[list[Unit]]:
+    def _bundles(self, units: list[Unit], hurried: bool) -> list[list[Unit]]:
         methods = self.job.methods
         costs = {unit: sum(methods[index].cost for index in unit.chain) for unit in units}
-        by_table: dict[Any, list[Unit]] = defaultdict(list)
-        for unit in units:
-            shared = [index for index in unit.chain if isinstance(methods[index], SeriesStep | Tabulator)]
-            by_table[unit.fold, *shared].append(unit)
+        by_table: dict[tuple[tuple[int, ...], int], list[Unit]] = defaultdict(list)
+        for unit in sorted(units):
+            shared = tuple(
+                index for index in unit.chain if isinstance(methods[index], SeriesStep | Tabulator)
+            )
+            by_table[shared, unit.fold].append(unit)
         # No bundle may be so dear that the other workers wait for it.
         most = sum(costs.values()) / (3 * self.executor.workers)
-        bundles: list[tuple[float, list[Unit]]] = []
-        for key in sorted(by_table):
-            bundles.append((0.0, []))
-            for unit in sorted(by_table[key]):
-                if bundles[-1][1] and bundles[-1][0] + costs[unit] > most:
-                    bundles.append((0.0, []))
-                bundles[-1] = (bundles[-1][0] + costs[unit], [*bundles[-1][1], unit])
-        # Few bundles go dearest first, to end together. Many stay in order, to share their prefixes.
+        placed: dict[tuple[tuple[int, ...], int, int], list[Unit]] = defaultdict(list)
+        for (shared, fold), members in by_table.items():
+            part, spent = 0, 0.0
+            for unit in members:
+                if spent and (spent + costs[unit] > most or len(placed[shared, part, fold]) >= MAX_BUNDLE):
+                    part, spent = part + 1, 0.0
+                placed[shared, part, fold].append(unit)
+                spent += costs[unit]
+        # In this order prefixes are shared, and a chain's folds end together.
+        bundles = [placed[key] for key in sorted(placed)]
+        # Dearest first keeps all workers busy to the end; cheapest first has a chain ready if time is short.
         if len(bundles) < 20 * self.executor.workers:
-            bundles.sort(key=lambda bundle: -bundle[0])
-        return [members for _, members in bundles]
+            bundles.sort(key=lambda bundle: sum(map(costs.__getitem__, bundle)), reverse=not hurried)
+        return bundles
 
 
 def resolve_executor(executor: Any, n_jobs: int | None) -> Executor:

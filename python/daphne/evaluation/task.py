@@ -209,11 +209,6 @@ def _notes(task: Task, timeline: Timeline, seen: Panel) -> list[str]:
         notes.append(
             "K-fold validation trains on later rows, so the leaderboard flatters; the holdout does not."
         )
-    if known := [repr(column.name) for column in task.dataset.schema.known]:
-        notes.append(
-            f"The scores assume that {', '.join(known)} will be known exactly. Where that is measured weather, "
-            "they assume a perfect weather forecast."
-        )
     for columns, values in ((context.past, seen.past), (context.known, seen.known)):
         angles = [column.name for column, value in zip(columns, values.T, strict=True) if is_angle(value)]
         notes += [

@@ -15,7 +15,8 @@ from daphne.evaluation.trials import Candidate
 MAX_MEMBERS = 6
 ROUNDS = 12
 EVEN_SHARE = 0.4  # validation is noisy, so this much of the weight is spread evenly
-TILTS = (0.0, 2.0, 4.0, 8.0, 16.0)
+TILTS = (0.0, 2.0, 4.0, 8.0)
+TILT_TOLL = 0.007  # a tilt must lower the error by this share times its square root
 
 
 @dataclass(frozen=True)
@@ -101,14 +102,18 @@ def _best_tilt(task: Task, folds: Sequence[int], truth: Truth, picked: Floats, s
     """The tilt under which each series' earlier errors best weigh its later forecasts, and the reverse."""
     origins = np.concatenate([task.folds[fold].origins for fold in folds])
     rows = (origins[:, None] + task.panel.context.leads).ravel()[truth.cells]
-    middle = np.bincount(truth.series, rows) / np.maximum(np.bincount(truth.series), 1)
-    late = rows > middle[truth.series]
-    halves = [_series_losses(task, truth, picked, cells) for cells in (late, ~late)]
+    counts = np.maximum(np.bincount(truth.series), 1)
+    offset = rows - (np.bincount(truth.series, rows) / counts)[truth.series]
+    spread = (np.bincount(truth.series, np.abs(offset)) / counts)[truth.series]
+    # Rows near the middle share their origins' luck with the other half, and would flatter a tilt.
+    apart = np.abs(offset) > 0.75 * spread
+    halves = [_series_losses(task, truth, picked, apart & side) for side in (offset > 0, offset < 0)]
     losses = []
     for tilt in TILTS:
         for_early, for_late = (_tilted(shares, half, tilt)[truth.series] for half in halves)
+        weights = np.where(apart[:, None], np.where(offset[:, None] > 0, for_late, for_early), shares)
         losses.append(
-            task.metric.loss(truth, (np.where(late[:, None], for_late, for_early) * picked.T).sum(axis=1))
+            task.metric.loss(truth, (weights * picked.T).sum(axis=1)) * (1 + TILT_TOLL * np.sqrt(tilt))
         )
     return TILTS[int(np.argmin(losses))]
 

@@ -27,7 +27,7 @@ from daphne.methods.panel import Panel
 
 MIN_HISTORY = 8
 BACKTEST_CELLS = 200_000  # forecast values worked out at a time, to bound memory
-FALLBACK = "fallback: seasonal_naive"
+FALLBACK = "fallback: seasonal-naive"
 
 Numbers = float | Sequence[float] | None
 
@@ -126,8 +126,7 @@ class Model:
         step = whole_number("step", step, 1, 2**31)
         dataset = conform(self._history.schema, data)
         panel = self._panel(dataset)
-        ends = self._history.starts + self._history.lengths - 1
-        trained_to = np.where(panel.ids >= 0, ends[panel.ids], ends.max())[panel.series]
+        trained_to = self._trained_to(panel)[panel.series]
         room = dataset.lengths[panel.series] - 1 - panel.position >= predictor.context.reach
         long_enough = panel.position + 1 >= self._least_rows(panel.ids)[panel.series]
         usable = room & long_enough & (panel.period >= trained_to) & (observed_so_far(panel) > 0)
@@ -139,7 +138,7 @@ class Model:
         if not len(origins):
             raise DataError(
                 f"A backtest needs the history and at least {predictor.context.reach} periods after the training "
-                f"rows, which end at {dataset.schema.calendar.label(int(ends.max()))}. For earlier ones see "
+                f"rows, which end at {dataset.schema.calendar.label(int(trained_to.max()))}. For earlier ones see "
                 "Result.backtest."
             )
         parts = []
@@ -168,7 +167,8 @@ class Model:
         from daphne.forecast.cleaning import cleaned_table
 
         dataset = conform(self._history.schema, data)
-        return cleaned_table(dataset, self._panel(dataset), self._predictor.chains[0])
+        panel = self._panel(dataset)
+        return cleaned_table(dataset, panel, self._predictor.chains[0], self._trained_to(panel))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, atomically. `daphne.load` reads it."""
@@ -218,6 +218,11 @@ class Model:
 
     def _panel(self, dataset: Dataset) -> Panel:
         return panel_of(dataset, self._predictor.context, self._question.holidays, self._ids(dataset))
+
+    def _trained_to(self, panel: Panel) -> Ints:
+        """Each series' last training period; for a new series, the latest of any."""
+        ends = self._history.starts + self._history.lengths - 1
+        return np.where(panel.ids >= 0, ends[panel.ids], ends.max())
 
     def _at_issue_time(self, panel: Panel) -> Bools:
         seconds = self._question.issue_seconds

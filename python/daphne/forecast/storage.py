@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from daphne import pickling
 from daphne.data.dataset import Dataset
 from daphne.data.schema import Schema
 from daphne.errors import ModelFileError
@@ -41,9 +42,7 @@ def dumps(model: Model) -> bytes:
 
 
 def loads(data: bytes) -> Model:
-    import cloudpickle
-
-    return _from_plain(*cloudpickle.loads(data))
+    return _from_plain(*pickling.loads(data))
 
 
 def _to_plain(model: Model) -> dict[str, Any]:

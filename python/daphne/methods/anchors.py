@@ -19,25 +19,28 @@ SCALE_FLOOR = 0.1
 class Anchor(TableStep, name="anchor"):
     """Subtracts the recent level from the target's columns and divides them by a scale.
 
-    `level` is the mean of a short or a long window. `scale` is each series' typical change in training
-    ("fixed"), its typical change of late ("spread"), or the size of its level ("level").
+    `level` is the mean of a short or a long window, or of the last seasons at the forecast row's point.
+    `scale` is each series' typical change in training ("fixed"), its typical change of late ("spread"), or
+    the size of its level ("level").
     """
 
-    level: Literal["short", "long"] = "short"
+    level: Literal["short", "long", "season"] = "short"
     scale: Literal["fixed", "spread", "level"] = "fixed"
 
     ids_: Ints
     scales_: Floats
 
     def applies(self, data: Panel) -> bool:
+        if self.level == "season" and not data.context.seasons:
+            return False
         return self.scale != "level" or not (data.y < 0).any()
 
     def memory(self, context: Context) -> int | None:
-        return _windows(context)[1] + 1
+        return _windows(context)[1] + 2 * context.season
 
     def fit_transform(self, train: Table) -> Table:
         panel = train.panel
-        typical = series_mean(panel, _changes(panel))
+        typical = series_mean(panel, self._changes(panel))
         size = series_mean(panel, np.abs(panel.y))
         self.ids_ = panel.ids
         self.scales_ = np.where(typical > 1e-6 * size, typical, np.where(size > 0, size, 1.0))
@@ -62,13 +65,17 @@ class Anchor(TableStep, name="anchor"):
         panel, origin = table.panel, table.origin
         short, long = _windows(table.context)
         level = rolling_mean(panel, panel.y, short if self.level == "short" else long)[origin]
+        if self.level == "season":
+            season = table.context.season
+            profile = rolling_mean(panel, panel.y, 3, season, decay=0.5)
+            level = or_else(panel.lag(profile, origin, -table.lead % season), level)
         if (unseen := np.isnan(level)).any():
             levels = [feature.unit == "level" for feature in table.features]
             level[unseen] = table.x[unseen][:, levels].sum(axis=1, dtype=float) / max(sum(levels), 1)
         fixed = panel.per_series(self.ids_, self.scales_)[panel.series[origin]]
         if self.scale == "fixed" and not np.isnan(fixed).any():
             return level, fixed
-        spread = rolling_mean(panel, _changes(panel), long)[origin]
+        spread = rolling_mean(panel, self._changes(panel), long)[origin]
         fixed = or_else(fixed, np.where(spread > 0, spread, np.where(level != 0, np.abs(level), 1.0)))
         if self.scale == "fixed":
             return level, fixed
@@ -76,11 +83,11 @@ class Anchor(TableStep, name="anchor"):
             np.abs(level) if self.scale == "level" else or_else(spread, fixed)
         )
 
+    def _changes(self, panel: Panel) -> Floats:
+        back = panel.context.season if self.level == "season" else 1
+        return np.abs(panel.y - shifted(panel, panel.y, back))
+
 
 def _windows(context: Context) -> tuple[int, int]:
     short = max(context.season, 3)
     return short, max(3 * short, max(context.seasons, default=0), 28 if short <= 7 else 0)
-
-
-def _changes(panel: Panel) -> Floats:
-    return np.abs(panel.y - shifted(panel, panel.y, 1))

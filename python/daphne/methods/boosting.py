@@ -43,13 +43,12 @@ class Boosting(TableForecaster, name="boosting"):
         # Rows that share a target are one observation, however many leads they come from.
         targets = len(np.unique(train.origin + train.lead))
         settings = {
-            "objective": "huber" if train.context.aim == "median" else "l2",
-            "alpha": 0.5,
-            "learning_rate": self.rate * (2 if train.context.aim == "median" else 1),
+            "objective": "l1" if train.context.aim == "median" else "l2",
+            "learning_rate": self.rate,
             "num_leaves": int(np.clip(np.sqrt(targets) / 3, 4, self.leaves)),
             "min_data_in_leaf": int(np.clip(10 * len(x) / targets, 10, max(len(x) / 20, 2))),
-            "feature_fraction": 0.4,
-            "bagging_fraction": 0.5,
+            "feature_fraction": 0.3,
+            "bagging_fraction": float(np.clip(20_000 / len(x), 0.2, 0.7)),
             "bagging_freq": 5,
             "lambda_l2": 5.0,
             "max_bin": 63,

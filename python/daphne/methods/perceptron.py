@@ -19,13 +19,17 @@ SMOOTHING = 0.05  # absolute error is rounded off within this many typical devia
 
 
 class Perceptron(TableForecaster, name="perceptron"):
-    """Two rectified layers beside a linear path, trained by Adam with weight decay, over all leads."""
+    """Two rectified layers beside a linear path, trained by Adam with weight decay, over all leads.
 
-    cost: ClassVar[float] = 8.0
+    `noise` jitters the standardised inputs in training, which suits noisy or short series.
+    """
+
+    cost: ClassVar[float] = 6.0
 
     width: int = 64
     steps: int = 2000
-    decay: float = 0.3
+    decay: float = 1.0
+    noise: float = 0.0
 
     standard_: State
     centre_: float
@@ -52,8 +56,13 @@ class Perceptron(TableForecaster, name="perceptron"):
         layers, slopes = self._layers(self.weights_, inputs), self._layers(gradient, inputs)
         for layer in layers[:2]:
             layer[:] = rng.normal(0, 0.7 / np.sqrt(len(layer)), layer.shape)
+        jitter = self.noise * rng.standard_normal((4 * BATCH, inputs), dtype=np.float32)
+        jitter[:, -1] = 0
         for step, rows in enumerate(rng.integers(len(x), size=(steps, BATCH))):
             batch = x[rows]
+            if self.noise:
+                start = step * 37 % (3 * BATCH)
+                batch += jitter[start : start + BATCH]
             output, bounded, first, second = _forward(layers, batch)
             push = output - y[rows]
             if train.context.aim == "median":

@@ -21,7 +21,7 @@ class Signals(Tabulator, name="signals"):
 
     cost: ClassVar[float] = 0.5
 
-    max_rows: int = 80_000
+    max_rows: int = 60_000
 
     ids_: Ints
     levels_: Floats

@@ -7,40 +7,48 @@ from daphne.spaces.space import Space
 
 
 def default_space() -> Space:
-    log, spread = m.Log(), m.Anchor(scale="spread")
+    log, sqrt = m.Log(), m.Sqrt()
+    seasonal, ratio = m.Anchor(level="season"), m.Anchor(scale="level")
+    by_phase, by_series = m.Ridge(local="phase"), m.Ridge(local="series")
+    trees, trees_on_ridge = m.Boosting(), m.Boosting(start="ridge")
+    sharp, steady = m.Perceptron(), m.Perceptron(decay=3.0)
+    soft, smooth = m.Perceptron(noise=0.2), m.Perceptron(decay=3.0, noise=0.6)
+    statistical = [m.Decomposition(), m.ETS(), m.Theta(), m.DoubleSeasonal(), m.SARIMA(), m.IMAPA()]
     return Space(
         {
-            "transform": [m.Skip(), log, m.Sqrt()],
+            "transform": [m.Skip(), log, sqrt],
             "outliers": [m.Skip(), m.ClipSpikes()],
             "fill": [m.Skip(), m.Hold(), m.SeasonalFill(), m.CovariateFill()],
-            "level": [m.Anchor(), spread, m.Anchor(scale="level"), m.Anchor(level="long"), m.Skip()],
+            "level": [
+                m.Anchor(),
+                seasonal,
+                ratio,
+                m.Anchor(scale="spread"),
+                m.Anchor(level="long"),
+                m.Skip(),
+            ],
             "recency": [m.Skip(), m.Forgetting()],
             "forecaster": [
-                m.Ridge(),
-                m.Ridge(local="phase"),
-                m.Ridge(local="series"),
-                m.Boosting(),
-                m.Boosting(start="ridge"),
-                m.Perceptron(),
-                m.ETS(),
-                m.Theta(),
-                m.Decomposition(),
-                m.DoubleSeasonal(),
-                m.IMAPA(),
-                m.TSB(),
-                m.SeasonalMean(),
-                m.SeasonalNaive(),
-                m.Naive(),
+                *(m.Ridge(), by_phase, by_series),
+                *(trees, trees_on_ridge),
+                *(sharp, steady, soft, smooth),
+                *statistical,
+                *(m.TSB(), m.SeasonalMean(), m.SeasonalNaive(), m.Naive()),
             ],
         },
         table=m.Signals(),
+        # Unlike each other on purpose: their average is a safe model, whatever the search then finds.
         starts=[
             {},
-            {"transform": log},
-            {"forecaster": m.Perceptron()},
-            {"forecaster": m.Boosting()},
-            {"forecaster": m.ETS()},
-            {"forecaster": m.Theta()},
+            *({"forecaster": forecaster} for forecaster in statistical),
+            {"transform": log, "forecaster": by_phase},
+            {"transform": sqrt, "level": seasonal, "forecaster": by_series},
+            {"transform": sqrt, "forecaster": steady},
+            {"transform": sqrt, "forecaster": smooth},
+            {"level": seasonal, "forecaster": sharp},
+            {"level": ratio, "forecaster": soft},
+            {"transform": log, "forecaster": trees},
+            {"transform": sqrt, "level": seasonal, "forecaster": trees_on_ridge},
         ],
         varied=("fill", "forecaster"),
     )

@@ -163,7 +163,7 @@ class Space:
             name: [method for method in methods if method.applies(data)] or methods
             for name, methods in self.steps.items()
         }
-        return Space(steps, table=self.table, starts=self.starts, varied=self.varied)
+        return self._with(steps)
 
     def _methods(self, step: str) -> tuple[Method, ...]:
         if not isinstance(step, str) or step not in self.steps:
