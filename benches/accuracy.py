@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from statistics import geometric_mean, mean
+from typing import Any
 
 import pandas as pd
 
 import daphne
+from daphne.data.build import build_dataset
+from daphne.evaluation.task import Question, pose
+from daphne.optimizer import default_budget
 from tasks import load_suite, parser, print_header, print_row, score
 
 PEERS = {
@@ -53,11 +57,7 @@ def main() -> None:
     )
 
 
-def default_chains(task: object, space: str, searcher: str) -> int:
-    from daphne.data.build import build_dataset
-    from daphne.evaluation.task import Question, pose
-    from daphne.optimizer import default_budget
-
+def default_chains(task: Any, space: str, searcher: str) -> int:
     posed = pose(build_dataset(next(task.splits())[0], known=task.known), Question(task.horizon))
     return default_budget(posed, daphne.Space.named(space).suited_to(posed.searched), searcher)
 

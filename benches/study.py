@@ -4,19 +4,16 @@ python benches/study.py SHARED [--quick] [--n-jobs N]
 """
 
 import argparse
-import contextlib
-import threading
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 from threadpoolctl import threadpool_limits
 
 import daphne
 import study_baseline
+from memory import watching_memory
 
 
 def quick_space() -> daphne.Space:
@@ -25,25 +22,6 @@ def quick_space() -> daphne.Space:
     for step, count in (("outliers", 1), ("fill", 1), ("smoothing", 2)):
         space = space.pin(step, *space.steps[step][:count])
     return space
-
-
-@contextlib.contextmanager
-def watching_memory() -> Iterator[list[int]]:
-    """Samples of the resident bytes of this process and its workers together."""
-    samples, done, parent = [], threading.Event(), psutil.Process()
-
-    def watch() -> None:
-        while not done.wait(0.25):
-            with contextlib.suppress(psutil.Error):
-                samples.append(sum(each.memory_info().rss for each in (parent, *parent.children(True))))
-
-    thread = threading.Thread(target=watch)
-    thread.start()
-    try:
-        yield samples
-    finally:
-        done.set()
-        thread.join()
 
 
 def baseline_seconds(data: pd.DataFrame, chains: int) -> list[float]:

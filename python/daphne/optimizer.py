@@ -24,6 +24,7 @@ from daphne.result import Result
 from daphne.spaces.space import Space, resolve_space
 
 GUIDED_BATCH = 6
+TABLE_ROWS = 60_000  # where methods stop taking more rows
 WIDE_SPACE = 40  # methods; beyond this a space needs more chains just to try each
 SEARCH_SHARE = 0.65  # of a time limit; the rest is for the holdout and the final fit
 CHAIN_SHARE = 0.3
@@ -105,9 +106,9 @@ def optimize(
     columns = {"target": target, "time": time, "series": series, "known": known, "static": static}
     task = pose(build_dataset(data, future=future, origin=origin, freq=freq, **columns, **reading), question)
     space = space.suited_to(task.searched)
-    budget = whole_number(
-        "max_evals", default_budget(task, space, searcher) if max_evals is None else max_evals, 1, 2**63
-    )
+    if max_evals is None:
+        max_evals = default_budget(task, space, searcher)
+    budget = whole_number("max_evals", max_evals, 1, 2**63)
 
     runner = Runner(task.panel, task.folds, methods_of(space), workers, timeout, journal)
     with progress_bar(min(budget, space.size), progress) as advance, runner:
@@ -128,16 +129,17 @@ class _Clock:
 def _seconds(name: str, value: Any) -> float | None:
     if value is not None and not (isinstance(value, numbers.Real) and 0 < float(value) < 1e9):
         raise DataError(f"{name} must be a positive number of seconds, not {value!r}.")
-    return value
+    return None if value is None else float(value)
 
 
 def default_budget(task: Task, space: Space, searcher: str | search.Searcher) -> int:
     if searcher == "exhaustive" or isinstance(searcher, search.Exhaustive):
         return space.size
-    cells = task.panel.rows * min(task.panel.context.horizon, 8)
-    tries = 36 if cells < 5_000 else 24 if cells < 30_000 else 12
+    table_rows = min(task.panel.rows * task.panel.context.horizon, TABLE_ROWS)
+    work = len(task.validation) * (table_rows + task.panel.rows)
+    tries = GUIDED_BATCH * (5 if work < 25_000 else 2 if work < 100_000 else 1)
     if (methods := sum(space.shape)) > WIDE_SPACE:
-        tries += methods // 2
+        tries += methods // 4
     # The paper's searchers work in populations of 20, and need several to learn anything.
     return len(space.start_choices()) + tries * (1 if _is_guided(searcher) else 4)
 

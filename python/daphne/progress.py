@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def progress_bar(total: int, shown: bool | None) -> Iterator[Callable[[], None]]:
-    """Yields a function to call per chain. By default the bar is shown on a terminal or in a notebook only."""
+    """Yields a function to call per chain. By default only a terminal or a notebook shows the bar."""
     if shown is None:
         shown = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
     if not shown:

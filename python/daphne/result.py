@@ -137,7 +137,7 @@ class Result:
 
     @cached_property
     def distances(self) -> pd.DataFrame:
-        """The paper's distance graph. The first use probes what the search left unseen of the winning path."""
+        """The paper's distance graph. The first use probes the winning path's unseen edges."""
         from daphne.explain.distances import measure_distances
 
         return measure_distances(self._evidence)

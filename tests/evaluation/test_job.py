@@ -60,7 +60,9 @@ def test_a_prefix_runs_once_and_the_result_equals_the_plain_chain():
 
 def test_prefixes_with_equal_output_merge_but_keep_their_own_undoing():
     _, job = job_of(Shift(0.0), Shift(0.0, "odd"), m.Lags(), Counted())
-    bare, even, odd = (job.run(Unit(chain, 0)).forecast for chain in ((2, 3), (0, 2, 3), (1, 2, 3)))
+    bare, even, odd = (
+        job.run(Unit(chain, 0, keep=True)).forecast for chain in ((2, 3), (0, 2, 3), (1, 2, 3))
+    )
     assert FITS["forecaster"] == 1
     np.testing.assert_array_equal(bare, even)
     np.testing.assert_allclose(odd, even + 100)

@@ -95,7 +95,8 @@ class Job:
     def _extend(self, parent: Node, index: int) -> Node:
         began, key = time.process_time(), (parent.content, index)
         step: Any = self.methods[index].clone()
-        train, history = step.fit_transform(parent.train), advance(step, parent.history, parent.origins)
+        train = step.fit_transform(parent.train)
+        history: Any = advance(step, parent.history, parent.origins)
         seconds = time.process_time() - began
         _freeze(train, history)
         content: Hashable = key
@@ -126,7 +127,7 @@ def _may_look_ahead(method: Method) -> bool:
 
 
 def _require_causal(chain: Chain, root: Node, forecast: Floats) -> None:
-    """A search rewards any leak, so a user's method must give one origin's forecast without the later rows."""
+    """A search rewards any leak, so a user's method must forecast the same without the later rows."""
     if len(root.origins) < 2:
         return
     for pick in {0, (len(root.origins) - 1) // 2}:
@@ -170,6 +171,6 @@ def _digests(train: Panel, history: Panel, parent: Node | None) -> tuple[bytes, 
         else:
             digest = hashlib.sha256()
             for value in values:
-                digest.update(repr(value).encode() if name == "context" else np.ascontiguousarray(value))
+                digest.update(repr(value).encode() if name == "context" else np.ascontiguousarray(value).data)
             digests.append(digest.digest())
     return tuple(digests)

@@ -1,4 +1,4 @@
-"""Runs chains on folds through an executor, in bundles that share a prefix, and through the journal if any."""
+"""Runs chains on folds through an executor, in bundles that share a prefix, and through the journal."""
 
 from __future__ import annotations
 
@@ -7,8 +7,6 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
-
-import numpy as np
 
 from daphne.errors import DataError
 from daphne.evaluation.executor import Executor, Inline, Outcome, Unit
@@ -130,5 +128,5 @@ def _fingerprint(job: Job) -> str:
     digest = hashlib.sha256(repr((panel.context, methods)).encode())
     arrays = [getattr(panel, name) for name in ("offsets", "weights", "static", *ROW_FIELDS)]
     for array in (*arrays, *(value for fold in job.folds for value in vars(fold).values())):
-        digest.update(np.ascontiguousarray(array))
+        digest.update(array.tobytes())
     return digest.hexdigest()

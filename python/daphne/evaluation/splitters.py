@@ -27,7 +27,7 @@ class Window(NamedTuple):
 
 @dataclass(frozen=True)
 class RollingOrigin:
-    """`windows` consecutive stretches of `size` origins, `step` apart, each forecast by a fit on the rows before."""
+    """`windows` stretches of `size` rows with origins `step` apart, each fitted on the rows before it."""
 
     windows: int | None = None
     size: int | None = None

@@ -55,7 +55,7 @@ def naive_forecast(task: Task, origins: Ints) -> Floats:
 
 
 class Trials:
-    """Call it with a batch of chains and a stage: stage 0 is the newest fold, and the last stage all folds."""
+    """Call it with a batch of chains and a stage: the first is the newest fold, the last all folds."""
 
     def __init__(
         self,

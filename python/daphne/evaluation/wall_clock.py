@@ -1,4 +1,4 @@
-"""Lays hourly and finer series on the wall clock, so that an 08:00 peak stays at 08:00 when the clocks change.
+"""Lays hourly and finer series on the wall clock, so that a peak keeps its hour when the clocks change.
 
 Methods count seasons in rows. They see 24 hours in every day: a skipped hour repeats the row before it,
 and of a repeated hour they see the first pass. Forecasts go back to the real periods.

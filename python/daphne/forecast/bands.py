@@ -23,6 +23,7 @@ _LAPLACE = -np.sign(PROBABILITIES - 0.5) * np.log(2 * np.minimum(PROBABILITIES, 
 PRIOR = (_NORMAL + _LAPLACE) / 2
 PRIOR_ROWS = 10.0
 SKEW_ROWS = 60.0
+CYCLES = 14
 RIDGE = 4.0
 MAX_CELLS = 100_000
 SHAPES = 3  # near, middle and far leads
@@ -38,7 +39,7 @@ class Outlook:
 
     @staticmethod
     def memory(context: Context) -> int:
-        return _long_window(context) + 2 * context.season + 1
+        return max(_long_window(context), CYCLES * context.season) + 2 * context.season
 
     @classmethod
     def of(cls, panel: Panel, origins: Ints, yhat: Floats, disagreement: Floats, scales: Floats) -> Outlook:
@@ -57,7 +58,7 @@ class Outlook:
 
         level = or_else(rolling_mean(panel, y, max(season, 3))[origins], yhat[:, 0])[:, None]
         at_phase = panel.lag(
-            rolling_mean(panel, change, 14, season), origins[:, None], -context.leads % season
+            rolling_mean(panel, change, CYCLES, season), origins[:, None], -context.leads % season
         )
         far = _farness(context)
         last_steps = against_base(rolling_mean(panel, step, 3)[origins, None])
@@ -133,7 +134,7 @@ class Bands:
 
 
 def _long_window(context: Context) -> int:
-    return max(56, 14 * context.season if context.season > 12 else 0)
+    return max(56, CYCLES * context.season if context.season > 12 else 0)
 
 
 def _farness(context: Context) -> Floats:

@@ -21,7 +21,7 @@ TILT_TOLL = 0.007  # a tilt must lower the error by this share times its square 
 
 @dataclass(frozen=True)
 class Blend:
-    """`shares` weigh the members overall. A series' weights also fall with its own errors to the power `tilt`."""
+    """`shares` weigh the members overall. Within a series they fall as its errors to the power `tilt`."""
 
     shares: Floats
     tilt: float = 0.0

@@ -34,7 +34,8 @@ def finish(
     task: Task, runner: Runner, candidates: Sequence[Candidate], ensemble: bool, deadline: float | None
 ) -> Finished:
     """Refit the best of `candidates`, passing over any that fails or explodes."""
-    left, notes = list(candidates), []
+    left = list(candidates)
+    notes: list[str] = []
     fitted: dict[int, Chain] = {}
     while left:
         members = choose(task, left) if ensemble else left[:1]
@@ -62,7 +63,7 @@ def finish_at_once(task: Task, candidates: Sequence[Candidate], reason: str) -> 
             forecast = forecast_all([candidate.fitted], history, origins)[0]
         if np.isfinite(forecast).all():
             candidate.forecasts[task.holdout_index] = forecast
-            note = f"{reason}, so the model is {candidate.chain} as fitted for validation. Model.refit brings it up to date."
+            note = f"{reason}, so the model is {candidate.chain} as fitted for validation; refit updates it."
             return assemble(task, [candidate], [candidate.fitted], [note])
     raise SearchError(f"{reason} before any chain was fitted.")
 

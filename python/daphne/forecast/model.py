@@ -94,9 +94,8 @@ class Model:
             _warn(f"The bands were calibrated for origins at {self._question.issue_at}, and this one is not.")
         outlook, fell_back = predictor.outlook(panel, origins)
         if fell_back.any():
-            _warn(
-                f"{name_series(dataset, np.flatnonzero(fell_back))}: too little history, so seasonal naive is used."
-            )
+            names = name_series(dataset, np.flatnonzero(fell_back))
+            _warn(f"{names}: too little recent history, so seasonal naive is used.")
         rows = (origins[:, None] + predictor.context.leads).ravel()
         columns = wanted.columns(outlook, predictor.bands, predictor.bounds)
         return long_frame(
@@ -136,10 +135,10 @@ class Model:
         most = np.inf if windows is None else whole_number("windows", windows, 1, 2**31) * step
         origins = origins[(to_last % step == 0) & (to_last < most)]
         if not len(origins):
+            end = dataset.schema.calendar.label(int(trained_to.max()))
             raise DataError(
-                f"A backtest needs the history and at least {predictor.context.reach} periods after the training "
-                f"rows, which end at {dataset.schema.calendar.label(int(trained_to.max()))}. For earlier ones see "
-                "Result.backtest."
+                f"A backtest needs the history and at least {predictor.context.reach} periods after the "
+                f"training rows, which end at {end}. For earlier ones see Result.backtest."
             )
         parts = []
         for chunk in np.array_split(origins, -(-len(origins) * predictor.context.horizon // BACKTEST_CELLS)):
@@ -259,8 +258,8 @@ class Model:
         usable = np.minimum(self._trained_rows[ids], self._predictor.memory or 0) * (ids >= 0)
         if len(short := np.flatnonzero(dataset.lengths < usable / 2)):
             _warn(
-                f"{name_series(dataset, short)}: history= has {dataset.lengths[short[0]]} rows, and the model "
-                f"can use the last {usable[short[0]]}, so it may forecast worse than it scored."
+                f"{name_series(dataset, short)}: history= has {dataset.lengths[short[0]]} rows, and the "
+                f"model can use the last {usable[short[0]]}, so it may forecast worse than it scored."
             )
         return dataset
 
@@ -277,7 +276,8 @@ def _require_fresh(dataset: Dataset, panel: Panel, max_age: Any) -> None:
     times = pd.DatetimeIndex(times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times)
     if len(stale := np.flatnonzero(pd.Timestamp.now(times.tz) - times > limit)):
         raise DataError(
-            f"{name_series(dataset, stale)}: last observed at {times[stale[0]]}, longer ago than max_age={max_age!r}."
+            f"{name_series(dataset, stale)}: last observed at {times[stale[0]]}, "
+            f"longer ago than max_age={max_age!r}."
         )
 
 

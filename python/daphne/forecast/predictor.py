@@ -76,7 +76,7 @@ class Predictor:
         if served.any():
             with np.errstate(all="ignore"):
                 forecasts[:, served] = forecast_all(self.chains, panel, origins[served])
-        fell_back = ~np.isfinite(forecasts).all(axis=2).any(axis=0)
+        fell_back = np.isfinite(forecasts).all(axis=2).sum(axis=0) == 0
         if fell_back.any():
             forecasts[:, fell_back] = self._fallback(panel, origins[fell_back])
         return combine(panel, origins, forecasts, self.blend, self.bounds, self.scales), fell_back

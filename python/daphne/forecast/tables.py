@@ -24,7 +24,7 @@ def backtest_table(
     polars: bool,
     rows: Any = slice(None),
 ) -> Any:
-    """The forecast `columns` from `origins`, or some `rows` of them, with the cutoff and the observed target."""
+    """The forecast `columns`, or some `rows` of them, with the cutoff and the observed target."""
     leads, schema = panel.context.leads, dataset.schema
     targets, cutoffs = (origins[:, None] + leads).ravel()[rows], np.repeat(origins, len(leads))[rows]
     times = series_times(schema, dataset.keys, panel.series[cutoffs], panel.period[cutoffs])

@@ -1,4 +1,4 @@
-"""Measures each row of a table from its origin's own level and scale, so one model fits drift and many series."""
+"""Measures each row from its origin's level and scale, so that one model fits drift and many series."""
 
 from __future__ import annotations
 

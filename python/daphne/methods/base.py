@@ -92,7 +92,7 @@ class SeriesStep(Method):
         raise NotImplementedError
 
     def restore(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
-        """Undo the step on a forecast of shape (origins, horizon). `history` is what `transform` was given."""
+        """Undo the step on a forecast of shape (origins, horizon). `history` is `transform`'s input."""
         return forecast
 
 

@@ -19,8 +19,8 @@ class Boosting(TableForecaster, name="boosting"):
     cost: ClassVar[float] = 8.0
 
     start: Literal["constant", "ridge"] = "constant"
-    trees: int = 200
-    rate: float = 0.07
+    trees: int = 160
+    rate: float = 0.085
     leaves: int = 31
 
     ridge_: State | None

@@ -113,7 +113,7 @@ def _fit(
     best = len(losses) - 1 - int(np.argmin(losses[::-1]))
     # One split can be lucky, so the penalty is at least what a prior on the slopes would ask for.
     unexplained = (weight[late] @ misses[:, best] / (weight[late] @ np.abs(y[late]) or 1)) ** 2
-    penalty = max(PENALTIES[best], PRIOR * min(unexplained, 1) * x.shape[1] / independent)
+    penalty = max(PENALTIES[best], PRIOR * min(float(unexplained), 1) * x.shape[1] / independent)
     slopes = np.linalg.solve(early[0] + recent[0] + penalty * shrink, early[1] + recent[1])
     slopes[-1] += centre
     return slopes, current

@@ -97,10 +97,10 @@ def _calendar(panel: Panel, target: Ints, plan: State) -> Named:
         for day in (0, 4, 5, 6):
             yield Feature(f"weekday {day}", form="basis"), (weekday == day).astype(float)
     if seconds and seconds < 2 * DAY and plan["yearly"]:
-        day = (clock % YEAR // DAY).astype(int)
-        yield Feature("day of the year", form="code"), day.astype(float)
+        date = (clock % YEAR // DAY).astype(int)
+        yield Feature("day of the year", form="code"), date.astype(float)
         for feature, wave in _waves("year", np.arange(366) * DAY / YEAR, 2 if seconds < DAY else 4):
-            yield feature, wave[day]
+            yield feature, wave[date]
 
 
 def _past(panel: Panel, origin: Ints, plan: State) -> Named:

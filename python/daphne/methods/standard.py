@@ -34,7 +34,7 @@ def fit_standard(train: Table) -> State:
 def standardise(state: State, table: Table, dtype: type = np.float64) -> Floats:
     """The used columns, row-major, and a last one of ones."""
     x: Floats = np.ones((len(table.x), len(state["used"]) + 1), dtype=dtype)
-    block = table.x[:, state["used"]].astype(dtype, copy=False)
+    block: Floats = table.x[:, state["used"]].astype(dtype, copy=False)
     np.clip(block, state["low"].astype(dtype), state["high"].astype(dtype), out=block)
     block -= state["centre"].astype(dtype)
     block /= state["spread"].astype(dtype)

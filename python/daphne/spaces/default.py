@@ -38,9 +38,10 @@ def default_space() -> Space:
         },
         table=m.Signals(),
         # Unlike each other on purpose: their average is a safe model, whatever the search then finds.
+        # The first wins a tie, as on a series that was constant until lately.
         starts=[
-            {},
             *({"forecaster": forecaster} for forecaster in statistical),
+            {},
             {"transform": log, "forecaster": by_phase},
             {"transform": sqrt, "level": seasonal, "forecaster": by_series},
             {"transform": sqrt, "forecaster": steady},
