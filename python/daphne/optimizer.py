@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import numbers
 import os
 import time
@@ -17,7 +18,7 @@ from daphne.evaluation.metrics import UserMetric
 from daphne.evaluation.runner import Runner, resolve_executor
 from daphne.evaluation.splitters import RollingOrigin, Splitter
 from daphne.evaluation.task import Bounds, Question, Task, pose, whole_number
-from daphne.evaluation.trials import Trials, methods_of
+from daphne.evaluation.trials import Candidate, Trials, methods_of
 from daphne.forecast.finishing import Finished, finish, finish_at_once
 from daphne.progress import progress_bar
 from daphne.result import Result
@@ -29,6 +30,7 @@ WIDE_SPACE = 40  # methods; beyond this a space needs more chains just to try ea
 SEARCH_SHARE = 0.65  # of a time limit; the rest is for the holdout and the final fit
 CHAIN_SHARE = 0.3
 ASSEMBLY_SECONDS_PER_ROW = 1e-6
+LAST_FIT_SECONDS = 1.5
 
 
 def optimize(
@@ -196,6 +198,15 @@ def _conclude(trials: Trials, stopped: str, ensemble: bool, clock: _Clock) -> tu
             stopped = "time_limit"
         except KeyboardInterrupt:
             stopped = "interrupted"
+    if candidates and candidates[0].fitted is None:
+        _fit_in_haste(trials.runner, candidates[0])
     trials.runner.executor.close()
     reason = "The time limit was reached" if stopped == "time_limit" else "The search was interrupted"
     return finish_at_once(task, [*candidates, trials.naive], reason), stopped
+
+
+def _fit_in_haste(runner: Runner, best: Candidate) -> None:
+    """A chain that was replayed from a journal has its scores but no fit."""
+    with contextlib.suppress(TimeoutError, KeyboardInterrupt):
+        for _, outcome in runner.run([runner.unit(best.chain, 0, True)], time.monotonic() + LAST_FIT_SECONDS):
+            best.fitted = outcome.fitted

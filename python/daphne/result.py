@@ -59,7 +59,7 @@ class Result:
     def _of(cls, trials: Trials, finished: Finished, stopped: str, n_jobs: int | None) -> Result:
         task, ranked = trials.task, trials.ranked()
         best = ranked[0].choice if ranked and ranked[0].status == "ok" else None
-        holdout = Wanted().columns(finished.holdout, finished.holdout_bands, task.search_bounds)
+        holdout = Wanted().columns(finished.holdout, finished.holdout_bands, task.holdout_bounds)
         naive = naive_forecast(task, task.holdout.origins)
         tried = tuple(trials.all.values())
         evidence = Evidence(task, trials.space, tried, best, trials.naive.loss, holdout, naive, n_jobs)

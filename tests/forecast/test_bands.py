@@ -55,3 +55,11 @@ def test_limits_outside_the_bounds_are_certain():
 def test_bad_requests_are_refused(moody, options):
     with pytest.raises(DataError, match=next(iter(options))):
         moody[0].predict(**options)
+
+
+@pytest.mark.parametrize("decimals", [0, 1])
+def test_the_chance_above_zero_is_the_chance_of_any_sale_or_rain(decimals):
+    rng = np.random.default_rng(0)
+    data = frame((rng.random(1000) < 0.15) * (0.5 + rng.exponential(4, 1000)).round(decimals))
+    backtest = quick(data[:700]).model.backtest(data, above=0)
+    assert backtest["p-above-0"].mean() == pytest.approx(0.15, abs=0.07)

@@ -135,3 +135,15 @@ def test_an_origin_at_another_hour_than_issue_at_warns():
     assert set(model.backtest(data).cutoff.dt.hour) == {10}
     with pytest.warns(DaphneWarning, match="10:00"):
         model.predict(data)
+
+
+def test_members_keeps_a_series_column_named_chain():
+    young = frame(seasonal(3), start="2020-10-29").assign(unique_id="c")
+    data = pd.concat([panel({"a": seasonal(), "b": seasonal(seed=1)}), young])
+    members = quick(data.rename(columns={"unique_id": "chain"}), series="chain").model.members
+    assert list(members) == ["chain", "chain_", "weight"]
+    assert set(members.chain) == {"a", "b", "c"}
+
+
+def test_a_numpy_holdout_goes_into_the_spec():
+    assert "holdout = 20" in quick(frame(seasonal()), holdout=np.int64(20)).model.spec

@@ -196,3 +196,33 @@ def test_a_users_step_that_looks_ahead_cannot_win():
     ).leaderboard
     assert board.set_index("peek").status.to_dict() == {"none": "ok", "Peek": "failed"}
     assert "looks ahead" in board.error[1]
+
+
+def test_ctrl_c_in_a_resumed_search_returns_the_best_that_was_replayed(tmp_path):
+    class Interrupting(m.Naive):
+        def fit(self, train):
+            if train.rows > 190:
+                raise KeyboardInterrupt
+            super().fit(train)
+
+    options = {"space": space_of(Interrupting()), "journal": tmp_path / "journal"}
+    first, resumed = quick(DATA, **options), quick(DATA, **options)
+    assert first.stopped == resumed.stopped == "interrupted"
+    pd.testing.assert_frame_equal(resumed.model.predict(), first.model.predict())
+
+
+def test_a_journal_forgets_a_timeout_when_more_time_is_given(tmp_path):
+    class Stalling(m.SeasonalMean):
+        def fit(self, train):
+            while stall.exists():
+                time.sleep(0.05)
+            super().fit(train)
+
+    stall = tmp_path / "stall"
+    stall.touch()
+    options = {"space": space_of(Stalling(), m.Naive()), "validation": daphne.Split(), "n_jobs": 1}
+    options["journal"] = tmp_path / "journal"
+    assert quick(DATA, chain_timeout=2, **options).leaderboard.status.tolist() == ["ok", "failed"]
+    stall.unlink()
+    assert quick(DATA, chain_timeout=2, **options).leaderboard.status.tolist() == ["ok", "failed"]
+    assert quick(DATA, **options).leaderboard.status.tolist() == ["ok", "ok"]

@@ -59,8 +59,13 @@ class Timeline:
                 f"A horizon of {context.horizon} needs at least {needed} rows per series, and the data has "
                 f"{self.length}. Give more history or a shorter horizon."
             )
+        end = self.length
         if size is None:
-            rows = min(max(context.reach, round(HOLDOUT_SHARE * self.length)), self.length // 3)
+            # A holdout that is mostly empty rows would judge nothing, so it ends at the last value instead.
+            filled = self._filled_length()
+            if end - filled > _default_holdout(end, context.reach) / 2 and filled >= needed:
+                end = filled
+            rows = _default_holdout(end, context.reach)
         else:
             rows = round(size * self.length) if 0 < size < 1 else int(size)
             most = self.length - context.gap - MIN_ROWS // 2 - 1
@@ -68,10 +73,9 @@ class Timeline:
                 raise DataError(
                     f"holdout={size!r} is {rows} rows; it must be from {context.gap + 1} to {most}."
                 )
-        cut = self.length - rows
         # A holdout shorter than the horizon is scored on the leads that fit.
-        last = self.length - 1 - (context.reach if rows >= context.reach else context.gap + 1)
-        return Window(cut, last, self.length)
+        last = end - 1 - (context.reach if rows >= context.reach else context.gap + 1)
+        return Window(end - rows, last, self.length)
 
     def before(self, cut: int) -> Panel:
         return self.panel.take(self.panel.position < self._positions(cut)[self.panel.series])
@@ -100,6 +104,11 @@ class Timeline:
         origins = origins[observed_so_far(self.panel)[origins] >= need]
         truth = np.full((len(origins), self.panel.context.horizon), np.nan)
         return Fold(self.lengths, self.lengths, self.lengths, origins, truth)
+
+    def _filled_length(self) -> int:
+        """The length of the axis up to the last value of any series."""
+        place = self.panel.position - self.shift[self.panel.series]
+        return 1 + int(place.max(where=self.panel.observed, initial=-1))
 
     def _positions(self, place: int) -> Ints:
         return np.clip(place + self.shift, 0, self.lengths)
@@ -131,13 +140,22 @@ def cut_after(panel: Panel, origins: Ints) -> tuple[Panel, Ints]:
 
 def observed_so_far(panel: Panel) -> Ints:
     """How many values of its series have been observed up to each row."""
-    running = np.concatenate([[0], np.cumsum(panel.observed)])
+    return count_so_far(panel, panel.observed)
+
+
+def count_so_far(panel: Panel, marks: Bools) -> Ints:
+    """How many rows of its series are marked up to each row."""
+    running = np.concatenate([[0], np.cumsum(marks)])
     return running[1:] - running[panel.offsets[:-1]][panel.series]
 
 
 def at_time_of_day(panel: Panel, seconds: int) -> Bools:
     """Marks the latest row of each day at the given time."""
     return (seconds - panel.clock) % 86_400 < (panel.context.period_seconds or 0)
+
+
+def _default_holdout(length: int, reach: int) -> int:
+    return min(max(reach, round(HOLDOUT_SHARE * length)), length // 3)
 
 
 def _training_rows(panel: Panel, cut: Ints, resume: Ints, end: Ints) -> Bools:

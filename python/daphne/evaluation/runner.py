@@ -63,7 +63,8 @@ class Runner:
         """Each distinct unit's outcome, in no set order. One from the journal has no fitted chain."""
         journal, fresh = self._journal if journaled else None, []
         for unit in dict.fromkeys(units):
-            if journal is not None and (outcome := journal.get(_key(unit))) is not None:
+            outcome = None if journal is None else journal.get(_key(unit))
+            if outcome is not None and not self._had_other_timeout(outcome):
                 yield unit, outcome
             else:
                 fresh.append(unit)
@@ -72,6 +73,10 @@ class Runner:
             if journal is not None:
                 journal.put(_key(unit), outcome)
             yield unit, outcome
+
+    def _had_other_timeout(self, outcome: Outcome) -> bool:
+        error = outcome.error or ""
+        return error.startswith("timed out") and error != f"timed out after {self.timeout:g} s"
 
     def _bundles(self, units: list[Unit], hurried: bool) -> list[list[Unit]]:
         methods = self.job.methods

@@ -12,13 +12,13 @@ import numpy as np
 
 from daphne.arrays import Floats
 from daphne.errors import DataError
-from daphne.evaluation.folds import Fold, Timeline
+from daphne.evaluation.folds import Fold, Timeline, count_so_far
 from daphne.evaluation.metrics import Metric, Truth, UserMetric, resolve_metric, series_scales
 from daphne.evaluation.prepare import context_of, panel_of
 from daphne.evaluation.seasons import find_seasons
 from daphne.evaluation.splitters import RollingOrigin, Splitter, Window
 from daphne.methods.panel import Panel
-from daphne.methods.signal_context import is_angle
+from daphne.methods.signal_context import MAX_COVARIATES, is_angle
 
 if TYPE_CHECKING:
     from daphne.data.dataset import Dataset
@@ -27,6 +27,7 @@ MAX_REACH = 10_000
 MAX_SERIES_ROWS = 250_000  # older rows of a series would cost time and teach little
 
 Bounds = tuple[float | None, float | None]
+Limits = tuple[float | Floats, float]  # the lower one may be a column, with a row per origin
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ class Question:
             isinstance(self.holdout, numbers.Real) and 0 < self.holdout < np.inf
         ):
             raise DataError(f"holdout={self.holdout!r} must be a number of rows, or a share between 0 and 1.")
+        if isinstance(self.holdout, np.generic):
+            object.__setattr__(self, "holdout", self.holdout.item())
+        if self.holidays and not isinstance(self.holidays, str):
+            raise DataError(f"holidays={self.holidays!r} must be one ISO code, such as 'GB' or 'GB-SCT'.")
         resolve_metric(self.metric)
         if self.issue_seconds is not None:
             object.__setattr__(self, "issue_at", str(self.issue_at))
@@ -101,6 +106,14 @@ class Task:
     def searched(self) -> Panel:
         """The rows before the holdout."""
         return self.panel.take(self.holdout.training_rows(self.panel))
+
+    @property
+    def holdout_bounds(self) -> Limits:
+        """The search's, except that an inferred floor ends with a series' first negative value."""
+        if self.search_bounds == self.bounds:
+            return self.bounds
+        negative = count_so_far(self.panel, self.panel.y < 0)[self.holdout.origins, None] > 0
+        return np.where(negative, self.bounds[0], self.search_bounds[0]), self.bounds[1]
 
     def truth(self, folds: Sequence[Fold]) -> Truth:
         return Truth.of(self.panel, folds, self.scales)
@@ -197,6 +210,14 @@ def _notes(task: Task, timeline: Timeline, seen: Panel) -> list[str]:
         notes.append(
             "The target is never negative, so neither are forecasts; bounds=(None, None) lifts that."
         )
+    if outside := int(((task.dataset.y < task.bounds[0]) | (task.dataset.y > task.bounds[1])).sum()):
+        notes.append(f"Forecasts are held within bounds={task.bounds}, which {outside:,} of the values pass.")
+    unscored = len(task.panel.ids) - len(np.unique(task.panel.series[task.holdout.origins]))
+    if unscored and len(task.holdout.origins):
+        notes.append(
+            f"The holdout's error leaves out {unscored:,} of the {len(task.panel.ids):,} series, which have "
+            "too few values before it or none in it."
+        )
     if not timeline.shared:
         notes.append("The series end on unrelated dates, so each was cut for validation from its own end.")
     if task.dataset.lengths.max() > MAX_SERIES_ROWS:
@@ -210,6 +231,12 @@ def _notes(task: Task, timeline: Timeline, seen: Panel) -> list[str]:
             "K-fold validation trains on later rows, so the leaderboard flatters; the holdout does not."
         )
     for columns, values in ((context.past, seen.past), (context.known, seen.known)):
+        if (varying := sum(np.diff(v[~np.isnan(v)]).any() for v in values.T)) > MAX_COVARIATES:
+            kind = "known" if columns is context.known else "past-only"
+            notes.append(
+                f"Of {varying} {kind} covariates, the default space uses the {MAX_COVARIATES} that move "
+                "most with the target."
+            )
         angles = [column.name for column, value in zip(columns, values.T, strict=True) if is_angle(value)]
         notes += [
             f"{name!r} looks like an angle in degrees; the default space treats it as one." for name in angles

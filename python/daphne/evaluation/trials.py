@@ -14,6 +14,8 @@ from daphne.evaluation.executor import Outcome, Unit
 from daphne.evaluation.runner import Runner
 from daphne.evaluation.task import Task
 from daphne.methods import Chain, Method, SeasonalNaive
+from daphne.methods.naive import last_values
+from daphne.methods.rolling import or_else
 from daphne.spaces.space import Choice, Space
 
 NAIVE = Chain((SeasonalNaive(),))
@@ -50,8 +52,10 @@ def methods_of(space: Space) -> list[Method]:
 
 def naive_forecast(task: Task, origins: Ints) -> Floats:
     """Seasonal naive learns nothing, so one pass over the panel serves any fold."""
-    order = np.argsort(origins, kind="stable")
-    return NAIVE.forecast(task.panel, origins[order])[np.argsort(order)]
+    panel, naive = task.panel, SeasonalNaive()
+    firsts = panel.offsets[panel.series[origins]]
+    recent = naive.extend(panel, np.maximum(firsts, origins + 1 - naive.window(panel.context)), origins)
+    return or_else(recent, last_values(panel, firsts, origins))
 
 
 class Trials:
@@ -78,7 +82,8 @@ class Trials:
         self._kept: dict[Choice, Candidate] = {}
         self._order: dict[Choice, int] = {}
         forecasts = {index: naive_forecast(task, fold.origins) for index, fold in enumerate(task.validation)}
-        self.naive = Candidate(NAIVE, forecasts, NAIVE)
+        fitted = NAIVE.fit(task.panel.take(task.validation[0].training_rows(task.panel)))
+        self.naive = Candidate(NAIVE, forecasts, fitted)
         self.naive.loss = self._loss(self.naive, self.stages - 1)
 
     @property

@@ -27,6 +27,8 @@ CYCLES = 14
 RIDGE = 4.0
 MAX_CELLS = 100_000
 SHAPES = 3  # near, middle and far leads
+NEW_REGIME = 50.0  # a series whose typical change has grown this many times is no longer the same
+OLD_REGIME_MISS = 5.0  # typical changes
 
 
 @dataclass(frozen=True)
@@ -88,13 +90,19 @@ class Bands:
     shapes: Floats  # (horizon, probabilities) quantiles of the standard error
 
     @classmethod
-    def calibrate(cls, outlook: Outlook, truth: Floats, targets: Ints, context: Context) -> Bands:
-        """`truth` and `targets`, the rows forecast, have the shape of the forecasts."""
+    def calibrate(cls, outlook: Outlook, truth: Floats, panel: Panel, origins: Ints) -> Bands:
+        """`truth` has the shape of the forecasts, which were made from the rows `origins`."""
+        context = panel.context
+        targets = origins[:, None] + context.leads
         origin, lead = np.nonzero(np.isfinite(truth))
         if len(origin) > MAX_CELLS:
             sample = context.rng().choice(len(origin), MAX_CELLS, replace=False)
             origin, lead = origin[sample], lead[sample]
         miss = (truth - outlook.yhat)[origin, lead] / outlook.base[origin]
+        # A launch is a vast miss in the old regime's terms, and must not be multiplied into the new one's.
+        growth = _growth_since(outlook.base, panel.series[origins], origins)[origin]
+        most = np.where(growth > NEW_REGIME, np.maximum(np.abs(miss) / growth, OLD_REGIME_MISS), np.inf)
+        miss = miss.clip(-most, most)
         signs = outlook.signs[origin, lead]
         # Errors that overlap in time say much the same, so they count for less than their number.
         rows = len(np.unique(targets[origin, lead])) / np.sqrt(context.horizon)
@@ -135,6 +143,13 @@ class Bands:
 
 def _long_window(context: Context) -> int:
     return max(56, CYCLES * context.season if context.season > 12 else 0)
+
+
+def _growth_since(base: Floats, series: Ints, origins: Ints) -> Floats:
+    """The base at each series' latest origin, over that at each origin."""
+    order = np.argsort(origins, kind="stable")
+    latest = order[np.searchsorted(series[order], series, side="right") - 1]
+    return base[latest] / base
 
 
 def _farness(context: Context) -> Floats:

@@ -63,7 +63,8 @@ def weigh(
 
 def _evidence(task: Task, candidates: Sequence[Candidate], folds: Sequence[int]) -> tuple[Truth, Floats]:
     truth = task.truth([task.folds[fold] for fold in folds])
-    return truth, np.array([truth.pick(each.stacked(folds)).clip(*task.search_bounds) for each in candidates])
+    bounds = task.bounds if task.holdout_index in folds else task.search_bounds
+    return truth, np.array([truth.pick(each.stacked(folds)).clip(*bounds) for each in candidates])
 
 
 def _greedy(metric: Metric, truth: Truth, picked: Floats) -> Floats:

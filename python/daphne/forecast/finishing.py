@@ -10,7 +10,7 @@ import numpy as np
 from daphne.arrays import Floats
 from daphne.errors import SearchError
 from daphne.evaluation.runner import Runner
-from daphne.evaluation.task import Task
+from daphne.evaluation.task import Limits, Task
 from daphne.evaluation.trials import Candidate
 from daphne.forecast.bands import Bands, Outlook
 from daphne.forecast.ensemble import Blend, choose, weigh
@@ -97,20 +97,22 @@ def assemble(
 ) -> Finished:
     validation = list(range(task.holdout_index))
     blend = weigh(task, members, validation, pinned)
-    holdout = _outlook(task, members, [task.holdout_index], blend, task.search_bounds)
+    holdout = _outlook(task, members, [task.holdout_index], blend, task.holdout_bounds)
     holdout_bands = _calibrate(task, members, validation, blend, task.search_bounds)
     # The holdout's forecasts are made, so from here on it may be learned from.
     scored = [task.holdout_index, *validation]
     blend = weigh(task, members, scored, pinned)
     bands = _calibrate(task, members, scored, blend, task.bounds)
-    predictor = Predictor(
-        task.panel.context, tuple(chains), blend, bands, task.bounds, task.scales, task.need
-    )
+    # A series too young to be scored has a borrowed or rough scale, which must not size its bands.
+    panel = task.panel
+    learned = np.bincount(panel.series, task.holdout.training_rows(panel) & panel.observed)
+    scales = np.where(learned >= task.need, task.scales, np.nan)
+    predictor = Predictor(panel.context, tuple(chains), blend, bands, task.bounds, scales, task.need)
     return Finished(predictor, tuple(members), holdout, holdout_bands, tuple(notes))
 
 
 def _outlook(
-    task: Task, members: Sequence[Candidate], folds: Sequence[int], blend: Blend, bounds: tuple[float, float]
+    task: Task, members: Sequence[Candidate], folds: Sequence[int], blend: Blend, bounds: Limits
 ) -> Outlook:
     origins = np.concatenate([task.folds[fold].origins for fold in folds])
     forecasts = np.array([member.stacked(folds) for member in members])
@@ -120,11 +122,10 @@ def _outlook(
 def _calibrate(
     task: Task, members: Sequence[Candidate], folds: Sequence[int], blend: Blend, bounds: tuple[float, float]
 ) -> Bands:
-    context = task.panel.context
     origins = np.concatenate([task.folds[fold].origins for fold in folds])
     truth = np.concatenate([task.folds[fold].truth for fold in folds])
     outlook = _outlook(task, members, folds, blend, bounds)
-    return Bands.calibrate(outlook, truth, origins[:, None] + context.leads, context)
+    return Bands.calibrate(outlook, truth, task.panel, origins)
 
 
 def _explodes(task: Task, fold: int, forecast: Floats) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from daphne.arrays import Bools, Ints
+from daphne.arrays import Bools, Floats, Ints
 from daphne.data.build import conform, require_future, with_future
 from daphne.data.dataset import Dataset
 from daphne.data.frames import long_frame
@@ -20,7 +20,7 @@ from daphne.data.grid import origin_period
 from daphne.errors import DaphneWarning, DataError
 from daphne.evaluation.folds import at_time_of_day, observed_so_far
 from daphne.evaluation.prepare import extended_to, last_origins, panel_of, tail
-from daphne.evaluation.task import MAX_SERIES_ROWS, Question, Task, whole_number
+from daphne.evaluation.task import MAX_SERIES_ROWS, Limits, Question, Task, whole_number
 from daphne.forecast.predictor import Predictor, Wanted
 from daphne.forecast.tables import backtest_table, name_series
 from daphne.methods.panel import Panel
@@ -92,12 +92,11 @@ class Model:
             _require_fresh(dataset, panel, max_age)
         if not self._at_issue_time(panel)[origins].all():
             _warn(f"The bands were calibrated for origins at {self._question.issue_at}, and this one is not.")
-        outlook, fell_back = predictor.outlook(panel, origins)
+        columns, fell_back = self._forecast(panel, origins, wanted)
         if fell_back.any():
             names = name_series(dataset, np.flatnonzero(fell_back))
             _warn(f"{names}: too little recent history, so seasonal naive is used.")
         rows = (origins[:, None] + predictor.context.leads).ravel()
-        columns = wanted.columns(outlook, predictor.bands, predictor.bounds)
         return long_frame(
             dataset.schema,
             dataset.keys,
@@ -140,11 +139,8 @@ class Model:
                 f"A backtest needs the history and at least {predictor.context.reach} periods after the "
                 f"training rows, which end at {end}. For earlier ones see Result.backtest."
             )
-        parts = []
-        for chunk in np.array_split(origins, -(-len(origins) * predictor.context.horizon // BACKTEST_CELLS)):
-            parts.append(
-                wanted.columns(predictor.outlook(panel, chunk)[0], predictor.bands, predictor.bounds)
-            )
+        chunks = np.array_split(origins, -(-len(origins) * predictor.context.horizon // BACKTEST_CELLS))
+        parts = [self._forecast(panel, chunk, wanted)[0] for chunk in chunks]
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         return backtest_table(dataset, panel, origins, columns, polars=dataset.polars)
 
@@ -194,6 +190,8 @@ class Model:
         weights = np.column_stack([predictor.blend.weights(np.arange(len(young))) * ~young[:, None], young])
         series, member = np.nonzero(weights)
         columns = {"chain": np.array([*names, FALLBACK])[member], "weight": weights[series, member]}
+        # Shops belong to chains, and goods have weights.
+        columns = {name + "_" * (name in history.schema.series): values for name, values in columns.items()}
         table = long_frame(history.schema, history.keys, series, history.starts[series], columns)
         return table.drop(columns=history.schema.time)
 
@@ -217,6 +215,17 @@ class Model:
 
     def _panel(self, dataset: Dataset) -> Panel:
         return panel_of(dataset, self._predictor.context, self._question.holidays, self._ids(dataset))
+
+    def _forecast(self, panel: Panel, origins: Ints, wanted: Wanted) -> tuple[dict[str, Floats], Bools]:
+        """The forecast columns, and which origins got the fallback."""
+        predictor = self._predictor
+        bounds: Limits = predictor.bounds
+        if self._question.bounds is None:
+            # A floor at zero was only inferred, and a negative value disproves it.
+            negative = predictor.count_lately(panel, panel.y < 0, origins)[:, None] > 0
+            bounds = np.where(negative, -np.inf, bounds[0]), bounds[1]
+        outlook, fell_back = predictor.outlook(panel, origins, bounds)
+        return wanted.columns(outlook, predictor.bands, bounds, self._history.y), fell_back
 
     def _trained_to(self, panel: Panel) -> Ints:
         """Each series' last training period; for a new series, the latest of any."""

@@ -10,7 +10,8 @@ import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.errors import DataError
-from daphne.evaluation.folds import observed_so_far
+from daphne.evaluation.folds import count_so_far
+from daphne.evaluation.task import Limits
 from daphne.evaluation.wall_clock import WallHistory, slack
 from daphne.forecast.bands import Bands, Outlook
 from daphne.forecast.ensemble import Blend
@@ -34,7 +35,10 @@ class Wanted:
             _numbers("above", above, -1e300, 1e300, "finite numbers"),
         )
 
-    def columns(self, outlook: Outlook, bands: Bands, bounds: tuple[float, float]) -> dict[str, Floats]:
+    def columns(
+        self, outlook: Outlook, bands: Bands, bounds: Limits, history: Floats | None = None
+    ) -> dict[str, Floats]:
+        """`history` shows which values the target can take."""
         columns = {"yhat": outlook.yhat}
         for level in self.levels:
             low, high = (bands.quantile(outlook, 0.5 + side * level / 200) for side in (-1, 1))
@@ -43,9 +47,8 @@ class Wanted:
         for quantile in self.quantiles:
             columns[f"yhat-q-{quantile:.12g}"] = bands.quantile(outlook, quantile).clip(*bounds)
         for limit in self.above:
-            chance = bands.chance_above(outlook, limit)
-            certain = limit < bounds[0] or limit >= bounds[1]
-            columns[f"p-above-{limit:.12g}"] = np.full_like(chance, limit < bounds[0]) if certain else chance
+            chance = bands.chance_above(outlook, limit if history is None else _between(history, limit))
+            columns[f"p-above-{limit:.12g}"] = np.where(limit < bounds[0], 1.0, chance * (limit < bounds[1]))
         return {name: values.ravel() for name, values in columns.items()}
 
 
@@ -56,7 +59,7 @@ class Predictor:
     blend: Blend
     bands: Bands
     bounds: tuple[float, float]
-    scales: Floats  # of the training series
+    scales: Floats  # of the training series; NaN for one that was too young to tell
     need: int
 
     @property
@@ -67,11 +70,15 @@ class Predictor:
             return None
         return 1 + slack(self.context) + max(Outlook.memory(self.context), *(span or 0 for span in spans))
 
-    def outlook(self, panel: Panel, origins: Ints) -> tuple[Outlook, Bools]:
+    def count_lately(self, panel: Panel, marks: Bools, origins: Ints) -> Floats:
+        """How many of the rows that decide each origin's forecast are marked."""
+        counts = count_so_far(panel, marks).astype(float)
+        before = 0 if self.memory is None else np.nan_to_num(panel.lag(counts, origins, self.memory))
+        return counts[origins] - before
+
+    def outlook(self, panel: Panel, origins: Ints, bounds: Limits) -> tuple[Outlook, Bools]:
         """The forecasts, and which origins got the fallback for want of history."""
-        counts = observed_so_far(panel)
-        before = 0 if self.memory is None else np.nan_to_num(panel.lag(counts, origins, self.memory))  # type: ignore[arg-type]
-        served = counts[origins] - before >= self.need
+        served = self.count_lately(panel, panel.observed, origins) >= self.need
         forecasts = np.full((len(self.chains), len(origins), self.context.horizon), np.nan)
         if served.any():
             with np.errstate(all="ignore"):
@@ -79,7 +86,7 @@ class Predictor:
         fell_back = np.isfinite(forecasts).all(axis=2).sum(axis=0) == 0
         if fell_back.any():
             forecasts[:, fell_back] = self._fallback(panel, origins[fell_back])
-        return combine(panel, origins, forecasts, self.blend, self.bounds, self.scales), fell_back
+        return combine(panel, origins, forecasts, self.blend, bounds, self.scales), fell_back
 
     def _fallback(self, panel: Panel, origins: Ints) -> Floats:
         """The last season's value, else the last value however old."""
@@ -89,13 +96,13 @@ class Predictor:
 
 
 def combine(
-    panel: Panel, origins: Ints, forecasts: Floats, blend: Blend, bounds: tuple[float, float], scales: Floats
+    panel: Panel, origins: Ints, forecasts: Floats, blend: Blend, bounds: Limits, scales: Floats
 ) -> Outlook:
     """Average forecasts of shape (members, origins, horizon). A member with no forecast yields its weight."""
     usable = np.isfinite(forecasts).all(axis=2)
     weights = np.where(usable, blend.weights(panel.ids[panel.series[origins]]).T + 1e-300, 0)[..., None]
     weights /= weights.sum(axis=0)
-    forecasts = np.where(usable[..., None], forecasts.clip(*bounds), 0)
+    forecasts = np.where(np.expand_dims(usable, 2), forecasts.clip(*bounds), 0)
     yhat = (weights * forecasts).sum(axis=0).clip(*bounds)
     disagreement = (weights * np.abs(forecasts - yhat)).sum(axis=0)
     return Outlook.of(panel, origins, yhat, disagreement, np.where(panel.ids >= 0, scales[panel.ids], np.nan))
@@ -119,6 +126,16 @@ def forecast_all(chains: Sequence[Chain], history: Panel, origins: Ints) -> Floa
             forecast = undo(step, forecast, outputs[keys.pop()], origins)
         forecasts.append(wall.to_real(forecast))
     return np.array(forecasts)
+
+
+def _between(history: Floats, limit: float) -> float:
+    """A limit that the same values exceed, but clear of a count or a zero, on which much chance can sit."""
+    values = history[np.isfinite(history)]
+    if (values == np.floor(values)).all():
+        return float(np.floor(limit) + 0.5)
+    if limit >= 0 and values.min() == 0:
+        return max(limit, float(values[values > 0].min()) / 2)
+    return limit
 
 
 def _numbers(name: str, given: Any, low: float, high: float, expected: str) -> tuple[float, ...]:

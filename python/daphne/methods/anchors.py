@@ -43,7 +43,9 @@ class Anchor(TableStep, name="anchor"):
         typical = series_mean(panel, self._changes(panel))
         size = series_mean(panel, np.abs(panel.y))
         self.ids_ = panel.ids
-        self.scales_ = np.where(typical > 1e-6 * size, typical, np.where(size > 0, size, 1.0))
+        # A series of zeros has no scale, and must not dwarf the others where the units are tiny.
+        unit = min(float(size.max(where=size > 0, initial=0)), 1.0) or 1.0
+        self.scales_ = np.where(typical > 1e-6 * size, typical, np.where(size > 0, size, unit))
         return self.transform(train)
 
     def transform(self, table: Table) -> Table:
