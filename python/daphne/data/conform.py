@@ -22,7 +22,7 @@ from daphne.data.schema import Reading, Schema
 from daphne.data.sentinels import SURE, blank_out
 from daphne.data.stamps import Stamps
 from daphne.data.table import Table, counted, listed
-from daphne.data.times import find_time, move_to_zone, read_times
+from daphne.data.times import drop_summary, find_time, move_to_zone, read_times
 from daphne.errors import DataError
 
 
@@ -147,7 +147,7 @@ def _load(data: Any, reading: Reading, target: str) -> Table:
 def _read_times(table: Table, schema: Schema) -> tuple[Table, Stamps | None]:
     table.period = schema.resampling.source if schema.resampling else schema.calendar
     if not schema.reading.time and table.find(schema.time) in (None, *table.indexed):
-        return table, None
+        return drop_summary(table), None
     columns = tuple(filter(None, map(table.find, schema.reading.time)))
     if not columns or len(columns) < len(schema.reading.time):
         used = (schema.target, *schema.series, *(c.name for c in schema.past + schema.known + schema.static))

@@ -26,6 +26,14 @@ MONTH_NAMES = (
     "december dezember décembre diciembre dicembre dezembro",
 )
 WEEKDAY = re.compile(r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b\.?")
+FOREIGN_WEEKDAYS = (
+    "montag dienstag mittwoch donnerstag freitag samstag sonntag",
+    "lundi mardi mercredi jeudi vendredi samedi dimanche",
+    "lunes martes miércoles jueves viernes sábado domingo",
+    "lunedì martedì mercoledì giovedì venerdì sabato domenica",
+    "maandag dinsdag woensdag donderdag vrijdag zaterdag zondag",
+)
+SHAPE = str.maketrans("123456789", "0" * 9)
 FILLER = re.compile(r"(?<=\d)(?:st|nd|rd|th|er)\b|\b(?:of|de|at)\b|[年月日]")
 TOKEN = re.compile(r"\d+|[^\W\d_]+")
 ZONE_HOURS = {
@@ -48,10 +56,13 @@ CLOCK = re.compile(
 )
 # A time of day follows a date after a space or a T, and shows itself by a colon, a dot or am/pm.
 STAMP = re.compile(r"(.*?\d\.?)(?:,?\s+(?:at\s+)?|t|_)(\d{1,2}(?::\d\d|[.h]\d\d|\s*[ap]\.?m\b).*)")
+CLOCK_FIRST = re.compile(r"(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?),? +(\d+[-/.]\w+[-/.]\d+)")
 BARE_HOUR = re.compile(r"(\d+[-/.]\d+[-/.]\d+)[ t](\d\d?)h?")
 YEAR_LAST = re.compile(r"(.*\S)\s+(\d{4})")
 COMPACT = re.compile(r"(\d{8})[t _]?(\d\d)(\d\d)?(\d\d)?(z?)")
-PARTS_OF_YEAR = {"q": 3, "t": 3, "qtr": 3, "quarter": 3, "h": 6, "s": 6, "m": 1}
+QUARTER_WORDS = ("q", "t", "k", "qtr", "quarter", "quartal", "trimestre")
+PARTS_OF_YEAR = dict.fromkeys(QUARTER_WORDS, 3) | {"h": 6, "s": 6, "m": 1}
+WEEK_WORDS = ("w", "wk", "week", "kw", "cw", "woche", "semaine", "semana")
 
 
 @lru_cache(maxsize=256)
@@ -61,9 +72,20 @@ def month_number(word: str) -> int | None:
     return found[0] if len(found) == 1 and len(word) >= 3 else None
 
 
+@lru_cache(maxsize=256)
+def _is_weekday(word: str) -> bool:
+    return len(word) > 1 and any(day.startswith(word) for days in FOREIGN_WEEKDAYS for day in days.split())
+
+
 def split_stamp(text: str) -> tuple[str, str]:
-    """The date and the time of day, which may be empty."""
+    """The date and the time of day, which may be empty. A span from one to another is dated by its start."""
     text = text.strip().lstrip("'").lower()
+    half = len(text) // 2
+    if half >= 8 and text[half] in "-/\u2013":
+        start, end = text[:half].strip(), text[half + 1 :].strip()
+        text = start if start.translate(SHAPE) == end.translate(SHAPE) else text
+    if match := CLOCK_FIRST.fullmatch(text):
+        return match[2], match[1]
     if match := STAMP.fullmatch(text) or BARE_HOUR.fullmatch(text):
         if late := YEAR_LAST.fullmatch(match[2]):
             return f"{match[1]} {late[2]}", late[1]
@@ -102,6 +124,8 @@ def _year(text: str) -> int:
 def parse_date(text: str, order: str) -> int | None:
     """Days since 1970. `order` matters only where the spelling leaves it open."""
     tokens = TOKEN.findall(FILLER.sub(" ", WEEKDAY.sub(" ", text)))
+    if len(tokens) > 3 and _is_weekday(tokens[0]):
+        del tokens[0]
     numbers = [token for token in tokens if token.isdigit()]
     words = [token for token in tokens if not token.isdigit()]
     try:
@@ -138,11 +162,13 @@ def _worded(word: str, numbers: list[str], tokens: list[str], order: str) -> dat
         if len(day) == 4 or (order == "ymd" and len(year) <= 2 and tokens[1] == word):
             day, year = year, day
         return date(_year(year), month, int(day))
+    if word in WEEK_WORDS and len(numbers) == 3 and len(numbers[0]) == 4:
+        return date.fromisocalendar(*map(int, numbers))
     first, second = numbers
     # 2019 Q1 and 19Q1 put the year first; Q1 2019, Q1-19 and 1Q19 put it last.
     year_first = len(first) == 4 or (len(second) != 4 and tokens[1] == word and len(first) == 2)
     year, part = (first, second) if year_first else (second, first)
-    if word in ("w", "wk", "week", "kw", "cw"):
+    if word in WEEK_WORDS:
         return date.fromisocalendar(_year(year), int(part), 1)
     if word not in PARTS_OF_YEAR:
         raise ValueError(word)

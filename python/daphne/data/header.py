@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from datetime import date, time, timedelta
 from typing import Any, Literal
 
+from daphne.data.dates import month_number
 from daphne.data.numbers import BLANKS, parse_number
 
 HEAD_ROWS = 300
@@ -25,7 +26,11 @@ def kind_of(cell: Any) -> Kind:
     if parse_number(text, ".") is not None:
         return "value"
     digits = sum(map(str.isdigit, text))
-    return "value" if DATE_LIKE.search(text) and 5 * digits >= len(text) else "word"
+    if not DATE_LIKE.search(text) or 5 * digits < len(text):
+        return "word"
+    # PM2.5 and Store 12 are names, and Jan-19 and Q1 are times.
+    name = re.match(r"[^\W\d]{2,}", text)
+    return "word" if name and digits < 4 and not month_number(name[0]) else "value"
 
 
 def find_header(rows: Sequence[Sequence[Any]]) -> tuple[int | None, int]:

@@ -122,7 +122,9 @@ def settle_decimal(table: Table, names: Sequence[str]) -> None:
     else:
         for mark, (name, text, hundreds) in unsure.items():
             # Beside 987, 1,234 is thousands and 1.234 may be. Alone, 1.234 is a decimal and 1,234 may be.
-            if table.reading.sep != "," and hundreds == (mark == "."):
+            # But those who part cells with semicolons mostly write a thousand as 1.000.
+            doubtful = hundreds == (mark == ".") or (mark == "." and table.reading.sep == ";")
+            if table.reading.sep != "," and doubtful:
                 raise DataError(
                     f"{text!r} in column {name!r} may have a decimal mark or a thousands separator. "
                     "Pass decimal='.' or decimal=','."

@@ -19,7 +19,7 @@ from daphne.data.sentinels import given_codes, remove_codes
 from daphne.data.sheets import load_file
 from daphne.data.stamps import Stamps
 from daphne.data.table import Table, from_memory, listed
-from daphne.data.times import find_time, move_to_zone, read_times, time_name
+from daphne.data.times import drop_summary, find_time, move_to_zone, read_times, time_name
 from daphne.errors import DataError
 
 Roles = dict[str, tuple[str, ...]]
@@ -53,6 +53,8 @@ def parse(data: Any, options: DataOptions) -> Parsed:
     stamps = None
     if named["time"]:
         table, stamps = read_times(table, named["time"], options.timezone)
+    else:
+        table = drop_summary(table)
     if options.series is None and not named["series"] and len(table.indexed) > 1:
         named["series"] = tuple(name for name in table.indexed if not _has_role(name, named))
     dtypes = tuple(dtype_of(table, name) for name in named["series"])

@@ -9,6 +9,9 @@ from daphne.data.calendar import Calendar
 from daphne.data.column import Column
 
 Anchor = tuple[int, ...]  # a shift of the calendar's phase, the day of the month, the time of day
+# What a text file is read with unasked. Options leave these open, so that the next file may differ.
+SEPARATORS = "\t;|,"  # in order of preference: a comma may be a decimal mark
+ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "utf-32le", "utf-32be", "cp1252", "latin-1")
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,8 @@ class Schema:
             "missing": reading.missing or None,
             "dayfirst": {"dmy": True, "mdy": False}.get(reading.date_order or ""),
             **{name: getattr(reading, name) for name in ("date_format", "decimal", "sheet")},
+            "sep": None if reading.sep in tuple(SEPARATORS) else reading.sep,
+            "encoding": None if reading.encoding in ENCODINGS else reading.encoding,
         }
         return {name: value for name, value in options.items() if value is not None}
 

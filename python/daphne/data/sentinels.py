@@ -1,4 +1,4 @@
-"""Missing-value codes such as -999. A value is one only if it is a usual code and cannot be a reading."""
+"""Missing-value codes such as -999. A value is one only if it cannot be a reading."""
 
 from __future__ import annotations
 
@@ -14,8 +14,10 @@ from daphne.data.table import Table, counted, listed
 from daphne.errors import DataError
 
 NINES = [10**digits - 1 + tail for digits in range(3, 10) for tail in (0, 0.9, 0.99)]
-SURE = np.array([-code for code in (*NINES, 32767, 32768, 2147483647, 2147483648)])
-LIKELY = np.array([-99, -99.9, -99.99, -888, -8888, -777, -7777])
+SURE = np.array(
+    [-code for code in (*NINES, 999.25, 3276.8, 6999, 7999, 32767, 32768, 2147483647, 2147483648)]
+)
+LIKELY = np.array([-99, -99.9, -99.99, -888, -8888, -777, -7777, -127, -273.15, -327.68, -998, -9998])
 ROUND = np.array([-200.0])
 HIGH = np.array([*NINES, 32767, 65535, 2147483647, 4294967295])
 FILL = 1e20  # the fill values of scientific formats start here
@@ -64,12 +66,22 @@ def _usual(value: float) -> float | None:
     return float(match[0]) if len(match) else None
 
 
+def _lone_low(numbers: Floats) -> float | None:
+    """The lowest value, if it recurs far below zero and all the others."""
+    low, high = float(numbers.min()), float(numbers.max())
+    if low > -50 or low > -high or low == high or np.count_nonzero(numbers == low) < 3:
+        return None
+    second = float(numbers[numbers > low].min())
+    return low if second > low / 4 and second - low > 3 * (high - second) else None
+
+
 def _suspects(numbers: Floats) -> tuple[dict[float, int], Floats]:
-    """The usual codes at either end of the column's range, and the other values."""
+    """The possible codes at either end of the column's range, and the other values."""
     rest, suspects = numbers[~np.isnan(numbers)], {}
     for extreme in (np.min, np.max):
         for _ in range(3):
             code = _usual(float(extreme(rest))) if len(rest) else None
+            code = _lone_low(rest) if code is None and extreme is np.min and len(rest) else code
             if code is None or (code < 0) != (extreme is np.min):
                 break
             found = _equal(rest, code)
@@ -94,6 +106,8 @@ def _is_code(code: float, count: int, rest: Floats, shared: bool) -> bool:
     varied = count >= 3 and len(levels) >= FEW_LEVELS
     if code in LIKELY:
         return (far and low > code / 2) or (varied and (low >= 0 or (shared and low > code / 2)))
+    if code not in ROUND:  # beside other negative values, it may be a real one, such as a rent
+        return varied and (low >= 0 or shared)
     return (varied and far and low > code / 4) or (shared and varied and low > code / 4)
 
 
@@ -120,7 +134,10 @@ def remove_codes(
             code
             for code, count in found.items()
             if _is_code(code, count, rest, homes[code] > 1)
-            and not (0 < code < FILL and _fills_a_series(numeric[name].numbers, code, groups))
+            and not (
+                (0 < code < FILL or _usual(code) is None)
+                and _fills_a_series(numeric[name].numbers, code, groups)
+            )
         ]
         if len(rest) and rest.min() > -100 and all(code in missing[name] for code in found if code < 0):
             guarded[name] = None

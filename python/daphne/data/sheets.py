@@ -23,14 +23,14 @@ from daphne.data import limits
 from daphne.data.header import HEAD_ROWS, find_header, kind_of
 from daphne.data.numbers import label_of
 from daphne.data.options import DataOptions
-from daphne.data.schema import Reading
+from daphne.data.schema import SEPARATORS, Reading
 from daphne.data.table import Table, counted, from_frame, listed
 from daphne.errors import DataError
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-SEPARATORS = "\t;|,"  # in order of preference: a comma may be a decimal mark
+FOOTER_ROWS = 30
 GUARD = re.compile(r"^'(?=[-+=@])")  # what `write` puts before text that looks like a formula
 
 
@@ -161,7 +161,8 @@ def _load_text(content: bytes | bytearray | str, options: DataOptions, earlier: 
     try:
         rows = list(csv.reader(lines, delimiter=sep, skipinitialspace=True))
         header, first = find_header(rows)
-        width = max(map(len, rows), default=1) or 1
+        tail = text[-(1 << 16) :].splitlines()[-FOOTER_ROWS:]
+        width = max(map(len, [*rows, *csv.reader(tail, delimiter=sep)]), default=1) or 1
         limits.check_shape(text.count("\n") - 1, width)
         body = pd.read_csv(
             io.BytesIO(text.encode()),
@@ -180,11 +181,8 @@ def _load_text(content: bytes | bytearray | str, options: DataOptions, earlier: 
             f"The file is not a table with the separator {sep!r}: {cause}. Mend it, or pass sep=."
         ) from error
     body = body.iloc[first:]
-    if header is not None and (spilled := body.iloc[:, len(rows[header]) :].notna().any(axis=1)).any():
-        raise DataError(
-            f"Line {spilled.idxmax() + 1} has more cells than there are column names. "
-            f"Quote the cells that hold {sep!r}, or pass sep=."
-        )
+    if header is not None:
+        body = _within(body, len(rows[header]), sep)
     table = _as_table(body, rows, header, first, "line")
     if "'" in text:
         table.columns = {name: c.str.replace(GUARD, "", regex=True) for name, c in table.columns.items()}
@@ -192,6 +190,21 @@ def _load_text(content: bytes | bytearray | str, options: DataOptions, earlier: 
     if encoding and not options.encoding and not encoding.startswith("utf"):
         table.notes.append(f"The text was decoded as {encoding} (see encoding=).")
     return table
+
+
+def _within(body: pd.DataFrame, width: int, sep: str) -> pd.DataFrame:
+    """The named columns. Only a remark below the data may run past them."""
+    spilled = np.flatnonzero(body.iloc[:, width:].notna().any(axis=1))
+    if len(spilled):
+        usual = [*map(kind_of, body.iloc[len(body) // 3, :width])]
+        for at in spilled:
+            is_remark = "value" in usual and kind_of(body.iat[at, usual.index("value")]) == "word"
+            if at < len(body) - FOOTER_ROWS or not is_remark:
+                raise DataError(
+                    f"Line {body.index[at] + 1} has more cells than there are column names. "
+                    f"Quote the cells that hold {sep!r}, or pass sep=."
+                )
+    return body.iloc[:, :width]
 
 
 def _as_table(

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from daphne.arrays import Bools, Floats, Ints
+from daphne.data import labels
 from daphne.data.calendar import DAY, MINUTE, MONTH, SECOND, first_day, month_of, to_wall
 from daphne.data.dates import ORDERS, parse_clock, parse_date, split_stamp
 from daphne.data.numbers import BLANKS, distinct, is_text, label_of
@@ -19,6 +20,9 @@ from daphne.errors import DataError
 
 NO_TIME = np.iinfo(np.int64).min
 ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?")
+# Text that starts with a word, with a footnote's number, or with a copyright sign.
+REMARK = re.compile(r"\W*(?:\d\d?[)\]]\s*|\d\.? (?=\D{9}))?[^\W\d_]{2}|\D*$|©")
+COUNTED = re.compile(r"(fy|year|month|week|wk|w|day|period|p|t)[ _]?(\d{1,4})", re.I)
 EXCEL_EPOCH = 25569
 EPOCH_UNITS = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1.0, "nanoseconds": 1e-3}
 ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -109,8 +113,6 @@ def _number_kind(name: str, numbers: Floats) -> str:
             months = numbers // (scale // 100) % 100
             if np.mean((months >= 1) & (months <= 12)) > 0.9:
                 return "digits"
-            if digits == 6 and months.min() >= 1 and months.max() <= 53 and re.search("week|wk", name, re.I):
-                return "weeks"
     for unit, size in EPOCH_UNITS.items():
         if low * size >= 3e14 and high * size < 5e15:
             return unit
@@ -121,18 +123,25 @@ def _number_kind(name: str, numbers: Floats) -> str:
     return "steps"
 
 
+def _settle_labels(table: Table, name: str, texts: list[str]) -> None:
+    if not table.reading.number_time and (kind := labels.label_kind(name, texts)):
+        table.remember(number_time=kind)
+        table.notes.append(f"{name!r} was read as {kind}, from {texts[0]!r} on (see date_format=).")
+
+
 def _from_numbers(table: Table, name: str, column: pd.Series) -> Stamps:
     numbers = column.to_numpy(dtype=float, na_value=np.nan)
     valid = np.isfinite(numbers)
     ticks, numbers = np.full(len(numbers), NO_TIME), numbers[valid]
     if not len(numbers):
         return Stamps(ticks)
+    if numbers.min() >= 1800 and numbers.max() < 1e8:
+        _settle_labels(table, name, [label_of(cell) for cell in pd.unique(numbers)[: labels.SAMPLE]])
     kind = table.reading.number_time or _number_kind(name, numbers)
     table.remember(number_time=kind)
-    if kind in ("digits", "weeks"):
+    if kind in ("digits", *labels.KINDS):
         cells, codes = np.unique(numbers, return_inverse=True)
         texts = [label_of(cell) for cell in cells]
-        texts = [f"{text[:4]}w{text[4:]}" for text in texts] if kind == "weeks" else texts
         rows = np.full(len(ticks), -1)
         rows[valid] = codes
         ticks[valid] = _from_text(table, name, texts, rows).ticks[codes]
@@ -179,8 +188,13 @@ def _from_cells(table: Table, name: str, cells: list[Any], codes: Ints) -> Stamp
         else:
             plain = all(isinstance(cell, date) and not isinstance(cell, datetime) for cell in cells)
             return Stamps(ticks, "date" if plain and table.noun == "row" else "us")
+    if len({match[1].lower() for text in texts[: labels.SAMPLE] if (match := COUNTED.fullmatch(text))}) == 1:
+        texts = [match[2] if (match := COUNTED.fullmatch(text)) else text for text in texts]
+    _settle_labels(table, name, texts)
+    if table.reading.number_time in labels.KINDS:
+        return _from_text(table, name, texts, codes)
     numbers = pd.to_numeric(pd.Series(texts, dtype=object), errors="coerce")
-    if numbers.notna().sum() > 0.8 * len(texts) and not all(re.fullmatch(r"\d\d\.\d{4}", t) for t in texts):
+    if numbers.notna().sum() > 0.5 * len(texts) and not all(re.fullmatch(r"\d\d\.\d{4}", t) for t in texts):
         _refuse_unread(table, name, texts, codes, numbers.isna().to_numpy())
         by_row = _from_numbers(table, name, pd.Series(np.append(numbers, np.nan)[codes]))
         ticks = np.full(len(texts) + 1, NO_TIME)
@@ -252,7 +266,8 @@ def _numbered_months(table: Table, name: str, texts: list[str]) -> Stamps | None
 
 
 def _from_text(table: Table, name: str, texts: list[str], codes: Ints) -> Stamps:
-    halves = [split_stamp(text) for text in texts]
+    kind = table.reading.number_time or ""
+    halves = [split_stamp(labels.respell(text, kind) if kind in labels.KINDS else text) for text in texts]
     day_codes, days = distinct(pd.Series([half[0] for half in halves], dtype=object))
     clock_codes, clocks = distinct(pd.Series([half[1] for half in halves], dtype=object))
     parsed = [parse_clock(clock) if clock else (0, None) for clock in clocks]
@@ -263,6 +278,11 @@ def _from_text(table: Table, name: str, texts: list[str], codes: Ints) -> Stamps
     day_numbers = readings[order][day_codes]
     unread = np.isnan(day_numbers) | np.array([clock is None for clock in parsed])[clock_codes]
     _refuse_unread(table, name, texts, codes, unread)
+    if not (
+        table.period or unread.all() or any(re.search(r"\d{4}", days[at]) for at in day_codes[~unread][:1])
+    ):
+        year = 1970 + month_of(np.array([np.nanmax(day_numbers)]).astype(np.int64) * DAY)[0] // 12
+        table.notes.append(f"The years in {name!r} have two digits, and the last was read as {year}.")
     ticks = np.nan_to_num(day_numbers).astype(np.int64) * DAY
     ticks += np.array([clock[0] if clock else 0 for clock in parsed], dtype=np.int64)[clock_codes]
     offsets = np.array([clock and clock[1] for clock in parsed], dtype=float)[clock_codes]
@@ -296,16 +316,18 @@ def _refuse_unread(table: Table, name: str, texts: list[str], codes: Ints, unrea
     written = np.array([text.lower() not in BLANKS for text in texts])
     bad = np.append(unread & written, False)[codes]
     if len(read):
-        worded = np.array([bool(re.match(r"\W*[^\W\d_]{2}|\D*$", text)) for text in texts] + [False])[codes]
+        worded = np.array([bool(REMARK.match(text)) for text in texts] + [False])[codes]
         outside = (np.arange(len(codes)) < read[0]) | (np.arange(len(codes)) > read[-1])
         bad &= ~(worded & outside)
     if bad.any():
         at = int(np.argmax(bad))
         order = table.reading.date_order
+        unsplit = table.noun == "line" and len(table.columns) == 1 and " " in name
         raise DataError(
             f"{texts[codes[at]]!r} in column {name!r}, {table.where(at)}, is not a date"
             f"{f' with the {ORDER_NAMES[order]}' if order else ''}. "
             "Mend it, or pass date_format=, or name another column with time=."
+            + (" If spaces part the columns, pass sep='space'." if unsplit else "")
         )
 
 
@@ -318,6 +340,15 @@ def _regularity(days: Floats) -> float:
     return float(min(1.0, (len(marks) - 1) * np.quantile(np.diff(marks), 0.25) / max(np.ptp(marks), 1)))
 
 
+def _year_first_odds(readings: dict[str, Floats], regularity: dict[str, float]) -> float:
+    """Two-digit years rarely come first. But days of the month that are taken for years span decades."""
+    spans = {order: np.fmax.reduce(readings[order]) - np.fmin.reduce(readings[order]) for order in regularity}
+    rival = max((order for order in regularity if order != "ymd"), key=regularity.__getitem__)
+    if spans["ymd"] >= spans[rival] or regularity["ymd"] < 0.95 * regularity[rival]:
+        return 0.5
+    return 2 if regularity["ymd"] == 1 > regularity[rival] else 1
+
+
 def _choose_order(table: Table, name: str, days: list[str], readings: dict[str, Floats]) -> str:
     """One order for the whole column: the one that reads it all, or else that gives a regular grid."""
     failures = {order: int(np.isnan(numbers).sum()) for order, numbers in readings.items()}
@@ -327,8 +358,9 @@ def _choose_order(table: Table, name: str, days: list[str], readings: dict[str, 
         np.array_equal(readings[best], readings[order], equal_nan=True) for order in orders
     ):
         return best
-    # Two-digit years rarely come first, so that order must be clearly more regular to win.
-    scores = {order: _regularity(readings[order]) * (0.5 if order == "ymd" else 1) for order in orders}
+    scores = {order: _regularity(readings[order]) for order in orders}
+    if "ymd" in orders and len(orders) > 1:
+        scores["ymd"] *= _year_first_odds(readings, scores)
     if table.period:
         for order in orders:
             waits = np.diff(np.unique(readings[order][~np.isnan(readings[order])])) * DAY

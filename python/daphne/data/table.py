@@ -59,6 +59,8 @@ class Table:
         found = self.find(name)
         if found is None:
             hint = "".join(f" Did you mean {c!r}?" for c in get_close_matches(name, self.columns, n=1))
+            if not (name.isascii() or (self.reading.encoding or "utf").startswith("utf")):
+                hint += f" The file was decoded as {self.reading.encoding}; name another with encoding=."
             raise DataError(
                 f"There is no column {name!r} ({role}).{hint} Columns: {listed(self.columns, 20)}."
             )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from datetime import date, time, timedelta
 from typing import Any
 
@@ -24,15 +25,19 @@ PARTS = {
     "week": ("week", "wk"),
     "day": ("day", "dy", "dd", "tag", "jour", "día", "dia"),
     "doy": ("doy", "dayofyear", "day_of_year"),
-    "hour": ("hour", "hr", "hh", "stunde", "heure", "hora"),
+    "hour": ("hour", "hr", "hh", "stunde", "heure", "hora", "hour ending", "hour_ending", "hourending"),
     "minute": ("minute",),
     "second": ("second",),
 }
+SHORT_MINUTES = ("min", "mm", "mi", "mn")  # minutes only right after the hour
 CLOCK_PARTS = {"hour": (HOUR, 24), "minute": (MINUTE, 59), "second": (SECOND, 60)}
 DATE_WORDS = re.compile(
     r"(?<![a-z])(date|datetime|timestamp|datum|fecha|yyyymm(dd)?|yearmonth|yearweek)(?![a-z])"
 )
 DATE_SHAPE = re.compile(r"\d[-/]\w+[-/]\d|\d\.\d\d?\.\d|\d\d/\d\d")
+SUMMARY = re.compile(
+    r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|average|mean|source|notes?)\b", re.I
+)
 STEP_NAMES = {"t", "time", "step", "timestep", "period", "time_idx", "epoch", "ts"}
 STEP_NAMES |= {name for part in ("year", "quarter", "month", "week", "day", "hour") for name in PARTS[part]}
 
@@ -78,6 +83,17 @@ def _part_of(name: str) -> str | None:
     return next((part for part, names in PARTS.items() if fold(name) in names), None)
 
 
+def _parts(names: Iterable[str]) -> dict[str, str]:
+    """The column of each part of a time. Of two, the first counts: mm after a month is rain."""
+    parts: dict[str, str] = {}
+    part = None
+    for name in names:
+        part = "minute" if part == "hour" and fold(name) in SHORT_MINUTES else _part_of(name)
+        if part:
+            parts.setdefault(part, name)
+    return parts
+
+
 def _numbers(column: pd.Series) -> Floats:
     return pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
 
@@ -100,7 +116,7 @@ def find_time(table: Table, taken: set[str]) -> tuple[str, ...]:
     dated = [name for name, column in free.items() if _holds_dates(column)]
     if len(dated) > 1:
         dated = _best_dates(table, dated)
-    parts = {part: name for name in free if (part := _part_of(name))}
+    parts = _parts(free)
     if not dated and "year" in parts and len(parts) > 1:
         finest = next(
             (
@@ -144,7 +160,13 @@ def _clock_columns(free: dict[str, pd.Series], used: tuple[str, ...]) -> tuple[s
     clocks = [name for name in rest if _holds_clock(name, free[name])]
     if clocks:
         return (min(clocks, key=lambda name: fold(name) not in STEP_NAMES),)
-    parts = {_part_of(name): name for name in rest}
+    parts = _parts(rest)
+    # A column named min that has one value for each hour is a minimum.
+    if fold(parts.get("minute", "")) in SHORT_MINUTES:
+        hours = pd.DataFrame({name: free[name].to_numpy() for name in (*used, parts.get("hour", used[0]))})
+        minutes = _numbers(free[parts["minute"]])
+        if not hours.duplicated().any() or np.any(minutes % 1 > 0) or np.any((minutes < 0) | (minutes > 59)):
+            del parts["minute"]
     if "hour" not in parts:
         return tuple(name for name in rest if fold(name) == "time" and _counts_steps(free[name]))
     return tuple(parts[part] for part in CLOCK_PARTS if part in parts)
@@ -170,10 +192,11 @@ def time_name(columns: tuple[str, ...]) -> str:
 
 def read_times(table: Table, columns: tuple[str, ...], zone: str | None) -> tuple[Table, Stamps]:
     """The rows that have a time, and their times. Times without an offset are local to `zone`, if given."""
-    parts = {part: name for name in columns if (part := _part_of(name))}
+    parts = _parts(columns)
+    roles = {name: part for part, name in parts.items()}
     if len(columns) > 1 and "year" in parts:
         stamps = Stamps(_from_parts(table, parts))
-        clocks = [name for name in columns if _part_of(name) in (None, *CLOCK_PARTS)]
+        clocks = [name for name in columns if roles.get(name) in (None, *CLOCK_PARTS)]
     else:
         first, *clocks = sorted(
             columns, key=lambda n: len(columns) > 1 and not _holds_dates(table.columns[n])
@@ -182,7 +205,7 @@ def read_times(table: Table, columns: tuple[str, ...], zone: str | None) -> tupl
     for name in clocks:
         if not stamps.dated or stamps.offsets is not None or stamps.zone:
             raise DataError(f"Columns {listed(columns)} cannot be joined into one time. Pass one with time=.")
-        clock = _time_of_day(table, name, stamps.ticks != NO_TIME)
+        clock = _time_of_day(table, name, roles.get(name), stamps.ticks != NO_TIME)
         stamps = Stamps(
             np.where((stamps.ticks == NO_TIME) | (clock == NO_TIME), NO_TIME, stamps.ticks + clock)
         )
@@ -218,9 +241,14 @@ def _drop_timeless(table: Table, columns: tuple[str, ...], timeless: Any) -> Tab
     if timeless.all():
         raise DataError(f"Column {listed(columns)} holds no times. Name the time with time=.")
     rows = np.flatnonzero(timeless)
-    cells = table.take(rows).columns.values()
-    rows = rows[np.any([column.notna().to_numpy() for column in cells], axis=0)]
-    if len(rows) > max(5, 0.1 * len(table)):
+    cells = table.take(rows).columns
+    filled = np.sum([column.notna().to_numpy() for column in cells.values()], axis=0)
+    # Remarks and rows such as "Total" are no readings that have lost their time.
+    labels = cells[columns[0]]
+    titled = np.array([not re.search(r"\d", t) and t.lower() not in BLANKS for t in map(label_of, labels)])
+    lost = (filled > labels.notna().to_numpy()) & ~titled
+    rows = rows[filled > 0]
+    if lost.sum() > max(5, 0.1 * len(table)) or len(rows) > max(30, 0.1 * len(table)):
         raise DataError(
             f"Column {listed(columns)} has no time in {counted(len(rows), 'row')}, first in "
             f"{table.where(rows[0])}. Fill them in, or name another column with time=."
@@ -230,6 +258,20 @@ def _drop_timeless(table: Table, columns: tuple[str, ...], timeless: Any) -> Tab
             f"Left out {counted(len(rows), 'row')} without a time, first {table.where(rows[0])}."
         )
     return table.take(~timeless)
+
+
+def drop_summary(table: Table) -> Table:
+    """A file without times, less the totals and remarks at its end, which no lack of a time gives away."""
+    if table.noun == "row":
+        return table
+    first, end = next(iter(table.columns.values())), len(table)
+    while end > 1 and SUMMARY.match(str(cell := first.iloc[end - 1])) and (first == cell).sum() == 1:
+        end -= 1
+    if end < len(table):
+        table.notes.append(
+            f"Left out {counted(len(table) - end, 'row')} below the data, first {table.where(end)}."
+        )
+    return table.take(np.arange(end))
 
 
 def _clock_ticks(cell: Any) -> int | None:
@@ -244,9 +286,8 @@ def _clock_ticks(cell: Any) -> int | None:
     return None if parsed is None else parsed[0]
 
 
-def _time_of_day(table: Table, name: str, needed: Any) -> Ints:
+def _time_of_day(table: Table, name: str, part: str | None, needed: Any) -> Ints:
     codes, cells = distinct(table.columns[name])
-    part = _part_of(name)
     if part in ("minute", "second"):
         size, most = CLOCK_PARTS[part]
         numbers = _numbers(pd.Series(cells, dtype=object))
