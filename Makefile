@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 
-.PHONY: build demo test lint
+SHARED ?= ../shared
+
+.PHONY: build demo test lint bench
 
 .venv/.made:
 	$(PYTHON) -m venv .venv
@@ -30,3 +32,13 @@ lint: .venv/.extra-lint
 	$(BIN)/mypy
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --quiet -- -D warnings
+
+# About 40 minutes. Run it with nothing else on the machine.
+bench: .venv/.extra-bench build
+	cargo bench --quiet -p daphne-core -p daphne-kernels
+	$(BIN)/pytest benches
+	$(BIN)/python benches/search_speed.py
+	$(BIN)/python benches/search_regret.py $(SHARED) --only london
+	$(BIN)/python benches/study.py $(SHARED)
+	$(BIN)/python benches/scaling.py
+	$(BIN)/python benches/accuracy.py $(SHARED)

@@ -113,6 +113,7 @@ def limits() -> None:
     ):
         seconds = run(table, 24, space=space, time_limit=limit, max_evals=1_000)[0]
         print_row([f"`time_limit={limit}`, {name}", f"{seconds:.1f} s"])
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
     threading.Timer(8, os.kill, (os.getpid(), signal.SIGINT)).start()
     print_row(["From Ctrl-C to the result", f"{run(data, 24, max_evals=1_000)[0] - 8:.1f} s"])
 

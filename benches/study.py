@@ -51,6 +51,7 @@ def main() -> None:
     parser.add_argument("shared", type=Path)
     parser.add_argument("--quick", action="store_true", help="a slice of the space, and few repeats")
     parser.add_argument("--n-jobs", type=int, default=2)
+    parser.add_argument("--table", type=Path, help="a .npy file for the scores, as search_regret.py reads")
     args = parser.parse_args()
     data = pd.read_csv(args.shared / "suite/data/london_pm10.csv", parse_dates=["ds"])
 
@@ -60,6 +61,8 @@ def main() -> None:
         study = daphne.study(data, space=space, repeats=repeats, n_jobs=args.n_jobs)
     total = time.monotonic() - began
     baseline = baseline_seconds(data, sample)
+    if args.table:
+        np.save(args.table, 2 * study.performance - 1)
 
     scores, per_core = study.scores, study.seconds * args.n_jobs / len(study.scores)
     error = np.std(baseline, ddof=1) / np.sqrt(sample)

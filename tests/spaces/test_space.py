@@ -63,7 +63,8 @@ def test_starts_survive_changes():
     assert SPACE.remove("forecaster", "glm").start_choices() == [(0, 1, 1)]
     assert SPACE.pin("forecaster", "drift").start_choices() == [(1, 0, 0), (0, 1, 0)]
     assert SPACE.pin("forecaster", "drift").pin("clean", "none").remove("scale").start_choices() == [(0, 0)]
-    assert SPACE.add_step("more", Cap()).start_choices() == [(1, 0, 0, 1), (0, 0, 1, 3)]
+    assert SPACE.add_step("more", Cap()).start_choices() == [(1, 0, 0, 1), (0, 1, 0, 0), (0, 0, 1, 3)]
+    assert SPACE.add("forecaster", "drift").start_choices() == [(1, 0, 1), (0, 0, 4), (0, 1, 3)]
     assert pickle.loads(pickle.dumps(SPACE.pin("clean", "none"))).start_choices() == [(0, 0, 1), (0, 1, 3)]
 
 

@@ -195,7 +195,7 @@ class _Comparer:
 
     def __init__(self, task: Task) -> None:
         panel, fold = task.panel, task.holdout
-        self.truth, self.bounds = task.truth([fold]), task.search_bounds
+        self.truth, self.bounds = task.truth([fold]), task.holdout_bounds
         self.power = 2 if error_name(task) == "rmse" else 1
         origin = fold.origins[self.truth.cells // panel.context.horizon]
         place = panel.position[origin] - fold.cut[self.truth.series]
@@ -206,7 +206,7 @@ class _Comparer:
     def compare(self, first: Floats, second: Floats) -> Difference | None:
         """None if an error is too large to work with."""
         truth = self.truth
-        errors = [truth.y - truth.pick(forecast).clip(*self.bounds) for forecast in (first, second)]
+        errors = [truth.y - truth.pick(forecast.clip(*self.bounds)) for forecast in (first, second)]
         with np.errstate(all="ignore"):
             found = self.bootstrap.compare(errors[0], errors[1], self.power)
         if not math.isfinite(found.change):

@@ -16,6 +16,7 @@ from daphne.spaces.steps import Stage, acts_on_series, arrange, stages
 Choice = tuple[int, ...]
 
 NAMES = ("default", "paper", "full")
+MAX_ADDED_STARTS = 8
 
 
 class Space:
@@ -68,7 +69,8 @@ class Space:
         present = self._methods(step)
         if not methods:
             raise DataError(f"Give the methods to add to the step {step!r}.")
-        return self._with(self.steps | {step: [*present, *(self._member(step, m) for m in flatten(methods))]})
+        added = [self._member(step, method) for method in flatten(methods)]
+        return self._with(self.steps | {step: [*present, *added]})._trying(step, len(present))
 
     def remove(self, step: str, *methods: Any) -> Space:
         """Without `methods` in `step`, or without the step if none are given.
@@ -115,7 +117,7 @@ class Space:
             place = next(later, len(steps) - 1)
         skip = [] if any(isinstance(as_method(one), Skip) for one in given) else [Skip()]
         steps.insert(place, (name, [*skip, *given]))
-        return self._with(dict(steps))
+        return self._with(dict(steps))._trying(name, 1)
 
     def __repr__(self) -> str:
         lines = [f"  {name}: {', '.join(map(repr, methods))}" for name, methods in self.steps.items()]
@@ -174,6 +176,13 @@ class Space:
         """`given` as it would be in `step`."""
         self._methods(step)
         return as_method(given, on_target=acts_on_series(self.steps, step))
+
+    def _trying(self, step: str, first: int) -> Space:
+        """With starts for the methods of `step` from `first` on, which a short search could pass by."""
+        added = self.steps[step][first:]
+        sample = added[:: math.ceil(len(added) / MAX_ADDED_STARTS) or 1]
+        opening, *rest = self.starts or [{}]
+        return self._with(self.steps, [opening, *({step: method} for method in sample), *rest])
 
     def _with(self, steps: Mapping[str, Any], starts: Sequence[Mapping[str, Method]] | None = None) -> Space:
         """The space with other steps. A start takes the baseline where its own method is gone."""
