@@ -92,15 +92,15 @@ def large() -> None:
 
 def many_chains() -> None:
     steps = {
-        "fill": [m.Hold(n) for n in range(1, 101)],
+        "fill": [m.Hold(n) for n in range(1, 201)],
         "forecaster": [m.SeasonalMean(cycles=n) for n in range(1, 101)],
     }
     data = made_up(1, 3_000)
     data.loc[data.index % 500 < 100, "y"] = np.nan
     peaks = [
-        run(data, 14, space=daphne.Space(steps), searcher="random", max_evals=n)[1] for n in (3_000, 10_000)
+        run(data, 14, space=daphne.Space(steps), searcher="random", max_evals=n)[1] for n in (10_000, 20_000)
     ]
-    print_row(["Peak memory at 3,000 and 10,000 chains", f"{peaks[0]:.2f} GB and {peaks[1]:.2f} GB"])
+    print_row(["Peak memory at 10,000 and 20,000 chains", f"{peaks[0]:.2f} GB and {peaks[1]:.2f} GB"])
 
 
 def limits() -> None:

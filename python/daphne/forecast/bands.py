@@ -24,6 +24,7 @@ PRIOR = (_NORMAL + _LAPLACE) / 2
 PRIOR_ROWS = 10.0
 SKEW_ROWS = 60.0
 CYCLES = 14
+SELECTION_MARGIN = 0.05
 RIDGE = 4.0
 MAX_CELLS = 100_000
 SHAPES = 3  # near, middle and far leads
@@ -118,8 +119,8 @@ class Bands:
             _quantiles(standard[thirds[lead] == third], rows / SHAPES / 20, overall)
             for third in range(SHAPES)
         ]
-        # A width fitted to few errors fits them better than it will fit new ones.
-        margin = np.log1p(min(3 / rows, 0.5))
+        # These errors also chose the chains and fitted the width, so new ones are larger, the more so if few.
+        margin = np.log1p(SELECTION_MARGIN + min(3 / rows, 0.5))
         return cls(
             slopes, low, high, by_lead + level + margin, _centred(np.array(shapes), rows, context)[thirds]
         )
