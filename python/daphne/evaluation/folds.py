@@ -121,7 +121,7 @@ class Timeline:
             step = math.ceil(max(len(origins) * context.horizon / MAX_CELLS, longest / MAX_ORIGINS, 1))
             while math.gcd(step, math.prod(context.seasons)) > 1:
                 step += 1
-        to_last = np.searchsorted(series, series, side="right") - 1 - np.arange(len(origins))
+        to_last = later_in_series(series)
         # Series take turns, so that a large panel still covers the whole window.
         turn = series % np.minimum(step, np.bincount(series)[series])
         return to_last % step == turn
@@ -147,6 +147,11 @@ def count_so_far(panel: Panel, marks: Bools) -> Ints:
     """How many rows of its series are marked up to each row."""
     running = np.concatenate([[0], np.cumsum(marks)])
     return running[1:] - running[panel.offsets[:-1]][panel.series]
+
+
+def later_in_series(series: Ints) -> Ints:
+    """For each entry of a sorted array of series, how many of the same series follow it."""
+    return np.searchsorted(series, series, side="right") - 1 - np.arange(len(series))
 
 
 def at_time_of_day(panel: Panel, seconds: int) -> Bools:

@@ -18,7 +18,7 @@ from daphne.data.dataset import Dataset
 from daphne.data.frames import long_frame
 from daphne.data.grid import origin_period
 from daphne.errors import DaphneWarning, DataError
-from daphne.evaluation.folds import at_time_of_day, observed_so_far
+from daphne.evaluation.folds import at_time_of_day, later_in_series, observed_so_far
 from daphne.evaluation.prepare import extended_to, last_origins, panel_of, tail
 from daphne.evaluation.task import MAX_SERIES_ROWS, Limits, Question, Task, whole_number
 from daphne.forecast.predictor import Predictor, Wanted
@@ -129,8 +129,7 @@ class Model:
         long_enough = panel.position + 1 >= self._least_rows(panel.ids)[panel.series]
         usable = room & long_enough & (panel.period >= trained_to) & (observed_so_far(panel) > 0)
         origins = np.flatnonzero(usable & self._at_issue_time(panel))
-        series = panel.series[origins]
-        to_last = np.searchsorted(series, series, side="right") - 1 - np.arange(len(origins))
+        to_last = later_in_series(panel.series[origins])
         most = np.inf if windows is None else whole_number("windows", windows, 1, 2**31) * step
         origins = origins[(to_last % step == 0) & (to_last < most)]
         if not len(origins):

@@ -16,6 +16,7 @@ from daphne.evaluation.wall_clock import WallHistory, slack
 from daphne.forecast.bands import Bands, Outlook
 from daphne.forecast.ensemble import Blend
 from daphne.methods.chain import Chain, advance, conclude, undo
+from daphne.methods.local import latest_finite
 from daphne.methods.panel import Context, Panel
 
 
@@ -90,7 +91,7 @@ class Predictor:
 
     def _fallback(self, panel: Panel, origins: Ints) -> Floats:
         """The last season's value, else the last value however old."""
-        latest = np.maximum.accumulate(np.where(panel.observed, np.arange(panel.rows), 0))[origins]
+        latest = latest_finite(panel.y)[origins]
         seasonal = panel.lag(panel.y, origins[:, None], -self.context.leads % self.context.season)
         return np.where(np.isnan(seasonal), panel.y[latest, None], seasonal)
 
