@@ -39,6 +39,24 @@ def test_series_on_one_calendar_are_cut_on_one_date():
     assert not any("unrelated" in note for note in task.notes)
 
 
+def test_a_calendar_is_shared_though_most_series_were_discontinued():
+    lengths = [200] * 4 + list(range(100, 180, 10))
+    task = task_of(panel({f"s{index:02}": seasonal(rows) for index, rows in enumerate(lengths)}))
+    assert task.holdout.cut.tolist() == [min(rows, 170) for rows in lengths]
+
+
+def test_a_series_that_runs_on_does_not_teach_the_dates_that_the_others_hold_out():
+    task = task_of(panel({"a": seasonal(200), "b": seasonal(200), "later": seasonal(260)}))
+    assert task.holdout.cut.tolist() == [170, 170, 170]
+    assert task.final.cut.tolist() == [200, 200, 260]
+
+
+def test_series_that_end_in_blocks_are_cut_from_their_own_ends():
+    lengths = [200] * 6 + [150] * 4 + [100] * 3
+    task = task_of(panel({f"s{index:02}": seasonal(rows) for index, rows in enumerate(lengths)}))
+    assert np.ptp(task.dataset.lengths - task.holdout.cut) == 0
+
+
 def test_series_with_unrelated_ends_are_cut_from_their_own():
     task = task_of(panel({"a": seasonal(100), "b": seasonal(150), "c": seasonal(200)}))
     assert np.ptp(task.dataset.lengths - task.holdout.cut) == 0

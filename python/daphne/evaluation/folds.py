@@ -17,6 +17,7 @@ MAX_CELLS = 20_000  # forecast values per fold; more would cost time and settle 
 MAX_ORIGINS = 800  # per series
 MIN_ROWS = 10
 HOLDOUT_SHARE = 0.15
+MOST_SERIES = 0.6
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,10 @@ class Timeline:
     def __init__(self, panel: Panel) -> None:
         self.panel, origins = panel, last_origins(panel)
         self.lengths = panel.position[origins] + 1
-        behind = panel.period[origins].max() - panel.period[origins]
-        self.shared = bool(np.mean(behind <= 0.05 * np.median(self.lengths)) > 0.6)
-        spans = self.lengths + (behind if self.shared else 0)
+        ends = panel.period[origins]
+        common = _common_end(ends, slack=0.05 * float(np.median(self.lengths)))
+        self.shared = common is not None
+        spans = self.lengths + (0 if common is None else common - ends)
         self.length = int(np.quantile(spans, 0.6, method="higher"))
         # Added to a position on the typical series' axis, this gives the position in each series.
         self.shift = spans - self.length
@@ -129,13 +131,19 @@ class Timeline:
 
 def cut_after(panel: Panel, origins: Ints) -> tuple[Panel, Ints]:
     """The series that have origins, with only known values after their last, and the origins' new rows."""
-    last = np.full(len(panel.ids), -1 - panel.context.reach)
-    np.maximum.at(last, panel.series[origins], panel.position[origins])
-    keep = panel.position <= last[panel.series] + panel.context.reach
-    history, ahead = panel.take(keep), (panel.position > last[panel.series])[keep]
+    past_last = rows_past_last_origin(panel, origins)
+    keep = past_last <= panel.context.reach
+    history, ahead = panel.take(keep), past_last[keep] > 0
     history.y[ahead], history.past[ahead], history.labels[ahead] = np.nan, np.nan, np.nan
     history.observed[ahead] = False
     return history, np.cumsum(keep)[origins] - 1
+
+
+def rows_past_last_origin(panel: Panel, origins: Ints) -> Ints:
+    """How far each row lies after its series' last origin. A series without one is all out of reach."""
+    last = np.full(len(panel.ids), -1 - panel.context.reach)
+    np.maximum.at(last, panel.series[origins], panel.position[origins])
+    return panel.position - last[panel.series]
 
 
 def observed_so_far(panel: Panel) -> Ints:
@@ -157,6 +165,16 @@ def later_in_series(series: Ints) -> Ints:
 def at_time_of_day(panel: Panel, seconds: int) -> Bools:
     """Marks the latest row of each day at the given time."""
     return (seconds - panel.clock) % 86_400 < (panel.context.period_seconds or 0)
+
+
+def _common_end(ends: Ints, slack: float) -> int | None:
+    """The period on which series that share a calendar end, or None if their ends are unrelated."""
+    periods, counts = np.unique(ends, return_counts=True)
+    # Products are discontinued a few at a time, whereas a competition's series end in several blocks.
+    has_survivors = counts[-1] > 3 * counts[:-1].max(initial=0)
+    if has_survivors or np.mean(periods[-1] - ends <= slack) > MOST_SERIES:
+        return int(periods[-1])
+    return int(periods[counts.argmax()]) if counts.max() > MOST_SERIES * len(ends) else None
 
 
 def _default_holdout(length: int, reach: int) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 
 from daphne.arrays import Floats
 from daphne.errors import SearchError
+from daphne.evaluation.folds import rows_past_last_origin
 from daphne.evaluation.runner import Runner
 from daphne.evaluation.task import Limits, Task
 from daphne.evaluation.trials import Candidate
@@ -133,9 +134,7 @@ def _explodes(task: Task, fold: int, forecast: Floats) -> bool:
     panel, origins = task.panel, task.folds[fold].origins
     if not len(origins):
         return False
-    last = np.zeros(len(panel.ids), dtype=int)
-    np.maximum.at(last, panel.series[origins], panel.position[origins])
-    seen = np.where(panel.position <= last[panel.series], panel.y, np.nan)
+    seen = np.where(rows_past_last_origin(panel, origins) <= 0, panel.y, np.nan)
     low, high = np.fmin.reduceat(seen, panel.offsets[:-1]), np.fmax.reduceat(seen, panel.offsets[:-1])
     margin = EXPLOSION * np.fmax(high - low, task.scales)
     series = panel.series[origins, None]
