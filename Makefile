@@ -38,7 +38,7 @@ bench: .venv/.extra-bench build
 	cargo bench --quiet -p daphne-core -p daphne-kernels
 	$(BIN)/pytest benches
 	$(BIN)/python benches/search_speed.py
-	$(BIN)/python benches/search_regret.py $(SHARED) --only london
+	$(BIN)/python benches/search_regret.py $(SHARED)/landscapes
 	$(BIN)/python benches/study.py $(SHARED)
 	$(BIN)/python benches/scaling.py
 	$(BIN)/python benches/accuracy.py $(SHARED)

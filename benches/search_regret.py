@@ -1,6 +1,6 @@
 """Guided search against Optuna's TPE: mean regret after 50, 100 and 300 evaluations.
 
-python benches/search_regret.py SHARED [--quick] [--cache FOLDER]
+python benches/search_regret.py [FOLDER] [--quick] [--cache FOLDER]
 """
 
 import argparse
@@ -53,34 +53,43 @@ def tpe_regrets(table: Table, seed: int, cache: Path | None) -> list[float]:
     return regrets(table, np.load(path))
 
 
+def ratio(guided: Table, tpe: Table) -> float:
+    """The geometric mean over the budgets."""
+    # A floor keeps a budget at which every seed finds the best chain from zeroing the mean.
+    floor = 0.01 * tpe[0] + 1e-12
+    return float(np.exp(np.log(np.maximum(guided, floor) / np.maximum(tpe, floor)).mean()))
+
+
+def show(name: str, guided: Table, tpe: Table) -> None:
+    cells = (" / ".join(f"{1000 * regret:.1f}" for regret in side) for side in (guided, tpe))
+    print(f"| {name} | {' | '.join(cells)} | {ratio(guided, tpe):.2f} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shared", type=Path, help="the folder that holds landscapes/")
+    parser.add_argument("folder", type=Path, nargs="?", help="holds .npy tables; default: synthetic ones")
     parser.add_argument("--quick", action="store_true", help="two seeds on two tables")
     parser.add_argument("--seeds", type=int, default=50)
-    parser.add_argument("--only", default="", help="keeps the tables whose names hold this text")
     parser.add_argument("--table-seed", type=int, default=0, help="draws other synthetic tables")
     parser.add_argument("--cache", type=Path, help="a folder that keeps TPE's trials between runs")
     arguments = parser.parse_args()
-    tables = {**landscapes(arguments.shared / "landscapes"), **synthetic(arguments.table_seed)}
-    tables = {name: table for name, table in tables.items() if arguments.only in name}
+    tables = landscapes(arguments.folder) if arguments.folder else synthetic(arguments.table_seed)
+    if not tables:
+        parser.error(f"{arguments.folder} holds no .npy file")
     seeds = range(2 if arguments.quick else arguments.seeds)
 
     budgets = " / ".join(map(str, BUDGETS))
     print(f"Mean regret over {len(seeds)} seeds, in thousandths. Optuna {optuna.__version__}.\n")
     print(f"| Table | Guided, {budgets} | TPE, {budgets} | Ratio |\n|---|---|---|---|")
-    totals = []
+    rows = []
     for name, table in list(tables.items())[: 2 if arguments.quick else None]:
         runs = (maximize(table, max_evals=max(BUDGETS), seed=seed) for seed in seeds)
         guided = np.mean([regrets(table, run.scores) for run in runs], axis=0)
         tpe = np.mean([tpe_regrets(table, seed, arguments.cache) for seed in seeds], axis=0)
-        # A floor keeps a budget at which every seed finds the best chain from zeroing the mean.
-        floor = 0.01 * tpe[0] + 1e-12
-        ratio = np.exp(np.log(np.maximum(guided, floor) / np.maximum(tpe, floor)).mean())
-        totals.append(ratio)
-        cells = (" / ".join(f"{1000 * regret:.1f}" for regret in side) for side in (guided, tpe))
-        print(f"| {name} | {' | '.join(cells)} | {ratio:.2f} |", flush=True)
-    print(f"| Geometric mean | | | {np.exp(np.log(totals).mean()):.2f} |")
+        rows.append((guided, tpe))
+        show(name, guided, tpe)
+    show("Mean over the tables", *np.mean(rows, axis=0))
+    print(f"| Geometric mean of the ratios | | | {np.exp(np.log([ratio(*row) for row in rows]).mean()):.2f} |")
 
 
 if __name__ == "__main__":

@@ -2,127 +2,119 @@
 //!
 //! The covariance is a constant, plus each agreeing step's own effect, plus a joint term of which
 //! each differing step keeps only a share. Multiplied out, that term is an effect for every pair,
-//! triple and so on of methods. The sizes are fitted to the trials, so steps that matter little fade.
+//! triple and so on of methods. The sizes are fitted to the trials, so steps that matter little fade,
+//! and a method that behaves like the rest of its step teaches about them all.
 
 use super::linear::{Factor, LANES, Lanes, only_if, vectorized};
+use super::prior::{Parameter, Settings, typical_settings};
+use crate::space::Space;
 
-/// Before any fit: the decay and the own variance of all steps together, and the noise.
-const TYPICAL_DECAY: f32 = 1.5;
-const TYPICAL_OWN: f32 = 0.8;
-const TYPICAL_NOISE: f32 = 0.01;
-/// A fit takes this many steps, the first of this size on a log scale.
-const FIRST_STRIDE: f32 = 0.25;
 const STEPS_PER_FIT: usize = 3;
-
-/// Up to `LANES` chains, step by step.
-pub type Block = Vec<[u32; LANES]>;
-
-pub fn block_of(chains: &[&[u32]]) -> Block {
-    let mut block = vec![[u32::MAX; LANES]; chains[0].len()];
-    for (lane, chain) in chains.iter().enumerate() {
-        block
-            .iter_mut()
-            .zip(*chain)
-            .for_each(|(methods, &method)| methods[lane] = method);
-    }
-    block
-}
-
 /// The variance of the overall level.
 const LEVEL: f32 = 1.0;
 /// Products below this would soon be subnormal, which is slow.
 const LEAST_JOINT: f32 = 1e-12;
+/// Keeps a likeness far enough from 0 to divide by.
+const MOST_DECAY: f32 = 4.0;
 
-/// A positive setting of the kernel, with a log-normal prior.
-#[derive(Clone, Copy)]
-struct Parameter {
-    value: f32,
-    typical: f32,
-    stride: f32,
-    slope: f32,
+/// One step of up to `LANES` chains.
+#[derive(Clone)]
+pub struct Column {
+    pub methods: [u32; LANES],
+    pub likeness: Lanes,
 }
 
-impl Parameter {
-    fn new(typical: f32) -> Self {
-        Self {
-            value: typical,
-            typical,
-            stride: 0.0,
-            slope: 0.0,
-        }
-    }
-
-    /// One step of resilient propagation, given the likelihood's slope in the value.
-    fn climb(&mut self, slope: f32) {
-        let slope = slope * self.value - (self.value / self.typical).ln();
-        self.stride *= if slope * self.slope < 0.0 { 0.5 } else { 1.2 };
-        self.slope = slope;
-        self.value = (self.value * self.stride.copysign(slope).exp())
-            .clamp(self.typical / 20.0, self.typical * 20.0);
+impl Column {
+    /// The share of the joint term that each lane keeps beside a method with this likeness.
+    #[inline(always)]
+    pub fn kept(&self, lane: usize, method: u32, likeness: f32) -> f32 {
+        let same = self.methods[lane] == method;
+        only_if(same, 1.0) + only_if(!same, self.likeness[lane] * likeness)
     }
 }
+
+pub type Block = Vec<Column>;
 
 pub struct Kernel {
-    /// The share of the joint term that a change in each step keeps.
-    pub kept: Vec<f32>,
-    /// The variance of each step's own effects.
-    pub own: Vec<f32>,
-    joint: f32,
-    noise: f32,
-    /// Each step's decay, which is -ln(kept); each step's own variance; the joint one; the noise.
-    parameters: Vec<Parameter>,
+    /// Swapping two methods of a step keeps the product of their likenesses of the joint term.
+    pub likeness: Vec<Vec<f32>>,
+    pub settings: Settings<Parameter>,
+    changes: Vec<f32>,
+    variance: f32,
 }
 
 impl Kernel {
-    pub fn new(shape: &[u32]) -> Self {
-        let choices = shape.iter().filter(|&&size| size > 1).count().max(1) as f32;
-        let mut parameters = vec![Parameter::new(TYPICAL_DECAY / choices); shape.len()];
-        parameters.extend(vec![Parameter::new(TYPICAL_OWN / choices); shape.len()]);
-        parameters.extend([Parameter::new(1.0), Parameter::new(TYPICAL_NOISE)]);
-        Self::with(parameters)
+    pub fn new(space: &Space) -> Self {
+        let mut kernel = Self {
+            likeness: Vec::new(),
+            settings: typical_settings(space),
+            changes: Vec::new(),
+            variance: 0.0,
+        };
+        kernel.apply_settings();
+        kernel
     }
 
-    fn with(parameters: Vec<Parameter>) -> Self {
-        let steps = parameters.len() / 2 - 1;
-        Self {
-            kept: parameters[..steps]
-                .iter()
-                .map(|decay| (-decay.value).exp())
-                .collect(),
-            own: parameters[steps..2 * steps]
-                .iter()
-                .map(|own| own.value)
-                .collect(),
-            joint: parameters[2 * steps].value,
-            noise: parameters[2 * steps + 1].value,
-            parameters,
-        }
+    fn apply_settings(&mut self) {
+        let Settings {
+            decays,
+            oddness,
+            own,
+            joint,
+            ..
+        } = &self.settings;
+        let likeness = |(decay, methods): (&Parameter, &Vec<Parameter>)| {
+            let of = |odd: &Parameter| (-(decay.value * odd.value).min(MOST_DECAY) / 2.0).exp();
+            methods.iter().map(of).collect()
+        };
+        self.likeness = decays.iter().zip(oddness).map(likeness).collect();
+        let change = |(decay, own): (&Parameter, &Parameter)| {
+            (2.0 * (own.value + joint.value * (1.0 - (-decay.value).exp()))).sqrt()
+        };
+        self.changes = decays.iter().zip(own).map(change).collect();
+        self.variance = LEVEL + joint.value + own.iter().map(|own| own.value).sum::<f32>();
     }
 
     pub fn variance(&self) -> f32 {
-        LEVEL + self.joint + self.own.iter().sum::<f32>()
+        self.variance
     }
 
     pub fn noisy_variance(&self) -> f32 {
-        self.variance() + self.noise
+        self.variance + self.settings.noise.value
     }
 
-    /// The standard deviation of the difference that a change in this step makes.
+    /// The standard deviation of the difference that a typical change in this step makes.
     pub fn change(&self, step: usize) -> f32 {
-        (2.0 * (self.own[step] + self.joint * (1.0 - self.kept[step]))).sqrt()
+        self.changes[step]
+    }
+
+    pub fn block_of(&self, chains: &[&[u32]]) -> Block {
+        let empty = Column {
+            methods: [u32::MAX; LANES],
+            likeness: [1.0; LANES],
+        };
+        let mut block = vec![empty; self.likeness.len()];
+        for (lane, chain) in chains.iter().enumerate() {
+            for ((column, likeness), &method) in block.iter_mut().zip(&self.likeness).zip(*chain) {
+                column.methods[lane] = method;
+                column.likeness[lane] = likeness[method as usize];
+            }
+        }
+        block
     }
 
     /// The joint term between each chain of the block and this chain, and the whole covariance.
     #[inline(always)]
     pub fn compare(&self, block: &Block, chain: &[u32]) -> (Lanes, Lanes) {
-        let (mut joint, mut whole) = ([self.joint; LANES], [LEVEL; LANES]);
-        for (((methods, &method), &kept), &own) in
-            block.iter().zip(chain).zip(&self.kept).zip(&self.own)
+        let (mut joint, mut whole) = ([self.settings.joint.value; LANES], [LEVEL; LANES]);
+        for (((column, &method), likeness), own) in (block.iter().zip(chain))
+            .zip(&self.likeness)
+            .zip(&self.settings.own)
         {
+            let likeness = likeness[method as usize];
             for lane in 0..LANES {
-                let same = methods[lane] == method;
-                joint[lane] *= kept + only_if(same, 1.0 - kept);
-                whole[lane] += only_if(same, own);
+                joint[lane] *= column.kept(lane, method, likeness);
+                whole[lane] += only_if(column.methods[lane] == method, own.value);
             }
         }
         for lane in 0..LANES {
@@ -151,86 +143,102 @@ impl Kernel {
             let first = index * LANES;
             columns.clear();
             self.covariances(
-                &block_of(group),
+                &self.block_of(group),
                 &chains[..first + group.len()],
                 &mut columns,
             );
-            (0..group.len()).for_each(|lane| columns[first + lane][lane] += self.noise);
+            (0..group.len())
+                .for_each(|lane| columns[first + lane][lane] += self.settings.noise.value);
             factor.extend(&mut columns);
         }
         factor
     }
 
-    /// The slope of the log marginal likelihood in each parameter: half the sum of
+    /// The slope of the log marginal likelihood in each setting's logarithm: half the sum of
     /// (w wᵀ - K⁻¹) times the slope of K, entry by entry, where w is K⁻¹ times the targets.
-    fn slopes(&self, chains: &[&[u32]], targets: &[f32]) -> Vec<f32> {
-        let (steps, factor) = (self.kept.len(), self.factorize(chains));
+    fn slopes(&self, chains: &[&[u32]], targets: &[f32]) -> Settings<f32> {
+        let (settings, factor) = (&self.settings, self.factorize(chains));
         let mut weights = targets.to_vec();
         factor.solve(&mut weights);
-        weights.resize(chains.len().next_multiple_of(LANES), 0.0);
-        let (mut decays, mut owns) = (vec![[0.0; LANES]; steps], vec![[0.0; LANES]; steps]);
-        let (mut joints, mut noise) = ([0.0; LANES], 0.0);
-        for (index, (group, lane_weights)) in chains
-            .chunks(LANES)
-            .zip(weights.as_chunks::<LANES>().0)
-            .enumerate()
-        {
-            let (first, block) = (index * LANES, block_of(group));
-            let inverse = factor.inverse_columns(first);
-            vectorized(
-                #[inline(always)]
-                || {
-                    for row in first..chains.len() {
-                        // Entries below the diagonal blocks also stand for their mirror images.
-                        let share = if row < first + LANES { 0.5 } else { 1.0 };
-                        let (mut joint, mut pull) =
-                            (self.compare(&block, chains[row]).0, [0.0; LANES]);
-                        for lane in 0..LANES {
-                            pull[lane] =
-                                share * (weights[row] * lane_weights[lane] - inverse[row][lane]);
-                            joint[lane] *= pull[lane];
-                            joints[lane] += joint[lane];
-                        }
-                        noise += pull.get(row - first).unwrap_or(&0.0);
-                        for (((methods, &method), decay), own) in block
-                            .iter()
-                            .zip(chains[row])
-                            .zip(&mut decays)
-                            .zip(&mut owns)
-                        {
-                            let (mut new_decay, mut new_own) = (*decay, *own);
-                            for lane in 0..LANES {
-                                let same = methods[lane] == method;
-                                new_decay[lane] -= only_if(!same, joint[lane]);
-                                new_own[lane] += only_if(same, pull[lane]);
-                            }
-                            (*decay, *own) = (new_decay, new_own);
-                        }
-                    }
-                },
-            );
+        let mut slopes = settings.zeros();
+        for (index, group) in chains.chunks(LANES).enumerate() {
+            let first = index * LANES;
+            let mut pulls = factor.inverse_columns(first);
+            for (pull, weight) in pulls.iter_mut().zip(&weights) {
+                for (entry, other) in pull.iter_mut().zip(&weights[first..]) {
+                    *entry = weight * other - *entry;
+                }
+            }
+            let sums = self.weigh(&self.block_of(group), chains, &pulls);
+            for (lane, chain) in group.iter().enumerate() {
+                slopes.joint += sums.joint[lane] / 2.0;
+                slopes.noise += pulls[first + lane][lane] * settings.noise.value / 2.0;
+                for (step, &method) in chain.iter().enumerate() {
+                    let method = method as usize;
+                    let decay = sums.differing[step][lane] * self.likeness[step][method].ln();
+                    slopes.decays[step] += decay;
+                    slopes.oddness[step][method] += decay;
+                    slopes.own[step] += sums.agreeing[step][lane] * settings.own[step].value / 2.0;
+                }
+            }
         }
-        let per_step = decays.iter().chain(&owns).map(|lanes| lanes.iter().sum());
-        per_step
-            .chain([joints.iter().sum::<f32>() / self.joint, noise])
-            .collect()
+        slopes
     }
 
-    /// Moves the parameters a few steps toward the most probable ones. Later fits go on from there.
+    fn weigh(&self, block: &Block, chains: &[&[u32]], pulls: &[Lanes]) -> Sums {
+        let mut sums = Sums {
+            joint: [0.0; LANES],
+            differing: vec![[0.0; LANES]; block.len()],
+            agreeing: vec![[0.0; LANES]; block.len()],
+        };
+        vectorized(
+            #[inline(always)]
+            || {
+                for (chain, pull) in chains.iter().zip(pulls) {
+                    let mut joint = self.compare(block, chain).0;
+                    for lane in 0..LANES {
+                        joint[lane] *= pull[lane];
+                        sums.joint[lane] += joint[lane];
+                    }
+                    for (((column, &method), differing), agreeing) in (block.iter().zip(*chain))
+                        .zip(&mut sums.differing)
+                        .zip(&mut sums.agreeing)
+                    {
+                        let (mut new_differing, mut new_agreeing) = (*differing, *agreeing);
+                        for lane in 0..LANES {
+                            let same = column.methods[lane] == method;
+                            new_differing[lane] += only_if(!same, joint[lane]);
+                            new_agreeing[lane] += only_if(same, pull[lane]);
+                        }
+                        (*differing, *agreeing) = (new_differing, new_agreeing);
+                    }
+                }
+            },
+        );
+        sums
+    }
+
+    /// Moves the settings a few steps toward the most probable ones. Later fits go on from there.
     pub fn fit(&mut self, chains: &[&[u32]], targets: &[f32]) {
-        for parameter in &mut self.parameters {
-            (parameter.stride, parameter.slope) = (FIRST_STRIDE, 0.0);
-        }
+        self.settings.iter_mut().for_each(Parameter::begin_fit);
         for _ in 0..STEPS_PER_FIT {
-            let slopes = self.slopes(chains, targets);
-            let mut parameters = std::mem::take(&mut self.parameters);
-            parameters
-                .iter_mut()
-                .zip(slopes)
-                .for_each(|(parameter, slope)| parameter.climb(slope));
-            *self = Self::with(parameters);
+            let mut slopes = self.slopes(chains, targets);
+            for (parameter, slope) in self.settings.iter_mut().zip(slopes.iter_mut()) {
+                parameter.climb(*slope);
+            }
+            self.apply_settings();
         }
     }
+}
+
+/// For each chain of a block, sums over all chains of the entries of w wᵀ - K⁻¹.
+struct Sums {
+    /// Times the joint term.
+    joint: Lanes,
+    /// Times the joint term, over the chains that differ in each step.
+    differing: Vec<Lanes>,
+    /// Over the chains that agree in each step.
+    agreeing: Vec<Lanes>,
 }
 
 #[cfg(test)]
@@ -241,8 +249,10 @@ mod tests {
     /// By plain Gaussian elimination, in double precision.
     fn log_likelihood(kernel: &Kernel, chains: &[&[u32]], targets: &[f32]) -> f64 {
         let entry = |row: usize, column: usize| {
-            let covariance = kernel.compare(&block_of(&[chains[row]]), chains[column]).1[0];
-            f64::from(covariance) + f64::from(only_if(row == column, kernel.noise))
+            let covariance = kernel
+                .compare(&kernel.block_of(&[chains[row]]), chains[column])
+                .1[0];
+            f64::from(covariance) + f64::from(only_if(row == column, kernel.settings.noise.value))
         };
         let count = chains.len();
         let mut rows: Vec<Vec<f64>> = (0..count)
@@ -278,14 +288,16 @@ mod tests {
             .iter()
             .map(|chain| chain[1] as f32 - 3.0 * dice.unit() as f32)
             .collect();
-        let kernel = Kernel::new(&[75, 4, 6]);
-        for (index, slope) in kernel.slopes(&chains, &targets).into_iter().enumerate() {
-            let [low, high] = [-0.002, 0.002].map(|shift| {
-                let mut parameters = kernel.parameters.clone();
-                parameters[index].value += shift;
-                log_likelihood(&Kernel::with(parameters), &chains, &targets)
+        let space = Space::new(&[75, 4, 6]).unwrap();
+        let mut slopes = Kernel::new(&space).slopes(&chains, &targets);
+        for (index, &mut slope) in slopes.iter_mut().enumerate() {
+            let [low, high] = [-0.02f32, 0.02].map(|shift| {
+                let mut kernel = Kernel::new(&space);
+                kernel.settings.iter_mut().nth(index).unwrap().value *= shift.exp();
+                kernel.apply_settings();
+                log_likelihood(&kernel, &chains, &targets)
             });
-            let expected = (high - low) / 0.004;
+            let expected = (high - low) / 0.04;
             assert!(
                 (f64::from(slope) - expected).abs() < 0.02 + 0.01 * expected.abs(),
                 "{index}: {slope} {expected}"

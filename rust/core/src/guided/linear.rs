@@ -134,7 +134,7 @@ impl Factor {
         );
     }
 
-    /// The `LANES` columns of the matrix's inverse from `first` on. Rows above `first` are left at 0.
+    /// The `LANES` columns of the matrix's inverse from `first` on.
     pub fn inverse_columns(&self, first: usize) -> Vec<Lanes> {
         let mut rows = vec![[0.0; LANES]; self.size];
         for (lane, row) in rows[first..].iter_mut().take(LANES).enumerate() {
@@ -145,7 +145,7 @@ impl Factor {
         vectorized(
             #[inline(always)]
             || {
-                for index in (first..self.size).rev() {
+                for index in (0..self.size).rev() {
                     column.clear();
                     column.extend((index + 1..self.size).map(|below| self.row(below).0[index]));
                     rows[index] =

@@ -2,10 +2,13 @@
 //! but from every trial, so it needs no probes.
 
 mod candidates;
+mod frontier;
 mod kernel;
 mod linear;
 mod model;
 mod prices;
+mod prior;
+mod route;
 mod targets;
 
 use crate::dice::Dice;
@@ -13,13 +16,15 @@ use crate::error::{InvalidInput, require};
 use crate::history::History;
 use crate::searcher::Searcher;
 use crate::space::Space;
-use candidates::{Candidates, NOVELTY};
+use candidates::{Candidates, Outlook, novelty};
 use linear::LANES;
 use model::Model;
 use prices::Prices;
+use prior::preprocessing_baseline;
+use route::Route;
 
 /// Standard deviations of optimism. Picks take them in turn, from refining to exploring.
-const OPTIMISM: [f32; 4] = [2.5, 4.0, 4.0, 6.0];
+const OPTIMISM: [f32; 4] = [2.5, 3.5, 4.0, 5.0];
 /// What a chain must promise, in standard deviations of the targets, to be worth e times the cost.
 const CHARGE: f32 = 0.25;
 /// Each candidate costs the square of the model's size, so the shortlist shrinks as the model grows.
@@ -29,6 +34,9 @@ const MOST_BLOCKS: usize = 8;
 const SHORTLIST_OPTIMISM: f32 = 2.5;
 /// Until this many trials are scored, starts included, chains are chosen to cover the methods.
 const OPENING: usize = 8;
+/// The chance that an opening chain leaves a step at its baseline. One harmful step would hide what
+/// the forecaster can do.
+const OPENING_BASELINE: f64 = 0.5;
 /// How many picks share one shortlist.
 const PICKS_PER_ROUND: usize = 8;
 /// Covering the methods evenly takes quadratic time, and gains nothing over chance beyond this.
@@ -58,6 +66,7 @@ pub struct Guided {
     settings: GuidedSettings,
     batch_size: usize,
     model: Model,
+    route: Route,
     candidates: Candidates,
     prices: Prices,
     /// The number of trials before the current batch.
@@ -82,8 +91,9 @@ impl Guided {
         Ok(Self {
             settings,
             batch_size,
-            model: Model::new(space.shape()),
-            candidates: Candidates::new(space.shape()),
+            model: Model::new(space),
+            route: Route::new(space.steps()),
+            candidates: Candidates::default(),
             prices: Prices::new(space),
             scored: 0,
         })
@@ -95,13 +105,13 @@ impl Guided {
         let exploration = self.settings.exploration as f32;
         let charge = CHARGE * self.settings.thrift as f32;
         let blocks = (SHORTLIST_WORK / (LANES * self.model.members().pow(2))).clamp(1, MOST_BLOCKS);
-        let chains = self.candidates.shortlist(
+        let outlook = Outlook {
             history,
-            &self.model,
-            SHORTLIST_OPTIMISM * exploration,
-            blocks * LANES,
-            dice,
-        );
+            model: &self.model,
+            region: self.route.region(),
+            optimism: SHORTLIST_OPTIMISM * exploration,
+        };
+        let chains = self.candidates.shortlist(outlook, blocks * LANES, dice);
         if chains.is_empty() {
             history.request_random(dice);
         }
@@ -113,12 +123,9 @@ impl Guided {
             let value = |index: usize| {
                 let (group, lane) = (&beliefs[index / LANES], index % LANES);
                 let doubt = group.variances[lane].max(0.0).sqrt();
-                let novelty = if self.model.has_tried_last(chains[index]) {
-                    0.0
-                } else {
-                    NOVELTY
-                };
-                group.means[lane] + optimism * doubt + exploration * novelty
+                group.means[lane]
+                    + optimism * doubt
+                    + exploration * novelty(&self.model, chains[index])
                     - charge * self.prices.log_price(chains[index])
             };
             let best = open
@@ -136,7 +143,7 @@ impl Guided {
     }
 }
 
-/// Requests a chain of the methods that have been tried least.
+/// Requests a chain of the methods that have been tried least, or early on of the baseline's.
 fn cover(history: &mut History, dice: &mut Dice) {
     let tried = history.len();
     if tried < MOST_COVERING {
@@ -154,6 +161,16 @@ fn cover(history: &mut History, dice: &mut Dice) {
             .enumerate()
             .map(least_tried)
             .collect();
+        if tried < OPENING {
+            for (method, &baseline) in chain
+                .iter_mut()
+                .zip(preprocessing_baseline(history.space()))
+            {
+                if dice.unit() < OPENING_BASELINE {
+                    *method = baseline;
+                }
+            }
+        }
         history.request(&mut chain);
     }
     if history.len() == tried {
@@ -163,7 +180,7 @@ fn cover(history: &mut History, dice: &mut Dice) {
 
 impl Searcher for Guided {
     fn propose(&mut self, history: &mut History, dice: &mut Dice) {
-        (self.scored..history.len()).for_each(|trial| self.candidates.take_in(history, trial));
+        self.route.advance(history, self.scored, &mut self.model);
         self.scored = history.len();
         let end = self.scored.saturating_add(self.batch_size);
         while history.len() < end && !history.is_full() {

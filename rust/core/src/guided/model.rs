@@ -2,10 +2,12 @@
 
 use std::cmp::Reverse;
 
-use super::kernel::{Block, Kernel, block_of};
-use super::linear::{Factor, LANES, Lanes, dot, only_if, subtract_rows, vectorized};
+use super::kernel::{Block, Kernel};
+use super::linear::{Factor, LANES, Lanes, dot, subtract_rows, vectorized};
+use super::prior::HeadStarts;
 use super::targets::{merit, targets};
 use crate::history::{History, Trial};
+use crate::space::Space;
 
 /// The kernel is fitted at this many trials, and again whenever they have grown by a quarter.
 const FIRST_FIT: usize = 12;
@@ -16,8 +18,13 @@ const MOST_FITTED: usize = 96;
 
 pub struct Model {
     pub kernel: Kernel,
+    head_starts: HeadStarts,
     /// The scored trials that the model holds, then those that wait for a score.
     members: Vec<Trial>,
+    /// Former members that are hidden for now.
+    hidden: Vec<Trial>,
+    /// Whether the members have changed since the factor was made.
+    is_stale: bool,
     /// The Cholesky factor of the members' covariances.
     factor: Factor,
     /// The scored members' chains, and their weights in a prediction.
@@ -69,15 +76,18 @@ fn thin(history: &History, trials: &[Trial], count: usize) -> Vec<Trial> {
 }
 
 impl Model {
-    pub fn new(shape: &[u32]) -> Self {
+    pub fn new(space: &Space) -> Self {
         Self {
-            kernel: Kernel::new(shape),
+            kernel: Kernel::new(space),
+            head_starts: HeadStarts::new(space),
             members: Vec::new(),
+            hidden: Vec::new(),
+            is_stale: false,
             factor: Factor::default(),
             blocks: Vec::new(),
             weights: Vec::new(),
             unseen: 0,
-            tried_last: vec![false; shape[shape.len() - 1] as usize],
+            tried_last: vec![false; space.shape()[space.steps() - 1] as usize],
             next_fit: FIRST_FIT,
         }
     }
@@ -97,9 +107,36 @@ impl Model {
         self.unseen = trial + 1;
     }
 
+    /// Hides the members that are not wanted and returns the rest, unless none would be left.
+    pub fn narrow(&mut self, is_wanted: impl Fn(Trial) -> bool) -> Option<&[Trial]> {
+        self.members.iter().find(|&&trial| is_wanted(trial))?;
+        self.hidden
+            .extend(self.members.extract_if(.., |trial| !is_wanted(*trial)));
+        self.is_stale = true;
+        Some(&self.members)
+    }
+
+    /// Brings back the hidden members. No trial may be waiting.
+    pub fn widen(&mut self) {
+        self.members.append(&mut self.hidden);
+        self.is_stale = true;
+    }
+
+    /// What the head starts leave of the trials' targets, less its mean.
+    fn residuals(&self, history: &History, trials: &[Trial]) -> Vec<f32> {
+        let mut residuals = targets(history, trials);
+        for (residual, &trial) in residuals.iter_mut().zip(trials) {
+            *residual -= self.head_starts.of_chain(history.chain(trial));
+        }
+        let mean = residuals.iter().sum::<f32>() / trials.len() as f32;
+        residuals.iter_mut().for_each(|residual| *residual -= mean);
+        residuals
+    }
+
     /// Catches up with the history, whose first `scored` trials have their scores.
     pub fn update(&mut self, history: &History, scored: usize) {
-        if scored >= self.next_fit
+        if self.is_stale
+            || scored >= self.next_fit
             || self.unseen < history.len()
             || self.members.len() > MOST_MEMBERS
         {
@@ -111,9 +148,9 @@ impl Model {
         self.blocks.extend(
             chains_of(history, &members[current * LANES..])
                 .chunks(LANES)
-                .map(block_of),
+                .map(|group| self.kernel.block_of(group)),
         );
-        self.weights = targets(history, members);
+        self.weights = self.residuals(history, members);
         self.factor.solve(&mut self.weights);
     }
 
@@ -128,48 +165,49 @@ impl Model {
         }
         if scored >= self.next_fit {
             let sample = thin(history, &self.members, MOST_FITTED);
-            self.kernel
-                .fit(&chains_of(history, &sample), &targets(history, &sample));
+            let residuals = self.residuals(history, &sample);
+            self.kernel.fit(&chains_of(history, &sample), &residuals);
             self.next_fit = scored + scored / 4;
         }
         self.members.extend(waiting);
         self.factor = self.kernel.factorize(&chains_of(history, &self.members));
         self.blocks.clear();
+        self.is_stale = false;
     }
 
-    /// Writes the expected target of the chain with each method of each step swapped in. A member
-    /// only tells its own method from the others, so one pass serves all of them.
-    pub fn swap_means(&self, chain: &[u32], means: &mut [Vec<f32>]) {
+    /// The expected target of the chain with each method of each step swapped in. A member only
+    /// tells its own method from the others, so one pass serves all of them.
+    pub fn swap_means(&self, chain: &[u32]) -> Vec<Vec<f32>> {
         // Most members share a method. With four sums for it, no addition waits for the one before.
-        let mut sums: Vec<Vec<[f32; 4]>> = means
-            .iter()
-            .map(|step| vec![[0.0; 4]; step.len()])
+        let mut matched: Vec<Vec<[f32; 4]>> = (self.kernel.likeness.iter())
+            .map(|methods| vec![[0.0; 4]; methods.len()])
             .collect();
-        let mut mean = 0.0;
+        // What the members give any method of a step, for each unit of its likeness.
+        let mut shared = vec![0.0; chain.len()];
+        let mut mean = self.head_starts.of_chain(chain);
         vectorized(
             #[inline(always)]
             || {
                 for (block, weights) in self.blocks.iter().zip(self.weights.chunks(LANES)) {
                     let (joint, whole) = self.kernel.compare(block, chain);
-                    mean += dot(weights, &whole);
                     let mut padded = [0.0; LANES];
                     padded[..weights.len()].copy_from_slice(weights);
-                    for (step, (methods, sums)) in block.iter().zip(&mut sums).enumerate() {
-                        let (kept, own, current) =
-                            (self.kernel.kept[step], self.kernel.own[step], chain[step]);
-                        let mut gains = [0.0; LANES];
+                    mean += dot(&padded, &whole);
+                    for (step, (column, sums)) in block.iter().zip(&mut matched).enumerate() {
+                        let (current, own) = (chain[step], self.kernel.settings.own[step].value);
+                        let likeness = self.kernel.likeness[step][current as usize];
+                        let (mut others, mut gains) = ([0.0; LANES], [0.0; LANES]);
                         for lane in 0..LANES {
-                            let agreeing = joint[lane]
-                                + only_if(
-                                    methods[lane] != current,
-                                    joint[lane] * (1.0 / kept - 1.0),
-                                );
-                            gains[lane] = padded[lane] * (own + agreeing * (1.0 - kept));
+                            others[lane] =
+                                padded[lane] * joint[lane] / column.kept(lane, current, likeness);
+                            gains[lane] = padded[lane] * own
+                                + others[lane] * (1.0 - column.likeness[lane].powi(2));
                         }
+                        shared[step] += dot(&others, &column.likeness);
                         let sums = sums.as_mut_slice();
                         for lane in 0..LANES {
                             // An empty lane has no method.
-                            if let Some(sum) = sums.get_mut(methods[lane] as usize) {
+                            if let Some(sum) = sums.get_mut(column.methods[lane] as usize) {
                                 sum[lane % 4] += gains[lane];
                             }
                         }
@@ -177,21 +215,44 @@ impl Model {
                 }
             },
         );
-        for ((means, sums), &current) in means.iter_mut().zip(&sums).zip(chain) {
-            let shift = mean - sums[current as usize].iter().sum::<f32>();
-            means
-                .iter_mut()
-                .zip(sums)
-                .for_each(|(mean, sum)| *mean = shift + sum.iter().sum::<f32>());
+        let of_step = |(step, sums): (usize, &Vec<[f32; 4]>)| {
+            let part = |method: usize| {
+                sums[method].iter().sum::<f32>()
+                    + shared[step] * self.kernel.likeness[step][method]
+                    + self.head_starts.of_method(step, method as u32)
+            };
+            let rest = mean - part(chain[step] as usize);
+            (0..sums.len()).map(|method| rest + part(method)).collect()
+        };
+        matched.iter().enumerate().map(of_step).collect()
+    }
+
+    /// The expected targets of up to `LANES` chains.
+    pub fn means(&self, history: &History, chains: &[&[u32]]) -> Lanes {
+        let (block, mut covariances) = (self.kernel.block_of(chains), Vec::new());
+        let members = chains_of(history, &self.members);
+        self.kernel.covariances(&block, &members, &mut covariances);
+        self.means_given(chains, &covariances)
+    }
+
+    fn means_given(&self, chains: &[&[u32]], covariances: &[Lanes]) -> Lanes {
+        let mut means = vectorized(
+            #[inline(always)]
+            || subtract_rows(&[0.0; LANES], &self.weights, covariances, -1.0),
+        );
+        for (mean, chain) in means.iter_mut().zip(chains) {
+            *mean += self.head_starts.of_chain(chain);
         }
+        means
     }
 
     pub fn believe(&self, history: &History, chains: &[&[u32]]) -> Vec<Beliefs> {
         let members = chains_of(history, &self.members);
         let believe = |group| {
-            let (block, mut solved) = (block_of(group), Vec::with_capacity(members.len() + LANES));
+            let block = self.kernel.block_of(group);
+            let mut solved = Vec::with_capacity(members.len() + LANES);
             self.kernel.covariances(&block, &members, &mut solved);
-            let means = subtract_rows(&[0.0; LANES], &self.weights, &solved, -1.0);
+            let means = self.means_given(group, &solved);
             let mut beliefs = Beliefs {
                 means,
                 variances: [self.kernel.variance(); LANES],
@@ -231,7 +292,6 @@ impl Model {
 mod tests {
     use super::*;
     use crate::dice::Dice;
-    use crate::space::Space;
 
     #[test]
     fn the_shortcuts_agree_with_a_model_built_afresh() {
@@ -244,13 +304,13 @@ mod tests {
             history.request_random(&mut dice);
             history.finish(trial, f64::from(history.chain(trial)[1]) + dice.unit());
         }
-        let mut model = Model::new(&shape);
+        let mut model = Model::new(history.space());
         model.update(&history, 50);
         let swaps: Vec<[u32; 4]> = (0..6).map(|method| [1, method, 2, 3]).collect();
         let swaps: Vec<&[u32]> = swaps.iter().map(|chain| &chain[..]).collect();
         let mut beliefs = model.believe(&history, &swaps);
-        let mut means = shape.map(|size| vec![0.0; size as usize]);
-        model.swap_means(swaps[0], &mut means);
+        let means = model.swap_means(swaps[0]);
+        assert_eq!(model.means(&history, &swaps), beliefs[0].means);
         assert!(
             means[1]
                 .iter()

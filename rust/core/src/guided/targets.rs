@@ -3,11 +3,11 @@
 use crate::history::{History, Trial};
 
 /// The gap between the best score and this quantile sets the scale of closeness.
-const TYPICAL_QUANTILE: f32 = 0.4;
+const TYPICAL_QUANTILE: f32 = 0.35;
 /// How fast closeness falls with that gap.
-const STEEPNESS: f64 = 5.0;
-/// How many times as much closeness weighs as rank.
-const CLOSENESS_OVER_RANK: f32 = 2.0;
+const STEEPNESS: f64 = 4.0;
+/// How many times as much rank weighs as closeness.
+const RANK_OVER_CLOSENESS: f32 = 1.5;
 
 /// A number that sorts trials from worst to best, with failures at 0.
 pub fn merit(history: &History, trial: Trial) -> u64 {
@@ -19,7 +19,7 @@ pub fn merit(history: &History, trial: Trial) -> u64 {
     }
 }
 
-/// Standardised closeness to the best score, plus a little rank so that bad regions keep a slope.
+/// Standardised closeness to the best score, plus rank so that bad regions keep a slope.
 /// Rank alone would blow up the tiny differences on a plateau, and the search would linger there.
 pub fn targets(history: &History, trials: &[Trial]) -> Vec<f32> {
     let mut order: Vec<(u64, usize)> = trials
@@ -52,7 +52,7 @@ pub fn targets(history: &History, trials: &[Trial]) -> Vec<f32> {
             gap => 1.0 / (1.0 + STEEPNESS * (gap / typical_gap)),
         };
         tied.iter()
-            .for_each(|&(_, index)| targets[index] = closeness as f32 + rank / CLOSENESS_OVER_RANK);
+            .for_each(|&(_, index)| targets[index] = closeness as f32 + rank * RANK_OVER_CLOSENESS);
         below += tied.len();
     }
     let mean = targets.iter().sum::<f32>() / count;
