@@ -39,22 +39,42 @@ def test_series_on_one_calendar_are_cut_on_one_date():
     assert not any("unrelated" in note for note in task.notes)
 
 
-def test_a_calendar_is_shared_though_most_series_were_discontinued():
-    lengths = [200] * 4 + list(range(100, 180, 10))
-    task = task_of(panel({f"s{index:02}": seasonal(rows) for index, rows in enumerate(lengths)}))
-    assert task.holdout.cut.tolist() == [min(rows, 170) for rows in lengths]
+def task_of_lengths(lengths):
+    return task_of(panel({f"s{index:02}": seasonal(rows) for index, rows in enumerate(lengths)}))
+
+
+@pytest.mark.parametrize(
+    "lengths",
+    [
+        [200] * 3 + list(range(100, 180, 10)),
+        [200, 199, 199, 198, *range(100, 180, 10)],
+        [200] * 6 + [100, 100, 120, 130, 140, 150],
+        [200] * 3 + [30] * 7,
+    ],
+)
+def test_a_calendar_is_shared_though_many_series_were_discontinued(lengths):
+    assert task_of_lengths(lengths).holdout.cut.tolist() == [min(rows, 170) for rows in lengths]
 
 
 def test_a_series_that_runs_on_does_not_teach_the_dates_that_the_others_hold_out():
-    task = task_of(panel({"a": seasonal(200), "b": seasonal(200), "later": seasonal(260)}))
-    assert task.holdout.cut.tolist() == [170, 170, 170]
-    assert task.final.cut.tolist() == [200, 200, 260]
+    lengths = [200, 200, 199, 198, 260]
+    task = task_of_lengths(lengths)
+    assert task.holdout.cut.tolist() == [170] * 5
+    assert task.final.cut.tolist() == lengths
+    assert any("later rows of the other 1 are not scored" in note for note in task.notes)
 
 
-def test_series_that_end_in_blocks_are_cut_from_their_own_ends():
-    lengths = [200] * 6 + [150] * 4 + [100] * 3
-    task = task_of(panel({f"s{index:02}": seasonal(rows) for index, rows in enumerate(lengths)}))
+@pytest.mark.parametrize("lengths", [[200] * 6 + [150] * 4 + [100] * 3, [300] * 4 + list(range(60, 280, 10))])
+def test_neither_blocks_of_ends_nor_a_few_late_ones_make_a_calendar(lengths):
+    task = task_of_lengths(lengths)
     assert np.ptp(task.dataset.lengths - task.holdout.cut) == 0
+
+
+def test_long_ended_series_do_not_stretch_the_holdout():
+    data = panel({f"s{index}": seasonal(60) for index in range(10)})
+    days = data["unique_id"].map({f"s{index}": 100 * min(index, 7) for index in range(10)})
+    task = task_of(data.assign(ds=data["ds"] + days.to_numpy(int) * np.timedelta64(1, "D")))
+    assert task.holdout.cut.tolist() == [60] * 7 + [51] * 3
 
 
 def test_series_with_unrelated_ends_are_cut_from_their_own():

@@ -18,6 +18,8 @@ MAX_ORIGINS = 800  # per series
 MIN_ROWS = 10
 HOLDOUT_SHARE = 0.15
 MOST_SERIES = 0.6
+ENOUGH_SERIES = 0.25  # to judge a panel by
+RAGGED = 2  # periods by which the ends of one export may differ
 
 
 @dataclass(frozen=True)
@@ -44,16 +46,19 @@ class Timeline:
     def __init__(self, panel: Panel) -> None:
         self.panel, origins = panel, last_origins(panel)
         self.lengths = panel.position[origins] + 1
-        ends = panel.period[origins]
-        common = _common_end(ends, slack=0.05 * float(np.median(self.lengths)))
+        ends, slack = panel.period[origins], 0.05 * float(np.median(self.lengths))
+        common = _common_end(ends, slack)
         self.shared = common is not None
-        spans = self.lengths + (0 if common is None else common - ends)
-        self.length = int(np.quantile(spans, 0.6, method="higher"))
+        behind = np.zeros_like(ends) if common is None else common - ends
+        # How many series have rows after the common end, which only the final fit uses.
+        self.running_on = int((behind < 0).sum())
+        spans = self.lengths + behind
+        self.length = int(np.quantile(spans[np.abs(behind) <= slack], 0.6, method="higher"))
         # Added to a position on the typical series' axis, this gives the position in each series.
         self.shift = spans - self.length
 
     def holdout(self, size: float | None) -> Window:
-        """The last rows, which the search never sees."""
+        """The last rows up to the common end, which the search never sees."""
         context = self.panel.context
         needed = max(MIN_ROWS, context.horizon) + 3 * context.gap
         if self.length < needed:
@@ -169,12 +174,15 @@ def at_time_of_day(panel: Panel, seconds: int) -> Bools:
 
 def _common_end(ends: Ints, slack: float) -> int | None:
     """The period on which series that share a calendar end, or None if their ends are unrelated."""
-    periods, counts = np.unique(ends, return_counts=True)
+    ends = np.sort(ends)
+    is_current = ends[-1] - ends <= slack
+    ending_with = np.searchsorted(ends, ends, side="right") - np.searchsorted(ends, ends - min(slack, RAGGED))
+    most_end_together = max(ending_with.max(), is_current.sum()) > MOST_SERIES * len(ends)
     # Products are discontinued a few at a time, whereas a competition's series end in several blocks.
-    has_survivors = counts[-1] > 3 * counts[:-1].max(initial=0)
-    if has_survivors or np.mean(periods[-1] - ends <= slack) > MOST_SERIES:
-        return int(periods[-1])
-    return int(periods[counts.argmax()]) if counts.max() > MOST_SERIES * len(ends) else None
+    largest_block = np.unique(ends[~is_current], return_counts=True)[1].max(initial=0)
+    if is_current.mean() >= ENOUGH_SERIES and (most_end_together or is_current.sum() >= 3 * largest_block):
+        return int(ends[-1])
+    return int(ends[ending_with.argmax()]) if most_end_together else None
 
 
 def _default_holdout(length: int, reach: int) -> int:

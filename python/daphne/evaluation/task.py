@@ -220,6 +220,11 @@ def _notes(task: Task, timeline: Timeline, seen: Panel) -> list[str]:
         )
     if not timeline.shared:
         notes.append("The series end on unrelated dates, so each was cut for validation from its own end.")
+    if timeline.running_on:
+        notes.append(
+            f"The holdout ends where most series do. The later rows of the other {timeline.running_on:,} "
+            "are not scored, but the final model learns from them."
+        )
     if task.dataset.lengths.max() > MAX_SERIES_ROWS:
         notes.append(f"Only the last {MAX_SERIES_ROWS:,} rows of a series were used.")
     if 0 < (scored := int(np.isfinite(task.holdout.truth).any(axis=0).sum())) < context.horizon:
