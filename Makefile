@@ -33,12 +33,14 @@ lint: .venv/.extra-lint
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --quiet -- -D warnings
 
-# About 40 minutes. Run it with nothing else on the machine.
+# About an hour. Run it with nothing else on the machine.
 bench: .venv/.extra-bench build
 	cargo bench --quiet -p daphne-core -p daphne-kernels
 	$(BIN)/pytest benches
 	$(BIN)/python benches/search_speed.py
 	$(BIN)/python benches/search_regret.py $(SHARED)/landscapes
+	$(BIN)/python benches/study_tables.py $(SHARED) target/tables
+	$(BIN)/python benches/search_regret.py target/tables
 	$(BIN)/python benches/study.py $(SHARED)
 	$(BIN)/python benches/scaling.py
 	$(BIN)/python benches/accuracy.py $(SHARED)

@@ -1,10 +1,12 @@
-"""Guided search against Optuna's TPE: mean regret after 50, 100 and 300 evaluations.
+"""Guided search against Optuna's TPE: mean regret after 50, 100 and 300 distinct chains.
 
 python benches/search_regret.py [FOLDER] [--quick] [--cache FOLDER]
 """
 
 import argparse
 import hashlib
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,15 +17,16 @@ from daphne.search import maximize
 from search_tables import Table, landscapes, synthetic
 
 BUDGETS = (50, 100, 300)
+MOST_PROPOSALS = 3_000  # in case TPE only repeats itself
 
 
 def regrets(table: Table, scores: NDArray[np.float64]) -> list[float]:
     """How far the best of the first scores falls short of the table's best, for each budget."""
     best = np.fmax.accumulate(np.r_[np.nanmin(table), scores])
-    return [np.nanmax(table) - best[budget] for budget in BUDGETS]
+    return [np.nanmax(table) - best[: budget + 1][-1] for budget in BUDGETS]
 
 
-def tpe_trials(table: Table, seed: int, trials: int) -> list[tuple[int, ...]]:
+def tpe_proposals(table: Table, seed: int) -> Iterator[tuple[int, ...]]:
     """The chains that TPE tries, with default settings. It is told the worst score for a failure."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
@@ -31,25 +34,31 @@ def tpe_trials(table: Table, seed: int, trials: int) -> list[tuple[int, ...]]:
         f"step_{step}": optuna.distributions.CategoricalDistribution(range(size))
         for step, size in enumerate(table.shape)
     }
-    worst, chains = float(np.nanmin(table)), []
-    for _ in range(trials):
+    worst = float(np.nanmin(table))
+    while True:
         trial = study.ask(steps)
-        chains.append(tuple(trial.params[step] for step in steps))
-        study.tell(trial, np.nan_to_num(table[chains[-1]], nan=worst))
-    return chains
+        chain = tuple(trial.params[step] for step in steps)
+        study.tell(trial, np.nan_to_num(table[chain], nan=worst))
+        yield chain
 
 
-def tpe_scores(table: Table, seed: int, trials: int) -> NDArray[np.float64]:
-    return np.array([table[chain] for chain in tpe_trials(table, seed, trials)])
+def tpe_scores(table: Table, seed: int) -> NDArray[np.float64]:
+    """The scores of TPE's distinct chains. Its repeats are free, as memo hits are in Daphne."""
+    scores, best = {}, np.nanmax(table)
+    for chain in islice(tpe_proposals(table, seed), MOST_PROPOSALS):
+        scores[chain] = table[chain]
+        if len(scores) == max(BUDGETS) or scores[chain] == best:
+            break
+    return np.array(list(scores.values()))
 
 
 def tpe_regrets(table: Table, seed: int, cache: Path | None) -> list[float]:
     if cache is None:
-        return regrets(table, tpe_scores(table, seed, max(BUDGETS)))
+        return regrets(table, tpe_scores(table, seed))
     path = cache / f"{hashlib.sha256(table.tobytes()).hexdigest()[:16]}-{optuna.__version__}-{seed}.npy"
     if not path.exists():
         cache.mkdir(parents=True, exist_ok=True)
-        np.save(path, tpe_scores(table, seed, max(BUDGETS)))
+        np.save(path, tpe_scores(table, seed))
     return regrets(table, np.load(path))
 
 
@@ -89,7 +98,8 @@ def main() -> None:
         rows.append((guided, tpe))
         show(name, guided, tpe)
     show("Mean over the tables", *np.mean(rows, axis=0))
-    print(f"| Geometric mean of the ratios | | | {np.exp(np.log([ratio(*row) for row in rows]).mean()):.2f} |")
+    typical = np.exp(np.log([ratio(*row) for row in rows]).mean())
+    print(f"| Geometric mean of the ratios | | | {typical:.2f} |")
 
 
 if __name__ == "__main__":

@@ -8,13 +8,14 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 import search_peers as peers
 from daphne.search import Colony, DaphneColony, DaphneGenetic, Genetic, maximize
-from search_regret import tpe_trials
+from search_regret import tpe_proposals
 from search_tables import PAPER_SHAPE, Table, effects
 
 Counts = tuple[int, int]
@@ -79,7 +80,7 @@ def guided_cases(evaluations: int) -> list[Case]:
     worth = np.random.default_rng(0).normal(size=(12, 10, 10))
 
     def tpe() -> Counts:
-        distinct = len(set(tpe_trials(table, 0, evaluations)))
+        distinct = len(set(islice(tpe_proposals(table, 0), evaluations)))
         return distinct, evaluations - distinct
 
     def neighbouring_pairs(chains: Any) -> Any:

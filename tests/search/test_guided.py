@@ -46,6 +46,32 @@ def test_it_learns_around_failures():
     assert mean_regret("guided", 60, spoil) < 0.4 * mean_regret("random", 60, spoil)
 
 
+def test_the_opening_covers_the_forecasters_and_favours_the_baseline():
+    baseline = (2, 1, 3, 0, 1, 5)
+    runs = (maximize(landscape(0), max_evals=8, baseline=baseline, seed=seed) for seed in range(20))
+    openings = np.array([run.chains for run in runs])
+    assert all(len(set(opening[:, -1])) == SHAPE[-1] for opening in openings)
+    assert 0.45 < (openings == baseline)[..., :-1].mean() < 0.65
+
+
+def test_a_baseline_that_always_fails_is_left_behind():
+    def spoil(table):
+        for step in range(len(SHAPE) - 1):
+            table.swapaxes(0, step)[0] = np.nan
+        return table
+
+    assert mean_regret("guided", 60, spoil) < 0.5 * mean_regret("random", 60, spoil)
+
+
+@pytest.mark.parametrize("shape", [(150,), (1, 150), (150, 1), (2,) * 8, (5, 1, 6, 7)])
+@pytest.mark.parametrize("levels", [[0.0], [0.0, 1.0, np.nan], [-np.inf, 0.0, 1.0, np.inf], range(999)])
+def test_detours_leave_no_chain_out(shape, levels):
+    table = np.random.default_rng(0).choice(np.array(levels, dtype=float), size=shape)
+    run = maximize(table, max_evals=1000)
+    assert run.stopped == "exhausted"
+    assert len(np.unique(run.chains, axis=0)) == len(run.chains) == table.size
+
+
 def test_the_scores_units_do_not_matter():
     table = landscape(0)
     chains = maximize(table, max_evals=80).chains

@@ -28,8 +28,12 @@ impl Column {
     /// The share of the joint term that each lane keeps beside a method with this likeness.
     #[inline(always)]
     pub fn kept(&self, lane: usize, method: u32, likeness: f32) -> f32 {
-        let same = self.methods[lane] == method;
-        only_if(same, 1.0) + only_if(!same, self.likeness[lane] * likeness)
+        let (swapped, same) = (
+            self.likeness[lane] * likeness,
+            only_if(self.methods[lane] == method, 1.0),
+        );
+        // One instruction, where `max` would also test for NaN.
+        if swapped > same { swapped } else { same }
     }
 }
 
@@ -175,7 +179,9 @@ impl Kernel {
                 slopes.noise += pulls[first + lane][lane] * settings.noise.value / 2.0;
                 for (step, &method) in chain.iter().enumerate() {
                     let method = method as usize;
-                    let decay = sums.differing[step][lane] * self.likeness[step][method].ln();
+                    let size = settings.decays[step].value * settings.oddness[step][method].value;
+                    let decay =
+                        only_if(size < MOST_DECAY, -sums.differing[step][lane] * size / 2.0);
                     slopes.decays[step] += decay;
                     slopes.oddness[step][method] += decay;
                     slopes.own[step] += sums.agreeing[step][lane] * settings.own[step].value / 2.0;

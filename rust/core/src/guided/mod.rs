@@ -32,7 +32,7 @@ const SHORTLIST_WORK: usize = 1_000_000;
 const MOST_BLOCKS: usize = 8;
 /// The optimism of the rough guess that makes the shortlist.
 const SHORTLIST_OPTIMISM: f32 = 2.5;
-/// Until this many trials are scored, starts included, chains are chosen to cover the methods.
+/// Until this many trials are scored, starts included, chains are chosen without the model.
 const OPENING: usize = 8;
 /// The chance that an opening chain leaves a step at its baseline. One harmful step would hide what
 /// the forecaster can do.

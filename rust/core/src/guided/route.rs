@@ -105,3 +105,60 @@ impl Route {
         Some(region)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dice::Dice;
+    use crate::space::Space;
+
+    const BEST: [u32; 3] = [3, 3, 0];
+
+    /// A history that has long been stuck on a hill which two methods of the last step share.
+    fn stuck() -> (History, Model, Route) {
+        let space = Space::new(&[8, 8, 4]).unwrap();
+        let (model, route) = (Model::new(&space), Route::new(3));
+        let mut history = History::new(space, 256, false);
+        history.request(&mut BEST.clone());
+        history.finish(0, 1.01);
+        add_trials(&mut history, 2 * FIRST_DETOUR);
+        (history, model, route)
+    }
+
+    fn add_trials(history: &mut History, count: usize) {
+        let mut dice = Dice::new(0);
+        for _ in 0..count {
+            let trial = history.request_random(&mut dice).unwrap();
+            history.finish(trial, f64::from(history.chain(trial)[2] < 2));
+        }
+    }
+
+    #[test]
+    fn a_detour_shuns_the_best_method_and_its_twin_and_loses_no_trial() {
+        let (mut history, mut model, mut route) = stuck();
+        route.advance(&history, 0, &mut model);
+        let held = [0, 1, 2, 3].map(|method| route.region().holds(&[3, 3, method]));
+        assert_eq!(held, [false, false, true, true]);
+        let outside = (0..history.len()).filter(|&trial| history.chain(trial)[2] >= 2);
+        assert_eq!(model.members(), outside.count());
+
+        let first = history.len();
+        add_trials(&mut history, PATIENCE);
+        route.advance(&history, first, &mut model);
+        model.update(&history, history.len());
+        assert!(route.region().holds(&BEST));
+        assert_eq!(model.members(), history.len());
+    }
+
+    #[test]
+    fn a_new_best_ends_a_detour_at_once() {
+        let (mut history, mut model, mut route) = stuck();
+        route.advance(&history, 0, &mut model);
+        assert!(!route.region().holds(&BEST));
+        let trial = history.request_next().unwrap();
+        history.finish(trial, 2.0);
+        route.advance(&history, trial, &mut model);
+        assert!(route.region().holds(&BEST));
+        assert_eq!(route.region().frontier.trials()[0], trial);
+    }
+}
