@@ -26,6 +26,11 @@ def regrets(table: Table, scores: NDArray[np.float64]) -> list[float]:
     return [np.nanmax(table) - best[: budget + 1][-1] for budget in BUDGETS]
 
 
+def guided_regrets(table: Table, seed: int, random_baseline: bool) -> list[float]:
+    baseline = np.random.default_rng(seed).integers(table.shape).tolist() if random_baseline else None
+    return regrets(table, maximize(table, max_evals=max(BUDGETS), seed=seed, baseline=baseline).scores)
+
+
 def tpe_proposals(table: Table, seed: int) -> Iterator[tuple[int, ...]]:
     """The chains that TPE tries, with default settings. It is told the worst score for a failure."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -80,6 +85,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="two seeds on two tables")
     parser.add_argument("--seeds", type=int, default=50)
     parser.add_argument("--table-seed", type=int, default=0, help="draws other synthetic tables")
+    parser.add_argument("--random-baseline", action="store_true", help="hides which methods do nothing")
     parser.add_argument("--cache", type=Path, help="a folder that keeps TPE's trials between runs")
     arguments = parser.parse_args()
     tables = landscapes(arguments.folder) if arguments.folder else synthetic(arguments.table_seed)
@@ -92,8 +98,7 @@ def main() -> None:
     print(f"| Table | Guided, {budgets} | TPE, {budgets} | Ratio |\n|---|---|---|---|")
     rows = []
     for name, table in list(tables.items())[: 2 if arguments.quick else None]:
-        runs = (maximize(table, max_evals=max(BUDGETS), seed=seed) for seed in seeds)
-        guided = np.mean([regrets(table, run.scores) for run in runs], axis=0)
+        guided = np.mean([guided_regrets(table, seed, arguments.random_baseline) for seed in seeds], axis=0)
         tpe = np.mean([tpe_regrets(table, seed, arguments.cache) for seed in seeds], axis=0)
         rows.append((guided, tpe))
         show(name, guided, tpe)
