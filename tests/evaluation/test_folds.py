@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from daphne import DataError, KFold, RollingOrigin, Split
@@ -75,6 +76,14 @@ def test_long_ended_series_do_not_stretch_the_holdout():
     days = data["unique_id"].map({f"s{index}": 100 * min(index, 7) for index in range(10)})
     task = task_of(data.assign(ds=data["ds"] + days.to_numpy(int) * np.timedelta64(1, "D")))
     assert task.holdout.cut.tolist() == [60] * 7 + [51] * 3
+
+
+@pytest.mark.parametrize("old_lengths", [[200] * 7, range(140, 210, 10)])
+def test_a_panel_is_not_judged_by_series_that_have_just_begun(old_lengths):
+    old = panel({f"old{index}": seasonal(rows) for index, rows in enumerate(old_lengths)})
+    new = panel({f"new{index}": seasonal(8) for index in range(3)})
+    task = task_of(pd.concat([old, new.assign(ds=new["ds"] + np.timedelta64(250, "D"))]))
+    assert len(np.unique(task.panel.series[task.holdout.origins])) == 7
 
 
 def test_series_with_unrelated_ends_are_cut_from_their_own():

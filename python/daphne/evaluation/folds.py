@@ -47,7 +47,7 @@ class Timeline:
         self.panel, origins = panel, last_origins(panel)
         self.lengths = panel.position[origins] + 1
         ends, slack = panel.period[origins], 0.05 * float(np.median(self.lengths))
-        common = _common_end(ends, slack)
+        common = _common_end(ends, self.lengths, slack)
         self.shared = common is not None
         behind = np.zeros_like(ends) if common is None else common - ends
         # How many series have rows after the common end, which only the final fit uses.
@@ -172,16 +172,21 @@ def at_time_of_day(panel: Panel, seconds: int) -> Bools:
     return (seconds - panel.clock) % 86_400 < (panel.context.period_seconds or 0)
 
 
-def _common_end(ends: Ints, slack: float) -> int | None:
+def _common_end(ends: Ints, lengths: Ints, slack: float) -> int | None:
     """The period on which series that share a calendar end, or None if their ends are unrelated."""
-    ends = np.sort(ends)
-    is_current = ends[-1] - ends <= slack
-    ending_with = np.searchsorted(ends, ends, side="right") - np.searchsorted(ends, ends - min(slack, RAGGED))
-    most_end_together = max(ending_with.max(), is_current.sum()) > MOST_SERIES * len(ends)
+    latest, ordered = int(ends.max()), np.sort(ends)
+    is_current = latest - ends <= slack
+    if is_current.mean() > MOST_SERIES:
+        return latest
+    ending_with = np.searchsorted(ordered, ends, "right") - np.searchsorted(
+        ordered, ends - min(slack, RAGGED)
+    )
+    most_end_together = ending_with.max() > MOST_SERIES * len(ends)
     # Products are discontinued a few at a time, whereas a competition's series end in several blocks.
-    largest_block = np.unique(ends[~is_current], return_counts=True)[1].max(initial=0)
-    if is_current.mean() >= ENOUGH_SERIES and (most_end_together or is_current.sum() >= 3 * largest_block):
-        return int(ends[-1])
+    largest_block = np.unique(ends[~is_current], return_counts=True)[1].max()
+    can_judge = np.mean(is_current & (2 * lengths >= np.median(lengths))) >= ENOUGH_SERIES
+    if can_judge and (most_end_together or is_current.sum() >= 3 * largest_block):
+        return latest
     return int(ends[ending_with.argmax()]) if most_end_together else None
 
 
