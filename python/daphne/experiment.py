@@ -33,7 +33,7 @@ from daphne.training.trials import Trials, methods_of
 
 MAX_CHAINS = 2_000_000
 # Workers wait for each other at the end of a batch, so it is as long as its forecasts leave room for.
-BATCH_CELLS, SHORTEST_BATCH, LONGEST_BATCH = 10_000_000, 64, 8_400
+BATCH_CELLS, SHORTEST_BATCH, LONGEST_BATCH = 10_000_000, 64, 50_000
 TOP = 10
 MEASURES = ["best", "seconds", "evaluations", "memo_hits", "family_pscore", "pscore"]
 # The models of `search.compare` that use Daphne's distances, and those that are alike but for that.

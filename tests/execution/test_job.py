@@ -90,3 +90,29 @@ def test_the_cache_drops_the_least_recently_used_to_stay_in_its_bytes():
     cache.put("d", "d", 10_000)
     assert [cache.get(key) for key in "abcd"] == ["a", None, "c", "d"]
     assert cache.size <= cache.limit
+
+
+class Hides(m.SeriesStep):
+    """Leaves the training rows alone, and lowers a history."""
+
+    by: float = 0.0
+
+    def fit_transform(self, train):
+        return train.replace(y=train.y.copy())
+
+    def transform(self, history):
+        return history.replace(y=history.y - self.by)
+
+
+def test_equal_training_rows_share_their_fits_but_not_their_forecasts(monkeypatch):
+    learn = m.LeastSquares.fit
+    monkeypatch.setattr(m.LeastSquares, "fit", lambda *given: FITS.update(["forecaster"]) or learn(*given))
+    methods = (Hides(1.0), Hides(5.0), Shift(2.0), m.Lags(), m.LeastSquares())
+    task, job = job_of(*methods)
+    shared = [job.run(Unit((first, 2, 3, 4), 0)).forecast.point for first in (0, 1)]
+    assert FITS == {"shift": 1, "forecaster": 1}
+    assert not np.allclose(*shared)
+    train, history, origins = task.folds[0].views(task.panel)
+    for first, forecast in zip(methods, shared, strict=False):
+        plain = m.Chain.of([first, *methods[2:]]).fit(train).forecast(history, origins)
+        np.testing.assert_array_equal(forecast, plain)

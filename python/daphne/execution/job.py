@@ -3,10 +3,11 @@
 import hashlib
 import threading
 import time
+import weakref
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from daphne.execution.silence import silenced
 from daphne.methods.base import Method, Regressor, SeriesStep, TableStep, is_built_in
 from daphne.methods.chain import Chain, inverse_steps, predict_final, transform_step
 from daphne.methods.forecast import Forecast
-from daphne.panel import Panel
+from daphne.panel import Context, Panel
 from daphne.panel.origins import cut_after
 from daphne.panel.wall_clock import WallHistory, wall_train
 from daphne.task.folds import Fold
@@ -27,17 +28,29 @@ TAIL_BYTES = 192 << 20
 PREFIX_PANELS = 4  # large data gets room for this many copies of itself instead
 
 
+class Fit(NamedTuple):
+    """A fitted method, and the training rows as it left them. Fits with equal `content` share later fits."""
+
+    method: Any
+    train: Any
+    content: Hashable
+    seconds: float = 0.0
+
+
 @dataclass(frozen=True)
 class Node:
     """The output of a prefix. Prefixes with equal `content` share all later work."""
 
-    train: Any
+    fit: Fit
     history: Any
+    history_content: Hashable
     origins: Ints
-    content: Hashable
     work: float
-    step: Method | None = None
     seconds: float = 0.0
+
+    @property
+    def content(self) -> Hashable:
+        return self.fit.content, self.history_content
 
 
 class Job:
@@ -45,6 +58,10 @@ class Job:
         self.panel, self.folds, self.methods = panel, tuple(folds), tuple(methods)
         self._prefixes = ByteCache(max(PREFIX_BYTES, PREFIX_PANELS * array_bytes(vars(panel))))
         self._tails = ByteCache(TAIL_BYTES)
+        # A cached node of each step's fit, for a prefix that differs from it only in its history.
+        self._fitted: weakref.WeakValueDictionary[Hashable, Node] = weakref.WeakValueDictionary()
+        self._series = {index for index, method in enumerate(self.methods) if isinstance(method, SeriesStep)}
+        self._audited = {index for index, method in enumerate(self.methods) if _may_look_ahead(method)}
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -58,11 +75,11 @@ class Job:
             return Outcome(error=f"{type(error).__name__}: {error}")
 
     def _run(self, unit: Unit) -> Outcome:
-        split = sum(isinstance(self.methods[index], SeriesStep) for index in unit.chain)
+        split = sum(map(self._series.__contains__, unit.chain))
         root, wall = self._root(unit.fold)
         path = self._walk(root, unit.chain[:split])
         # Tables are large and forecasts small, so what follows the series steps is remembered apart.
-        audited = any(_may_look_ahead(self.methods[index]) for index in unit.chain)
+        audited = not self._audited.isdisjoint(unit.chain)
         keep = unit.keep or audited
         key = (path[-1].content, unit.chain[split:], keep)
         if (tail := self._tails.get(key)) is None:
@@ -72,7 +89,7 @@ class Job:
         forecast = _inverse(path, tail.forecast)
         if not all(np.isfinite(values).all() for values in forecast.arrays().values()):
             raise ValueError("the forecast holds NaN or infinite values")
-        fits = (*(node.step for node in path[1:] if node.step), *(tail.fitted or ()))
+        fits = (*(node.fit.method for node in path[1:]), *(tail.fitted or ()))
         chain = Chain(tuple(map(self._unscaled, unit.chain, fits)) if keep else ())
         if audited:
             _require_causal(chain, root, forecast.point)
@@ -89,8 +106,8 @@ class Job:
             train, history, origins = self.folds[fold].views(self.panel)
             train, wall = wall_train(train), WallHistory.of(history, origins)
             _freeze(train, wall.history)
-            content = fold, _digests(train, wall.history, None)
-            root = Node(train, wall.history, wall.origins, content, self.folds[fold].work), wall
+            fit, content = Fit(None, train, _root_content(fold, train)), _root_content(fold, wall.history)
+            root = Node(fit, wall.history, content, wall.origins, self.folds[fold].work), wall
             self._prefixes.put(fold, root, array_bytes([vars(train), vars(wall.history)]))
         return root
 
@@ -102,32 +119,45 @@ class Job:
         return path
 
     def _extend(self, parent: Node, index: int) -> Node:
-        began, key = time.process_time(), (parent.content, index)
-        step: Any = self.methods[index].scaled(parent.work)
-        train = step.fit_transform(parent.train)
-        history: Any = transform_step(step, parent.history, parent.origins)
-        seconds = time.process_time() - began
-        _freeze(train, history)
-        content: Hashable = key
-        if isinstance(step, SeriesStep):
-            if train.y.shape != parent.train.y.shape or history.y.shape != parent.history.y.shape:
-                raise ValueError(f"{step!r} must keep every row")
-            content = (parent.content[0], _digests(train, history, parent))  # type: ignore[index]
-        node = Node(train, history, parent.origins, content, parent.work, step, seconds)
+        key, fit_key = (parent.content, index), (parent.fit.content, index)
+        twin = self._fitted.get(fit_key)
+        fit = twin.fit if twin else self._fit_step(parent, index)
+        began = time.process_time()
+        history: Any = transform_step(fit.method, parent.history, parent.origins)
+        seconds = fit.seconds + time.process_time() - began
+        content = _seal(fit.method, index, history, parent.history, parent.history_content)
+        self._fitted[fit_key] = node = Node(fit, history, content, parent.origins, parent.work, seconds)
         # Arrays that it shares are counted again, as it keeps them alive when its parent is gone.
-        self._prefixes.put(key, node, array_bytes([_own(train), _own(history), step.state()]))
+        self._prefixes.put(key, node, array_bytes([_own(fit.train), _own(history), fit.method.state()]))
         return node
+
+    def _fit_step(self, parent: Node, index: int) -> Fit:
+        began = time.process_time()
+        step: Any = self.methods[index].scaled(parent.work)
+        train = step.fit_transform(parent.fit.train)
+        seconds = time.process_time() - began
+        return Fit(step, train, _seal(step, index, train, parent.fit.train, parent.fit.content), seconds)
+
+    def _fit_forecaster(self, parent: Node, index: int) -> Fit:
+        key = (parent.fit.content, index)
+        if (fit := self._tails.get(key)) is None:
+            began = time.process_time()
+            forecaster: Any = self.methods[index].scaled(parent.work)
+            forecaster.fit(parent.fit.train)
+            fit = Fit(forecaster, None, key, time.process_time() - began)
+            # Another library's fitted object has no known size.
+            if is_built_in(forecaster):
+                self._tails.put(key, fit, array_bytes(forecaster.state()))
+        return fit
 
     def _finish(self, start: Node, methods: Sequence[int], keep: bool) -> Outcome:
         path = self._walk(start, methods[:-1])
+        fit = self._fit_forecaster(path[-1], methods[-1])
         began = time.process_time()
-        forecaster: Any = self.methods[methods[-1]].scaled(start.work)
-        forecaster.fit(path[-1].train)
-        forecast = _inverse(path, predict_final(forecaster, path[-1].history, start.origins))
-        seconds = (*(node.seconds for node in path[1:]), time.process_time() - began)
-        return Outcome(
-            forecast, (*(node.step for node in path[1:]), forecaster) if keep else None, None, seconds
-        )
+        forecast = _inverse(path, predict_final(fit.method, path[-1].history, start.origins))
+        seconds = (*(node.seconds for node in path[1:]), fit.seconds + time.process_time() - began)
+        fitted = (*(node.fit.method for node in path[1:]), fit.method)
+        return Outcome(forecast, fitted if keep else None, None, seconds)
 
 
 def _may_look_ahead(method: Method) -> bool:
@@ -147,7 +177,11 @@ def _require_causal(chain: Chain, root: Node, forecast: Floats) -> None:
 
 def _inverse(path: list[Node], forecast: Forecast) -> Forecast:
     # Most steps have nothing to undo, and a study passes by them half a million times.
-    undone = [(node.step, parent.history) for parent, node in pairwise(path) if _restores(type(node.step))]
+    undone = [
+        (node.fit.method, parent.history)
+        for parent, node in pairwise(path)
+        if _restores(type(node.fit.method))
+    ]
     if not undone:
         return forecast
     steps, inputs = zip(*undone, strict=True)
@@ -173,20 +207,25 @@ def _freeze(*outputs: Any) -> None:
 FIELDS = ("y", "observed", "past", "labels", "known", "static", "weights", "period", "clock", "context")
 
 
-def _digests(train: Panel, history: Panel, parent: Node | None) -> tuple[bytes, ...]:
-    """One digest per field, hashing only those that a step has replaced."""
-    digests = []
+def _root_content(fold: int, panel: Panel) -> Hashable:
+    """Steps seldom replace the other fields, and more seldom by equal values."""
+    return fold, *(_digest(getattr(panel, name)) if name in ("y", "past") else b"" for name in FIELDS)
+
+
+def _seal(step: Method, index: int, output: Any, given: Any, given_content: Any) -> Hashable:
+    """Freeze a step's output and name its content: a table by its route, and series by their values."""
+    _freeze(output)
+    if not isinstance(step, SeriesStep):
+        return given_content, index
+    if output.y.shape != given.y.shape:
+        raise ValueError(f"{step!r} must keep every row")
+    fold, *digests = given_content
     for place, name in enumerate(FIELDS):
-        values = getattr(train, name), getattr(history, name)
-        if parent is None and name not in ("y", "past"):
-            digests.append(b"")
-        elif (
-            parent and values[0] is getattr(parent.train, name) and values[1] is getattr(parent.history, name)
-        ):
-            digests.append(parent.content[1][place])  # type: ignore[index]
-        else:
-            digest = hashlib.sha256()
-            for value in values:
-                digest.update(repr(value).encode() if name == "context" else np.ascontiguousarray(value).data)
-            digests.append(digest.digest())
-    return tuple(digests)
+        if (value := getattr(output, name)) is not getattr(given, name):
+            digests[place] = _digest(value)
+    return fold, *digests
+
+
+def _digest(field: Any) -> bytes:
+    data = repr(field).encode() if isinstance(field, Context) else np.ascontiguousarray(field).data
+    return hashlib.sha256(data).digest()

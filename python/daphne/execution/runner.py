@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from daphne.arguments import whole_number
 from daphne.errors import DataError
+from daphne.execution.backlog import LONG_BACKLOG
 from daphne.execution.executor import Executor, Inline, Outcome, Unit
 from daphne.execution.job import Job
 from daphne.execution.processes import Processes
@@ -70,13 +71,12 @@ class Runner:
 
     def _bundles(self, units: list[Unit], hurried: bool) -> list[list[Unit]]:
         methods = self.job.methods
-        costs = {unit: sum(methods[index].cost for index in unit.chain) for unit in units}
+        cost_of = [method.cost for method in methods].__getitem__
+        shapes_table = [isinstance(method, SeriesStep | Tabulator) for method in methods].__getitem__
+        costs = {unit: sum(map(cost_of, unit.chain)) for unit in units}
         by_table: dict[tuple[tuple[int, ...], int], list[Unit]] = defaultdict(list)
         for unit in sorted(units):
-            shared = tuple(
-                index for index in unit.chain if isinstance(methods[index], SeriesStep | Tabulator)
-            )
-            by_table[shared, unit.fold].append(unit)
+            by_table[tuple(filter(shapes_table, unit.chain)), unit.fold].append(unit)
         # No bundle may be so dear that the other workers wait for it.
         most = sum(costs.values()) / (3 * self.executor.workers)
         placed: dict[tuple[tuple[int, ...], int, int], list[Unit]] = defaultdict(list)
@@ -90,7 +90,7 @@ class Runner:
         # In this order prefixes are shared, and a chain's folds end together.
         bundles = [placed[key] for key in sorted(placed)]
         # Dearest first keeps all workers busy to the end; cheapest first has a chain ready if time is short.
-        if len(bundles) < 20 * self.executor.workers:
+        if len(bundles) < min(20 * self.executor.workers, LONG_BACKLOG):
             bundles.sort(key=lambda bundle: sum(map(costs.__getitem__, bundle)), reverse=not hurried)
         return bundles
 
