@@ -191,8 +191,9 @@ def meter(resets, rows=ROWS):
 def test_a_meter_counts_on_from_its_last_reading(resets):
     data = meter(resets)
     result = quick(
-        data[:TRAINED], space=daphne.Space({"meter": ["increments", "none"], "forecaster": ["ets"]})
+        data[:TRAINED], space=daphne.Space({"totals": ["none", "increments"], "forecaster": ["ets"]})
     )
+    assert result.leaderboard.totals.tolist() == ["increments"]
     assert result.faults.kind.tolist() == ["reset"] * (len(resets) - 1)
     assert result.holdout.mae["model"] < 5
     with pytest.warns(daphne.DaphneWarning, match="a reset of the meter"):

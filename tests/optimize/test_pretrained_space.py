@@ -8,6 +8,7 @@ import pytest
 
 import daphne
 from daphne.methods.local import pretrained
+from daphne.spaces.space import resolve_space
 from daphne.training import partner
 from series import frame, quick, seasonal
 
@@ -56,6 +57,15 @@ def test_the_network_gets_half_the_weight_and_few_batched_origins(network, tmp_p
     assert sum(network.batches) <= 42
     result.report(tmp_path / "report.html")
     assert "chronos2" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_network_gets_no_filled_gaps(network):
+    fills = [each for each in resolve_space("default").steps["fill"] if each.name != "none"]
+    data = DATA.assign(y=DATA.y.mask(DATA.index.isin(range(100, 110))), x=seasonal(300, seed=1))
+    for fill in fills:
+        space = daphne.Space({"fill": [fill], "forecaster": ["naive", daphne.methods.Chronos2(share=0.5)]})
+        chains = quick(data, space=space).model.members.chain.tolist()
+        assert chains == [f"{fill} > naive", "chronos2(share=0.5)"]
 
 
 def test_a_missing_extra_is_named_before_the_search(monkeypatch):

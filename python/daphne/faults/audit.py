@@ -55,8 +55,11 @@ class Audit:
     repairs: bool = True  # false under `repair=False`, and for a model of format 1, which only warns
 
     @classmethod
-    def learn(cls, panel: Panel, seasons: tuple[int, ...], learned_to: Ints) -> Audit:
-        """Learn from each series' rows up to its period `learned_to`. The unit is that of its last rows."""
+    def learn(cls, panel: Panel, seasons: tuple[int, ...], learned_to: Ints, *, blind: bool = False) -> Audit:
+        """Learn from each series' rows up to its period `learned_to`.
+
+        The unit is that of its last rows, or if `blind` that of the last ones that are learned from.
+        """
         context, learned = panel.context, panel.period <= learned_to[panel.series]
         numeric = [at for at, column in enumerate(context.known) if column.categories is None]
         known = tuple(at for at in numeric if is_continuous(panel.known[learned, at]))
@@ -67,17 +70,16 @@ class Audit:
         plain = np.zeros(panel.rows, dtype=np.uint8)
         for at, values in enumerate(columns):
             settings = audit.settings(context, at)
-            audit.anchors[:, at] = panel.period[starts + _core.lasting_units(values, starts, ends, settings)]
-            norms = _core.learn_norms(values, plain, starts, stops, settings)
+            anchors = _core.lasting_units(values, starts, stops if blind else ends, settings)
+            audit.anchors[:, at] = panel.period[starts + anchors]
+            audit._learn_column(at, values, plain, starts, stops, settings)
+            # Sizes, such as a cap, must be learned in the unit in which they will be used.
+            converted, factors = audit._in_one_unit(at, values, starts, ends, anchors, settings)
+            if (is_other := factors[np.maximum(stops - 1, starts)] != 1).any():
+                values = np.where(is_other[panel.series], converted, values)
+                audit._learn_column(at, values, plain, starts, stops, settings)
             if at == 0:
-                kinds = _core.audit_series(values, plain, starts, stops, stops - starts, norms, settings)[0]
-                audit = replace(audit, excuses=learn_excuses(panel, learned, kinds))
-                if audit.excuses:
-                    norms = _core.learn_norms(values, excused(panel, audit.excuses), starts, stops, settings)
-            audit.norms[:, at] = norms.reshape(-1, len(NORMS))
-            if at == 0:
-                judge = partial(audit._judge_target, panel, stops)
-                audit.norms[:, 0, NORMS.index("high")] *= spike_leeway(panel, learned, kinds, judge)
+                audit = audit._with_habits(panel.replace(y=values), learned, stops)
         outages = np.fmax.reduce(audit.norms[..., NORMS.index("outage")], axis=0, initial=0)
         return replace(audit, outages=outages, ranges=known_ranges(panel))
 
@@ -116,15 +118,18 @@ class Audit:
         familiar = min(int(MEMORY_YEARS * year), MEMORY_WINDOWS * self.window(context))
         return max(MEMORY_SEASONS * max(self.seasons, default=1) + MEMORY_ROWS, familiar)
 
+    def lookback(self, context: Context) -> int:
+        """How far back it looks from a row in a run of faults, with as much again to settle in."""
+        return 2 * self.memory(context) + max(self._patience(context, at) for at in range(len(self.outages)))
+
     def settings(self, context: Context, column: int, *, estimates_all: bool = False) -> Settings:
         seconds = context.period_seconds or np.inf
         short = min(self.seasons, default=1)
         long = max((season for season in self.seasons if season % short == 0), default=1)
         odd = max((season for season in self.seasons if season % short), default=1)
         estimated = MAX_SERIES_ROWS if estimates_all or column else ESTIMATED_ROWS
-        window = self.window(context)
-        patience = max(PATIENT_ROWS, 2 * window, PATIENT_SECONDS / seconds, 2 * self.outages[column])
-        return [short, long, odd], estimated, window, YEAR_SECONDS / seconds, int(patience), column == 0
+        window, patience = self.window(context), self._patience(context, column)
+        return [short, long, odd], estimated, window, YEAR_SECONDS / seconds, patience, column == 0
 
     def run(self, panel: Panel, learned_to: Ints, *, estimates_all: bool = False) -> Findings:
         """Audit each series up to its last origin.
@@ -165,6 +170,48 @@ class Audit:
         """No findings, for data that is taken as it is."""
         kinds = np.zeros((panel.rows, self.anchors.shape[1]), dtype=np.uint8)
         return Findings(panel, panel, self.known, kinds, {}, np.full(panel.rows, SETTLED))
+
+    def has_hindsight_of_units(self, findings: Findings, cuts: Ints) -> bool:
+        """Whether each series' first `cuts` rows would be in other units, if no rows came after them."""
+        panel, starts = findings.raw, findings.raw.offsets[:-1]
+        is_before = panel.position < cuts[panel.series]
+        for at, values in enumerate(_columns(panel, self.known)):
+            settings = self.settings(panel.context, at)
+            anchors = _core.lasting_units(values, starts, starts + cuts, settings)
+            factors = self._in_one_unit(at, values, starts, starts + cuts, anchors, settings)[1]
+            if ((factors != findings.rescaled.get(at, 1.0)) & is_before).any():
+                return True
+        return False
+
+    def _patience(self, context: Context, column: int) -> int:
+        by_time = PATIENT_SECONDS / (context.period_seconds or np.inf)
+        return int(max(PATIENT_ROWS, 2 * self.window(context), by_time, 2 * self.outages[column]))
+
+    def _learn_column(
+        self, column: int, values: Floats, excuses: Ints, starts: Ints, stops: Ints, settings: Settings
+    ) -> None:
+        norms = _core.learn_norms(values, excuses, starts, stops, settings)
+        self.norms[:, column] = norms.reshape(-1, len(NORMS))
+
+    def _in_one_unit(
+        self, column: int, values: Floats, starts: Ints, stops: Ints, anchors: Ints, settings: Settings
+    ) -> Sequence[Floats]:
+        """The values in the unit of the positions `anchors`, with no other repair, and their factors."""
+        norms, plain = self.norms[:, column].copy(), np.zeros(len(values), dtype=np.uint8)
+        norms[:, NORMS.index("noise")] = np.nan
+        return _core.audit_series(values, plain, starts, stops, anchors, norms.ravel(), settings)[1:3]
+
+    def _with_habits(self, panel: Panel, learned: Bools, stops: Ints) -> Audit:
+        """With the extremes of the target excused that have a cause or keep coming."""
+        everyone = np.ones(len(panel.ids), dtype=bool)
+        kinds = self._judge_target(panel, stops, everyone, np.ones(len(everyone)))[0]
+        audit = replace(self, excuses=learn_excuses(panel, learned, kinds))
+        if audit.excuses:
+            given = panel.y, excused(panel, audit.excuses), panel.offsets[:-1], stops
+            audit._learn_column(0, *given, self.settings(panel.context, 0))
+        judge = partial(audit._judge_target, panel, stops)
+        audit.norms[:, 0, NORMS.index("high")] *= spike_leeway(panel, learned, kinds, judge)
+        return audit
 
     def _judge_target(self, panel: Panel, stops: Ints, chosen: Bools, leeway: Floats) -> Sequence[np.ndarray]:
         """The verdicts on the `chosen` series up to their `stops`, with wider limits for spikes."""

@@ -23,16 +23,22 @@ class AsKnown(NamedTuple):
     unit_unknown: Bools  # the rows at which a change of unit had come, but was not yet recognised
 
 
-def as_known(audit: Audit, findings: Findings, cuts: Ints) -> AsKnown:
-    """`cuts` has each series' number of rows before the holdout."""
+def as_known(audit: Audit, findings: Findings, cuts: Ints, *, blind: bool = False) -> AsKnown:
+    """`cuts` has each series' number of rows before the holdout.
+
+    If `blind`, those rows do not even take their unit from later ones.
+    """
     raw, rows = findings.raw, np.arange(findings.raw.rows)
     learned_to = raw.period[raw.offsets[:-1]] + cuts - 1
     # A unit is only a choice of scale, so all rows stay in one.
     scaled = audit.run(_in_one_unit(findings), learned_to) if findings.rescaled else findings
-    searched = _at_cut(audit, scaled, learned_to, cuts)
+    searched = _at_cut(audit, findings if blind else scaled, learned_to, cuts)
     later = replace(scaled, repaired=searched.repaired)
     panel = as_first_seen(audit, later, learned_to, raw.position >= cuts[raw.series])
-    return AsKnown(panel, searched, scaled.is_settled(rows) & ~findings.is_settled(rows))
+    unit_unknown = scaled.is_settled(rows) & ~findings.is_settled(rows)
+    if blind:
+        unit_unknown &= raw.position >= cuts[raw.series] - 1
+    return AsKnown(panel, searched, unit_unknown)
 
 
 def _at_cut(audit: Audit, findings: Findings, learned_to: Ints, cuts: Ints) -> Findings:

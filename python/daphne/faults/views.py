@@ -44,20 +44,32 @@ def views(
         _restore_known_ahead(copies, findings, origins[places])
         yield View(follow_levels(audit, copies), last_origins(copies), places)
 
+    for then, its_ends, rows, places in _audited_anew(audit, findings, learned_to, origins, raw.rows):
+        for view in views(audit, then, its_ends, rows, memory):
+            yield view._replace(places=places[view.places])
+
+
+def _audited_anew(
+    audit: Audit, findings: Findings, learned_to: Ints, origins: Ints, lookback: int
+) -> Iterator[tuple[Findings, Ints, Ints, Ints]]:
+    """Audits of copies that end sooner, for the unsettled `origins`, and hold `lookback` rows before them.
+
+    With each come its `learned_to`, the origins' rows in it, and which of `origins` they are.
+    """
+    raw, waiting = findings.raw, np.flatnonzero(~findings.is_settled(origins))
     # Origins that wait for the same row see the same past.
-    waiting = np.flatnonzero(~is_settled)
     keys = np.column_stack([raw.series[origins[waiting]], findings.until[origins[waiting]]])
-    distinct, group = np.unique(keys, axis=0, return_inverse=True)
-    lasts = np.zeros(len(distinct), dtype=np.int64)
+    _, earliest, group = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    firsts = origins[waiting[earliest]]
+    lasts, firsts = firsts.copy(), firsts - np.minimum(raw.position[firsts], lookback)
     np.maximum.at(lasts, group, origins[waiting])
-    for groups in _batches(np.arange(len(lasts)), raw.position[lasts]):
-        copies = copies_of(raw, lasts[groups] - raw.position[lasts[groups]], lasts[groups])
+    for groups in _batches(np.arange(len(lasts)), lasts - firsts):
+        copies = copies_of(raw, firsts[groups], lasts[groups])
         members = np.flatnonzero((group >= groups[0]) & (group <= groups[-1]))
         members = members[np.argsort(group[members], kind="stable")]
-        rows = copies.offsets[group[members] - groups[0]] + raw.position[origins[waiting[members]]]
+        rows = copies.offsets[group[members] - groups[0]] + origins[waiting[members]] - firsts[group[members]]
         its_ends = learned_to[raw.series[lasts[groups]]]
-        for view in views(audit, audit.run(copies, its_ends), its_ends, rows, memory):
-            yield view._replace(places=waiting[members[view.places]])
+        yield audit.run(copies, its_ends), its_ends, rows, waiting[members]
 
 
 def joint_views(
@@ -86,9 +98,16 @@ def as_first_seen(audit: Audit, findings: Findings, learned_to: Ints, among: Boo
     if not len(rows := rows[~findings.is_settled(rows)]):
         return panel
     fields = {name: getattr(panel, name).copy() for name in REPAIRED_FIELDS}
-    for view in views(audit, findings, learned_to, rows, memory=1):
-        for name, values in fields.items():
-            values[rows[view.places]] = getattr(view.panel, name)[view.origins]
+    # Whole copies would take time with the square of a series' length. A unit, though, is told from far back.
+    lookback = panel.rows if findings.rescaled else audit.lookback(panel.context)
+
+    def enter(later: Findings, ends: Ints, origins: Ints, targets: Ints) -> None:
+        for then, its_ends, own, places in _audited_anew(audit, later, ends, origins, lookback):
+            for name, values in fields.items():
+                values[targets[places]] = getattr(then.repaired, name)[own]
+            enter(then, its_ends, own, targets[places])
+
+    enter(findings, learned_to, rows, rows)
     return panel.replace(**fields)
 
 

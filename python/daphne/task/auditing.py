@@ -20,15 +20,17 @@ MOST_SLUMP = 0.9  # of the validation rows, or of the holdout's
 LEAST_CYCLES = 3  # of a calendar's longer cycle, for the audit to expect it
 
 
-def audit_panel(dataset: Dataset, panel: Panel, question: Question) -> tuple[Audit, Findings]:
-    """What is normal is learned from the rows before the holdout."""
+def audit_panel(
+    dataset: Dataset, panel: Panel, question: Question, *, blind: bool = False
+) -> tuple[Audit, Findings]:
+    """What is normal is learned from the rows before the holdout, and if `blind` the unit too."""
     cycles = dataset.schema.calendar.cycles
     timeline = Timeline(panel, cycles)
     cut = timeline.holdout(question.holdout).cut
     seen = timeline.before(cut)
     learned_to = panel.period[panel.offsets[:-1]] - 1
     learned_to[seen.ids] += seen.lengths
-    audit = Audit.learn(panel, _seasons(question, seen, cycles, timeline.length), learned_to)
+    audit = Audit.learn(panel, _seasons(question, seen, cycles, timeline.length), learned_to, blind=blind)
     findings = audit.run(panel, learned_to)
     if (slump := findings.kinds[:, 0] == Kind.SLUMP).any():
         # A slump that is all there is to choose the chains by has to serve.
@@ -40,6 +42,14 @@ def audit_panel(dataset: Dataset, panel: Panel, question: Question) -> tuple[Aud
             audit = audit.without_slumps()
             return audit, audit.run(panel, learned_to)
     return audit, findings
+
+
+def needs_blind_search(dataset: Dataset, question: Question, audit: Audit, findings: Findings) -> bool:
+    """Whether the holdout has changed the unit of the rows before it."""
+    if question.bounds and any(np.isfinite(bound or np.inf) for bound in question.bounds):
+        return False  # these state the unit themselves
+    timeline = Timeline(findings.repaired, dataset.schema.calendar.cycles)
+    return audit.has_hindsight_of_units(findings, timeline.positions(timeline.holdout(question.holdout).cut))
 
 
 def unaudited(panel: Panel) -> tuple[Audit, Findings]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,18 +19,26 @@ from daphne.faults.hindsight import as_known
 from daphne.faults.stretches import fault_notes
 from daphne.methods.features.covariate_choice import MAX_COVARIATES
 from daphne.methods.features.signal_context import is_angle
+from daphne.methods.forecast import Forecast
 from daphne.panel import Panel
-from daphne.panel.durations import DAY_SECONDS
+from daphne.panel.durations import DAY_SECONDS, YEAR_SECONDS
 from daphne.panel.origins import count_so_far
 from daphne.serving.distribution.bands import Limits
-from daphne.task.auditing import audit_panel, holdout_part, left_out_notes, unaudited, validation_part
+from daphne.task.auditing import (
+    audit_panel,
+    holdout_part,
+    left_out_notes,
+    needs_blind_search,
+    unaudited,
+    validation_part,
+)
 from daphne.task.effort import EFFORTS
 from daphne.task.folds import Fold, Timeline, require_rows
 from daphne.task.intermittence import intermittent_series, is_intermittent
 from daphne.task.levels import spelled_levels
 from daphne.task.metrics import Metric, Truth, resolve_metric, root_scales, series_scales
 from daphne.task.question import Bounds, Question, checked_bounds
-from daphne.task.seasons import find_seasons, possible_season
+from daphne.task.seasons import LEAST_CYCLES, find_seasons, possible_season
 from daphne.task.splitters import RollingOrigin, Window
 
 if TYPE_CHECKING:
@@ -38,6 +47,7 @@ if TYPE_CHECKING:
 
 WANTED_OBSERVATIONS = (12, 24)
 FEWEST_OBSERVATIONS = 2
+TELLING_SHARE = 0.25  # of a cycle; a shorter horizon loses little by missing its season
 
 
 @dataclass(frozen=True)
@@ -57,6 +67,29 @@ class Task:
     search_bounds: tuple[float, float]  # inferred without the holdout
     bounds: tuple[float, float]
     notes: tuple[str, ...]
+    # Where the holdout changes the unit: the task in the unit that the rows before it end in.
+    blind: Task | None = None
+
+    @property
+    def for_search(self) -> Task:
+        """The task that ranks the chains. Nothing in the holdout has touched its validation folds."""
+        return self.blind or self
+
+    @property
+    def folds_for_search(self) -> tuple[Fold, ...]:
+        """The folds to run on the panel of `for_search`, of which the last two are in this task's unit."""
+        if self.blind is None:
+            return self.folds
+        later = (replace(fold, revised=fold.revised or self.panel) for fold in (self.holdout, self.final))
+        return (*self.blind.validation, *later)
+
+    def in_own_unit(self, forecasts: dict[int, Forecast]) -> dict[int, Forecast]:
+        """The search's forecasts, by validation fold, in this task's unit."""
+        ratios = _unit_ratios(self.findings, self.for_search.findings)
+        return {
+            fold: forecast.map(partial(np.multiply, ratios[self.validation[fold].origins, None]))
+            for fold, forecast in forecasts.items()
+        }
 
     @property
     def folds(self) -> tuple[Fold, ...]:
@@ -111,10 +144,30 @@ def pose(dataset: Dataset, question: Question, *, hold_out: bool = True, step: i
     )
     panel = panel_of(dataset, context, last=MAX_SERIES_ROWS)
     # A study compares the paper's own cleaning steps, so it gets the data as it is.
-    audit, findings = (
-        audit_panel(dataset, panel, question) if hold_out and question.repair else unaudited(panel)
-    )
-    panel = findings.repaired
+    is_audited = hold_out and question.repair
+    audit, findings = audit_panel(dataset, panel, question) if is_audited else unaudited(panel)
+    lay_out, blind = partial(_lay_out, dataset, question, hold_out=hold_out, step=step), None
+    if is_audited and needs_blind_search(dataset, question, audit, findings):
+        blind = lay_out(*audit_panel(dataset, panel, question, blind=True), is_blind=True)
+    task = lay_out(audit, findings, blind=blind)
+    for text in (warnings := _shortness_warnings(task)):
+        warn(text)
+    return replace(task, notes=(*task.notes, *warnings))
+
+
+def _lay_out(
+    dataset: Dataset,
+    question: Question,
+    audit: Audit,
+    findings: Findings,
+    *,
+    hold_out: bool,
+    step: int | None,
+    is_blind: bool = False,
+    blind: Task | None = None,
+) -> Task:
+    """Given a `blind` task, this one takes over what that has inferred, and its validation folds."""
+    panel, calendar = findings.repaired, dataset.schema.calendar
     timeline = Timeline(panel, calendar.cycles)
     if question.hierarchy:
         question = replace(question, hierarchy=spelled_levels(question.hierarchy, dataset, timeline.shared))
@@ -122,12 +175,13 @@ def pose(dataset: Dataset, question: Question, *, hold_out: bool = True, step: i
     held = timeline.holdout(question.holdout)._replace(step=step)
     if not hold_out:
         held = Window(timeline.length, timeline.length - 2, timeline.length)
-    known = as_known(audit, findings, timeline.positions(held.cut))
+    known = as_known(audit, findings, timeline.positions(held.cut), blind=is_blind)
     timeline.panel = panel = known.panel
     seen = timeline.before(held.cut)
-    seasons, season_notes = _seasons(question, seen, calendar.cycles, timeline.length)
+    searched = blind.searched if blind else seen
+    seasons, season_notes = _seasons(question, searched, calendar.cycles, timeline.length)
     context = replace(panel.context, seasons=seasons)
-    metric, metric_notes = _metric(question, seen.replace(context=context))
+    metric, metric_notes = _metric(question, searched.replace(context=context))
     context = replace(context, aim="mean" if question.hierarchy else metric.aim)
     panel, seen = panel.replace(context=context), seen.replace(context=context)
     timeline.panel = panel
@@ -140,6 +194,12 @@ def pose(dataset: Dataset, question: Question, *, hold_out: bool = True, step: i
     need = _min_observations(seen, first_cut)
     earlier = (timeline.fold(window, held.cut, need, question.issue_at) for window in windows)
     validation = [validation_part(fold, known) for fold in earlier]
+    if blind:
+        ratios = _unit_ratios(findings, blind.findings)
+        validation = [
+            replace(fold, truth=fold.truth * ratios[fold.origins[:, None] + context.leads])
+            for fold in blind.validation
+        ]
     last = timeline.fold(held, held.cut, need, question.issue_at, findings.faulty_target)
     holdout = holdout_part(last, findings, known)
     revised = None if known.panel is findings.repaired else findings.repaired.replace(context=context)
@@ -168,9 +228,15 @@ def pose(dataset: Dataset, question: Question, *, hold_out: bool = True, step: i
         search_bounds=_bounds(question.bounds, seen.y),
         bounds=_bounds(question.bounds, findings.repaired.y),
         notes=(),
+        blind=blind,
     )
     notes = *dataset.notes, *fault_notes(dataset, findings), *season_notes, *metric_notes
     return replace(task, notes=(*notes, *left_out_notes(last, holdout), *_notes(task, timeline, seen)))
+
+
+def _unit_ratios(findings: Findings, other: Findings) -> Floats:
+    """By row, what takes the target from its unit in `other` to that in `findings`."""
+    return np.broadcast_to(findings.rescaled.get(0, 1.0) / other.rescaled.get(0, 1.0), findings.raw.rows)
 
 
 def _seasons(
@@ -219,14 +285,30 @@ def _bounds(given: Bounds | None, y: Floats) -> tuple[float, float]:
     return checked_bounds(given or (None if (y < 0).any() else 0, None))
 
 
-def _notes(task: Task, timeline: Timeline, seen: Panel) -> list[str]:
-    context, question, notes = task.panel.context, task.question, []
+def _shortness_warnings(task: Task) -> list[str]:
+    context, cycles = task.panel.context, task.dataset.schema.calendar.cycles
+    timeline = Timeline(task.panel, cycles)
     if timeline.is_scant:
-        notes.append(
+        return [
             f"{timeline.length} rows are very few for a horizon of {context.horizon}, so the forecast is a "
             "simple one, and its error and bands are rough."
-        )
-        warn(notes[-1])
+        ]
+    year = [round(YEAR_SECONDS / context.period_seconds)] if context.period_seconds else []
+    spanned = (cycle for cycle in (*cycles, *year) if 1 < cycle <= context.reach / TELLING_SHARE)
+    cycle = next((cycle for cycle in spanned if timeline.length < LEAST_CYCLES * cycle), None)
+    if cycle and task.question.season is None:
+        remedy = f", or season={cycle} to repeat the last one" if timeline.length >= cycle else ""
+        return [
+            f"{timeline.length} rows are too few to show a season of {cycle} periods, so the forecast "
+            f"leaves it out. If there is one, give more history{remedy}."
+        ]
+    return []
+
+
+def _notes(task: Task, timeline: Timeline, seen: Panel) -> list[str]:
+    context, question, notes = task.panel.context, task.question, []
+    if task.blind:
+        notes.append("A unit changes in the holdout. The chains were ranked in the unit that came before it.")
     if question.bounds is None and task.bounds[0] == 0:
         notes.append(
             "The target is never negative, so neither are forecasts; bounds=(None, None) lifts that."

@@ -28,6 +28,7 @@ from daphne.training.trials import Candidate
 
 BOTTOM_UP = "bottom-up"
 MAX_SAMPLES = 100  # of errors, and so of the stored factors
+LEAST_ERRORS = 5  # of a node, for a variance of its own; a sum has few where its series have gaps
 LEAST_VARIANCE = 1e-8  # of the largest, for series that were forecast exactly
 
 Covariance = tuple[Floats, Floats]  # variances and factors
@@ -89,7 +90,9 @@ class UpperLevels:
 
     def choose(self, outlook: Outlook, truth: Floats, folds: Sequence[int], bounds: Limits) -> Reconciled:
         """The way to reconcile with the least error on `folds`, over all levels."""
-        shares = tuple(weigh(self.task, self.members, folds).shares.tolist())
+        shares = (1 / len(self.members),) * len(self.members)
+        if any(np.isfinite(self.task.folds[fold].truth).any() for fold in folds):
+            shares = tuple(weigh(self.task, self.members, folds).shares.tolist())
         base = self._base(outlook, folds, shares)
         errors, targets = self._errors(base, outlook, truth, folds)
         # Weights from the earlier errors are judged on the later ones, and the reverse.
@@ -177,12 +180,13 @@ def _ways(groups: Ints) -> dict[str, Callable[[Floats, Ints], Covariance]]:
 
 
 def _variances(errors: Floats, sizes: Floats) -> Floats:
-    """A node with no errors gets the variance that is usual for its size."""
+    """A node with too few errors gets the variance that is usual for its size."""
     counts = np.isfinite(errors).sum(axis=1)
     variances = np.nansum(errors**2, axis=1) / np.maximum(counts, 1)
     if not variances.any():
         return sizes
-    variances = np.where(counts > 0, variances, sizes * np.median((variances / sizes)[counts > 0]))
+    is_known = counts >= min(LEAST_ERRORS, np.median(counts[counts > 0]))
+    variances = np.where(is_known, variances, sizes * np.median((variances / sizes)[is_known]))
     return np.maximum(variances, LEAST_VARIANCE * variances.max() / sizes.max() ** 2)
 
 
@@ -198,7 +202,10 @@ def _mint(errors: Floats, targets: Ints, sizes: Floats) -> Covariance:
 
 def _upper_task(task: Task, groups: Ints) -> Task:
     upper = summed_panel(task.panel, groups)
-    *validation, holdout, final = (_upper_fold(task, fold, upper) for fold in task.folds)
+    searched = _observed_sums(task.panel, groups, upper)
+    actual = _observed_sums(task.final.revised, groups, upper) if task.final.revised else searched
+    validation = [_upper_fold(task, fold, upper, searched) for fold in task.validation]
+    holdout, final = (_upper_fold(task, fold, upper, actual) for fold in (task.holdout, task.final))
     final = replace(final, revised=task.final.revised and summed_panel(task.final.revised, groups))
     seen, count = upper.take(holdout.training_rows(upper)), len(upper.ids)
     # Each level counts the same, however many series it has.
@@ -218,8 +225,19 @@ def _upper_task(task: Task, groups: Ints) -> Task:
     )
 
 
-def _upper_fold(task: Task, fold: Fold, upper: Panel) -> Fold:
-    """The same dates as `fold`, in the rows of the upper series."""
+def _observed_sums(panel: Panel, groups: Ints, upper: Panel) -> Floats:
+    """By row of `upper`, the sums to score on. One that lacks a series is NaN, not filled."""
+    rows = np.flatnonzero(np.arange(panel.rows) <= last_origins(panel)[panel.series])
+    values, series = np.where(panel.observed, panel.y, np.nan)[rows], panel.series[rows]
+    firsts = upper.offsets[:-1] - upper.period[upper.offsets[:-1]]
+    sums = sum(
+        np.bincount(firsts[level][series] + panel.period[rows], values, upper.rows) for level in groups.T
+    )
+    return np.where(upper.observed, sums, np.nan)
+
+
+def _upper_fold(task: Task, fold: Fold, upper: Panel, sums: Floats) -> Fold:
+    """The same dates as `fold`, in the rows of the upper series, scored on `sums`."""
     panel = task.panel
     starts, lengths = upper.period[upper.offsets[:-1]], upper.position[last_origins(upper)] + 1
 
@@ -236,7 +254,7 @@ def _upper_fold(task: Task, fold: Fold, upper: Panel) -> Fold:
     origins = origins[learned[upper.series[origins]] >= task.need]
     is_scored: Bools = np.zeros((len(dates), panel.context.horizon), dtype=bool)
     np.logical_or.at(is_scored, date, np.isfinite(fold.truth))
-    truth = upper.y[origins[:, None] + panel.context.leads]
+    truth = sums[origins[:, None] + panel.context.leads]
     return Fold(
         *cuts, origins, np.where(is_scored[np.searchsorted(dates, upper.period[origins])], truth, np.nan)
     )

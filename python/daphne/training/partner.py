@@ -30,6 +30,7 @@ OWN_WORK: tuple[type, ...] = (
     m.Hold,
     m.SeasonalFill,
     m.CovariateFill,
+    m.ForecastFill,
     m.ClipSpikes,
     m.DropSpikes,
 )

@@ -12,10 +12,11 @@ LEAST_TABLE_ROWS = 8  # for the farthest group of leads, in every fold
 
 def suit(space: Space, task: Task) -> tuple[Space, Task]:
     """The space less the methods that do not apply, and the task with a note if tables are out."""
-    space = space.suited_to(task.searched)
-    if space.steps.get("meter") == (Increments(), Skip()):
-        # A chain that forecasts the readings themselves would be wrecked by the first reset.
-        space = space.remove("meter", Skip)
+    space = space.suited_to(task.for_search.searched)
+    for step, methods in space.steps.items():
+        if {Increments, Skip} <= set(map(type, methods)):
+            # A chain that forecasts a meter's readings themselves would be wrecked by the first reset.
+            space = space.remove(step, Skip)
     step, forecasters = list(space.steps.items())[-1]
     tabular = [method for method in forecasters if isinstance(method, TableForecaster)]
     if not 0 < len(tabular) < len(forecasters) or _fills_a_table(task):
