@@ -1,6 +1,5 @@
 """`daphne.read`: a file as a clean table."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -37,7 +36,7 @@ def read(path: Any, **options: Any) -> pd.DataFrame:
             values = parsed.columns[name]
             columns[name] = _cells(table.columns[name], values.numbers, values.labels)
     frame = pd.DataFrame(columns)
-    frame.attrs[ATTRS_KEY] = {"reading": asdict(table.reading), "notes": table.notes}
+    frame.attrs[ATTRS_KEY] = {"reading": dict(vars(table.reading)), "notes": table.notes}
     return frame
 
 
@@ -45,9 +44,9 @@ def _cells(original: pd.Series, numbers: Any, labels: list[str] | None) -> Any:
     if labels is not None:
         cells = np.array([*labels, None], dtype=object)[np.nan_to_num(numbers, nan=-1).astype(np.intp)]
         return pd.Categorical(cells) if isinstance(original.dtype, pd.CategoricalDtype) else cells
-    if original.dtype == np.int64 and not np.isnan(numbers.sum()):
-        return original.to_numpy()
-    if np.any(numbers[:8] % 1) or np.any(numbers != np.floor(numbers)):
+    if original.dtype == np.int64 and not np.isnan(numbers).any():
+        return original.values
+    if not all(map(float.is_integer, numbers[:8].tolist())) or np.any(numbers != np.floor(numbers)):
         return numbers
     # Codes such as 007 and long identifiers would not survive as numbers.
     if is_text(original) and original.astype(str).str.fullmatch(r"0\d+|\d{16,}").any():

@@ -52,7 +52,7 @@ def gist(label: str) -> str:
 def distinct(column: pd.Series) -> tuple[Ints, list[Any]]:
     """Each row's index into the distinct cells; -1 where it has none."""
     try:
-        codes, cells = pd.factorize(column)
+        codes, cells = pd.factorize(column.array if isinstance(column.dtype, pd.StringDtype) else column)
     except TypeError:  # cells that hold lists
         codes, cells = pd.factorize(column.astype(str))
     return codes, cells.tolist()

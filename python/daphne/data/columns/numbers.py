@@ -114,8 +114,9 @@ def _merge_spellings(table: RawTable, name: str, values: Values) -> Values:
 def read_column(table: RawTable, name: str, *, numeric: bool = False, blanks: Sequence[Any] = ()) -> Values:
     """Numbers where most cells are numbers, or where `numeric` insists; else categories."""
     column = table.columns[name]
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return Values(_finite(table, name, column.to_numpy().astype(float, copy=False)))
+    if isinstance(dtype := column.dtype, np.dtype) and dtype.kind in "biuf":
+        floats = np.asarray(column.values, dtype=float)
+        return Values(_finite(table, name, floats) if dtype.kind == "f" else floats)
     if column.dtype.kind in "biuf":
         return Values(_finite(table, name, column.to_numpy(dtype=float, na_value=np.nan)))
     if not numeric and not is_text(column):

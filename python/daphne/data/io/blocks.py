@@ -69,10 +69,11 @@ def as_table(body: pd.DataFrame, header: Header, options: DataOptions, sep: str 
 
 def _holds(column: pd.Series, name: str) -> Bools:
     """Marks the cells that repeat a column's name."""
-    spellings = [name, int(name)] if name.isdecimal() and len(name) < 16 else [name]
-    return (
-        column.isin(spellings).to_numpy() if column.dtype.kind == "O" else np.zeros(len(column), dtype=bool)
-    )
+    if column.dtype.kind != "O":
+        return np.zeros(len(column), dtype=bool)
+    if column.dtype != object:
+        return np.asarray(column.array == name, dtype=bool)
+    return column.isin([name, int(name)] if name.isdecimal() and len(name) < 16 else [name]).to_numpy()
 
 
 def _words(column: pd.Series) -> Bools:
@@ -82,6 +83,8 @@ def _words(column: pd.Series) -> Bools:
         worded = np.array(
             [isinstance(cell, str) and not cell[:1].isdigit() for cell in column.tolist()], bool
         )
+    elif column.count() and column.min() >= "0" and column.max() < ":":  # every cell starts with a digit
+        return np.zeros(len(column), dtype=bool)
     else:
         worded = ~column.str.match(r"-?\d", na=True).to_numpy(dtype=bool)
     codes, cells = distinct(column[worded])

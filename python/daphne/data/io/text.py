@@ -124,8 +124,10 @@ def _separator(lines: list[str], earlier: str | None) -> str:
         return earlier
     # What the cells hold would only slow the sniffer.
     sample = CELL.sub("x", sample)
-    if not set(sample) & set(SEPARATORS):
+    if not (marks := set(sample) & set(SEPARATORS)):
         return ","  # one column
+    if len(marks) == 1 and len(set(sample.split("\n"))) == 1:
+        return marks.pop()
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
     try:
@@ -176,8 +178,9 @@ def _read_body(encoded: bytes, layout: Layout) -> pd.DataFrame:
 
     def read(width: int, times: list[int]) -> pd.DataFrame:
         types = {at: str for at in range(width) if at not in layout.numbers and at not in times}
+        # Even an empty dict of types makes pandas wrap each column in a Series.
         return pd.read_csv(
-            io.BytesIO(encoded), names=range(width), dtype=types, parse_dates=times, **settings
+            io.BytesIO(encoded), names=range(width), dtype=types or None, parse_dates=times, **settings
         )
 
     try:
