@@ -27,6 +27,9 @@ from daphne.methods.forecast import Forecast
 from daphne.panel import Context, Panel
 
 DEFAULT_TABLE = Lags()
+BLOCK_ROWS = (
+    4096  # of a table are forecast at a time, so that the working copies stay in the processor's cache
+)
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,21 @@ def transform_step(step: Any, data: Any, origins: Ints) -> Panel | Table:
 
 def predict_final(forecaster: Any, data: Any, origins: Ints) -> Forecast:
     """A fitted forecaster's output, in the units of `data`."""
+    if not isinstance(data, Table) or len(data.x) <= BLOCK_ROWS:
+        return _predict_block(forecaster, data, origins)
+    horizon = data.context.horizon
+    size = max(BLOCK_ROWS // horizon, 1)
+    return Forecast.joined(
+        [
+            _predict_block(
+                forecaster, data.take(slice(at * horizon, (at + size) * horizon)), origins[at : at + size]
+            )
+            for at in range(0, len(origins), size)
+        ]
+    )
+
+
+def _predict_block(forecaster: Any, data: Any, origins: Ints) -> Forecast:
     output = forecaster.predict(data) if isinstance(data, Table) else forecaster.forecast(data, origins)
     forecast = output if isinstance(output, Forecast) else Forecast(output)
     return forecast.map(lambda values: np.asarray(values, float).reshape(len(origins), data.context.horizon))

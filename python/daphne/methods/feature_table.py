@@ -46,6 +46,11 @@ class Table:
     def replace(self, **changes: Any) -> Table:
         return replace(self, **changes)
 
+    def take(self, rows: slice) -> Table:
+        return self.replace(
+            **{name: getattr(self, name)[rows] for name in ("x", "y", "weight", "origin", "lead")}
+        )
+
     def columns(self, *, without: str) -> Bools:
         """Marks the columns whose form is not `without`."""
         return np.array([feature.form != without for feature in self.features])

@@ -6,8 +6,9 @@ causes do only together.
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -47,14 +48,23 @@ def explain(state: ModelState, dataset: Dataset) -> Any:
     table = forecasting.predict(state, dataset, POINT)
     dataset = stored_history(state, dataset, state.predictor.memory)
     causes = _causes(state, dataset)
-    usual = {cause: _usual(dataset, cause) for cause in causes if cause.role != "day"}
+    covariates = [cause for cause in causes if cause.role != "day"]
+    # The audit judges each column on its own. Running it for each forecast would square the time.
+    usual = forecasting.whole_panel(state, _as_usual(dataset, covariates)) if covariates else None
+
+    @lru_cache(maxsize=1)
+    def hiding(days: tuple[str, ...]) -> tuple[ModelState, Panel]:
+        blind = _hiding(state, days)
+        return blind, forecasting.whole_panel(blind, dataset)
 
     def without(absent: Sequence[Cause]) -> Floats:
         if not absent:
             return table["yhat"].to_numpy()
+        blind, panel = hiding(tuple(cause.name for cause in absent if cause.role == "day"))
+        if usual:
+            panel = _mixed(panel, usual, {cause.name for cause in absent if cause.role != "day"})
         with warnings.catch_warnings(action="ignore", category=DaphneWarning):
-            forecast = forecasting.predict(_hiding(state, absent), _as_usual(dataset, absent, usual), POINT)
-        return forecast["yhat"].to_numpy()
+            return forecasting.outlook_from(blind, dataset, panel)[0].yhat.ravel()
 
     base = without(causes)
     steps = np.diff([base, *(without(causes[at + 1 :]) for at in range(len(causes)))], axis=0)
@@ -123,20 +133,31 @@ def _usual(dataset: Dataset, cause: Cause) -> Floats:
     return usual.reindex(range(len(dataset.keys))).to_numpy()[series]
 
 
-def _as_usual(dataset: Dataset, absent: Sequence[Cause], usual: dict[Cause, Floats]) -> Dataset:
+def _as_usual(dataset: Dataset, covariates: Sequence[Cause]) -> Dataset:
     """Known covariates are usual from the origin on, and past-only ones throughout."""
     changed = {"known": dataset.known.copy(), "past": dataset.past.copy()}
     ahead = np.zeros(len(dataset.y), dtype=bool)
     ahead[future_rows(dataset.offsets, dataset.lengths)] = True
-    for cause in usual.keys() & set(absent):
-        values = changed[cause.role][:, cause.column]
-        rows = (ahead if cause.role == "known" else ~np.isnan(values)) & ~np.isnan(usual[cause])
-        values[rows] = usual[cause][rows]
+    for cause in covariates:
+        values, usual = changed[cause.role][:, cause.column], _usual(dataset, cause)
+        rows = (ahead if cause.role == "known" else ~np.isnan(values)) & ~np.isnan(usual)
+        values[rows] = usual[rows]
     return replace(dataset, known=changed["known"], past=changed["past"])
 
 
-def _hiding(state: ModelState, absent: Sequence[Cause]) -> ModelState:
-    context, names = state.predictor.context, tuple(cause.name for cause in absent if cause.role == "day")
+def _mixed(given: Panel, usual: Panel, names: Container[str]) -> Panel:
+    """`given`, with the covariates `names` taken from `usual`."""
+    changed = {}
+    for field in ("known", "past", "labels"):
+        # An event's column may have a covariate's name, but comes after it.
+        own = [column.name for column in getattr(given.context, field)]
+        if any(marks := [name in names and own.index(name) == at for at, name in enumerate(own)]):
+            changed[field] = np.where(marks, getattr(usual, field), getattr(given, field))
+    return given.replace(**changed)
+
+
+def _hiding(state: ModelState, names: tuple[str, ...]) -> ModelState:
+    context = state.predictor.context
     if not names or context.named_days is None:
         return state
     context = replace(context, named_days=replace(context.named_days, hidden=names))

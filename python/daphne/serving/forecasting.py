@@ -45,21 +45,15 @@ def look_ahead(state: ModelState, dataset: Dataset, max_age: Any) -> tuple[Outlo
     predictor = state.predictor
     require_future(dataset, predictor.context.reach)
     panel = guarded_panel(state, dataset)
-    origins, whole = last_origins(panel), panel
-    if predictor.hierarchy and dataset.ended:
-        # The sums' past holds the items that have ended. Without them, each successor would look like growth.
-        with warnings.catch_warnings(action="ignore", category=DaphneWarning):
-            whole = guarded_panel(state, join_series([dataset, dataset.ended]))
+    origins = last_origins(panel)
     if len(empty := np.flatnonzero(observed_so_far(panel)[origins] == 0)):
         raise DataError(f"{name_series(dataset, empty)}: no value is observed up to the origin.")
     if max_age is not None:
         _require_fresh(dataset, panel, max_age)
     if not at_time_of_day(panel, state.question.get("issue_at"))[origins].all():
         warn(f"The bands were calibrated for origins at {state.question['issue_at']}, and this one is not.")
-    bounds = _bounds(state, panel, origins)
-    outlook, fell_back = predictor.outlook(whole, origins, bounds, state.trained_to(whole))
-    if launch := launch_of(dataset, outlook.yhat, panel.context):
-        outlook = replace(outlook, yhat=outlook.yhat * launch.live, launch=launch)
+    whole = whole_panel(state, dataset) if predictor.hierarchy and dataset.ended else panel
+    outlook, bounds, fell_back = outlook_from(state, dataset, whole)
     if fell_back.any():
         names = name_series(dataset, np.flatnonzero(fell_back))
         warn(f"{names}: too little recent history, so seasonal naive is used.")
@@ -73,6 +67,25 @@ def look_ahead(state: ModelState, dataset: Dataset, max_age: Any) -> tuple[Outlo
             "inferred. Fit with bounds=(None, None) if it can go below, or bounds=(0, None) if not."
         )
     return outlook, bounds
+
+
+def whole_panel(state: ModelState, dataset: Dataset) -> Panel:
+    """The guarded panel, with no warnings. A hierarchy's ended items follow the dataset's own series."""
+    if state.predictor.hierarchy and dataset.ended:
+        # The sums' past holds the items that have ended. Without them, each successor would look like growth.
+        dataset = join_series([dataset, dataset.ended])
+    with warnings.catch_warnings(action="ignore", category=DaphneWarning):
+        return guarded_panel(state, dataset)
+
+
+def outlook_from(state: ModelState, dataset: Dataset, whole: Panel) -> tuple[Outlook, Limits, Bools]:
+    """The dataset's forecast from its `whole_panel`, its bounds, and which series got the fallback."""
+    origins = last_origins(whole)[: len(dataset.keys)]
+    bounds = _bounds(state, whole, origins)
+    outlook, fell_back = state.predictor.outlook(whole, origins, bounds, state.trained_to(whole))
+    if launch := launch_of(dataset, outlook.yhat, whole.context):
+        outlook = replace(outlook, yhat=outlook.yhat * launch.live, launch=launch)
+    return outlook, bounds, fell_back
 
 
 def forecast_columns(

@@ -36,9 +36,11 @@ def by_shard(data: str) -> Callable[[F], F]:
     """For a method that returns rows for each series of its argument `data`."""
 
     def decorate(method: F) -> F:
+        signature = inspect.signature(method)
+
         @functools.wraps(method)
         def dispatch(model: Any, *positional: Any, **named: Any) -> Any:
-            given = inspect.signature(method).bind(model, *positional, **named).arguments
+            given = signature.bind(model, *positional, **named).arguments
             del given["self"]
             if given.get("by") is not None and not _is_point(given):
                 refuse_if_sharded(model, "by= with bands", "Pass level=() for the totals alone, or fit")

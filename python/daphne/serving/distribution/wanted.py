@@ -84,6 +84,8 @@ class Wanted:
         self, outlook: Outlook, bands: Bands, bounds: Limits, history: Floats | None = None
     ) -> dict[str, Floats]:
         """`history` shows which values the target can take."""
+        if self.is_point:
+            return {"yhat": outlook.yhat.ravel()}
         marginals = bands.marginals(outlook, bounds)
 
         def chance_above(limit: Any) -> Floats:
