@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from daphne.serving.distribution.outlook import Outlook, own_spread
 from daphne.serving.hierarchy.reconciling import BaseForecasts, Hierarchy, blended, upper_origins
 from daphne.serving.hierarchy.summing import summed_panel
 
+NEGLIGIBLE = 1e-20  # of a series' scale
+
 
 @dataclass(frozen=True)
 class Predictor:
@@ -32,7 +35,7 @@ class Predictor:
     need: int
     hierarchy: Hierarchy | None = None
 
-    @property
+    @cached_property
     def _span(self) -> int | None:
         """The rows up to an origin that decide the members' forecasts from it."""
         spans = [chain.memory(self.context) for chain in self.chains]
@@ -131,7 +134,9 @@ def combine(
     weights, shift = blend.mix(panel, origins, forecasts, scales)
     weights, forecasts = weights[:, asked, None], forecasts[:, asked]
     forecasts = np.where(weights > 0, forecasts.clip(*bounds), 0)
-    yhat = ((weights * forecasts).sum(axis=0) + shift[asked, None]).clip(*bounds)
+    yhat = (weights * forecasts).sum(axis=0) + shift[asked, None]
+    # A member with next to no weight would turn a zero into something like -1e-48.
+    yhat = np.where(np.abs(yhat) < NEGLIGIBLE * scales[asked, None], 0.0, yhat).clip(*bounds)
     disagreement = (weights * np.abs(forecasts - yhat)).sum(axis=0)
     return Outlook(panel, origins[asked], yhat, disagreement, scales[asked], spread[asked])
 
