@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from daphne.arguments import keywords, require_known
 from daphne.data.conform import conform
 from daphne.data.wide.output import widen
 from daphne.serving import attribution, backtesting, checking, forecasting, planning, updating
@@ -203,6 +204,7 @@ class Model:
         """
         from daphne.report.writing import write_model_report
 
+        require_known(options, keywords(self.predict, self.report))
         refuse_if_sharded(self, "A model's report")
         write_model_report(
             path, self.state, self.predict, self.explain, (history, future, origin), options, wording

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from daphne import pickling
+from daphne.arguments import keywords, require_known
 from daphne.errors import DataError
 from daphne.execution.executor import Outcome
 from daphne.explain.accuracy import accuracy_table
@@ -17,6 +18,7 @@ from daphne.explain.distances import measure_distances
 from daphne.explain.effects import measure_effects
 from daphne.explain.evidence import Evidence
 from daphne.explain.repairs import has_faults, is_quick, without_repairs
+from daphne.explain.rivals import rival_forecast
 from daphne.faults.stretches import faults_table
 from daphne.methods.chain import Chain
 from daphne.model import Model
@@ -104,7 +106,7 @@ class Result:
             by: Columns to group by instead, or "lead" or "cutoff". `[]` gives one row for everything.
             against: A table or file of other forecasts, which are scored on the same values.
         """
-        return accuracy_table(self._evidence, by, against)
+        return accuracy_table(self._evidence, by, rival_forecast(self._evidence, against))
 
     def plot(self, series: Any = None) -> Any:
         """A plotly figure of the recent history, the holdout's forecasts and the forecast with its bands.
@@ -129,6 +131,7 @@ class Result:
             wording: Rewrites each note. The command line uses it to name its flags.
             **options: Arguments of `Model.predict`, such as `by`, `total`, `future` and `level`.
         """
+        require_known(options, keywords(self.model.predict, self.report))
         if "history" in options or "origin" in options:
             raise DataError(
                 "A result's report is of the data that was searched. For other data, use model.report."

@@ -152,3 +152,10 @@ def test_bad_requests_are_refused_and_write_nothing(result, tmp_path):
         with pytest.raises(daphne.DataError, match=message):
             result.report(tmp_path / name, **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_misspelt_option_is_refused_with_its_spelling(result, tmp_path):
+    for owner in (result, result.model):
+        with pytest.raises(daphne.DataError, match=r"no option 'totals'\. Use total="):
+            owner.report(tmp_path / "plan.xlsx", totals=True)
+    assert not list(tmp_path.iterdir())

@@ -6,10 +6,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from difflib import get_close_matches
 from numbers import Real
 from typing import Any, NamedTuple
 
+from daphne.arguments import require_known
 from daphne.errors import DataError
 
 AGGREGATES = ("mean", "sum", "min", "max", "median", "first", "last", "count")
@@ -88,10 +88,7 @@ class DataOptions:
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> DataOptions:
         """The options from keyword arguments. An unknown one is refused with its likely spelling."""
-        for name in options:
-            if name not in OPTION_NAMES:
-                close = get_close_matches(name, OPTION_NAMES, n=1)
-                raise DataError(f"There is no option {name!r}." + "".join(f" Use {c}=." for c in close))
+        require_known(options, OPTION_NAMES)
         return cls(**{name: value for name, value in options.items() if value is not None})
 
 

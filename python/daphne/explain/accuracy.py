@@ -10,28 +10,26 @@ from daphne.arrays import Floats, Ints
 from daphne.data.columns.raw import listed
 from daphne.data.frames import long_frame
 from daphne.data.grid.anchors import series_times
-from daphne.errors import DataError, warn
+from daphne.errors import DataError
 from daphne.explain.evidence import Evidence, share_of
-from daphne.explain.rivals import CUTOFF, rival_forecast
+from daphne.explain.rivals import CUTOFF
 from daphne.serving.distribution.wanted import Wanted
 
 LEAD = "lead"
 
 
 def accuracy_table(
-    evidence: Evidence, by: str | Sequence[str] | None = None, against: Any = None
+    evidence: Evidence, by: str | Sequence[str] | None = None, rival: Floats | None = None
 ) -> pd.DataFrame:
-    """A row per group. Every value counts once, so a row can be checked against `Result.backtest`."""
+    """A row per group. Every value counts once, so a row can be checked against `Result.backtest`.
+
+    `rival` is from `rival_forecast`. Values that it lacks are left out for all forecasts.
+    """
     truth = evidence.truth
     forecasts = {"": truth.pick(evidence.holdout["yhat"]), "baseline-": truth.pick(evidence.holdout_naive)}
     kept = np.ones(len(truth.y), dtype=bool)
-    if against is not None:
-        forecasts["against-"] = rival_forecast(evidence, against)
-        if not (kept := np.isfinite(forecasts["against-"])).all():
-            warn(
-                f"against= has a forecast for {kept.sum():,} of the holdout's {len(kept):,} values, "
-                "so all forecasts are scored on those alone."
-            )
+    if rival is not None:
+        forecasts["against-"], kept = rival, np.isfinite(rival)
     table, group = _groups(_labels(evidence, by)[kept])
     y = truth.y[kept]
 

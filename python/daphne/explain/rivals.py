@@ -13,18 +13,20 @@ from daphne.data.dataset import Dataset
 from daphne.data.io.loading import load
 from daphne.data.options import DataOptions
 from daphne.data.schema import Schema
-from daphne.errors import DataError
+from daphne.errors import DataError, warn
 from daphne.explain.evidence import Evidence
 from daphne.panel.ragged import locate_rows
 
 CUTOFF = "cutoff"
 
 
-def rival_forecast(evidence: Evidence, against: Any) -> Floats:
-    """Their forecast of each of the holdout's values, or NaN.
+def rival_forecast(evidence: Evidence, against: Any) -> Floats | None:
+    """Their forecast of each of the holdout's values, or NaN. None without `against`.
 
     With a `cutoff` column a forecast meets ours from the same origin, and without one ours at every lead.
     """
+    if against is None:
+        return None
     dataset, panel = evidence.task.dataset, evidence.task.panel
     calendar, width = dataset.schema.calendar, len(dataset.schema.series)
     origins, targets = evidence.rows
@@ -48,6 +50,11 @@ def rival_forecast(evidence: Evidence, against: Any) -> Floats:
         raise DataError(
             f"against= has no forecast for the holdout, which runs from {first} to {last}. "
             "Check its series, its times and any cutoffs, or change holdout=."
+        )
+    if not (kept := np.isfinite(found)).all():
+        warn(
+            f"against= has a forecast for {kept.sum():,} of the holdout's {len(kept):,} values, "
+            "so all forecasts are scored on those alone."
         )
     return found
 

@@ -9,6 +9,7 @@ import pandas as pd
 from daphne.execution.executor import Outcome
 from daphne.explain.accuracy import LEAD, accuracy_table
 from daphne.explain.evidence import Evidence
+from daphne.explain.rivals import rival_forecast
 from daphne.report.columns import describe_data
 from daphne.report.headline import headline, title
 from daphne.report.listings import span_labels
@@ -90,7 +91,8 @@ def model_contents(plan: Plan, state: ModelState, wording: Wording | None) -> Co
 def result_contents(plan: Plan, search: Search, against: Any, wording: Wording | None) -> Contents:
     evidence = search.evidence
     splits: dict[str, Any] = {"overall": [], "group": plan.by or None, "lead": LEAD}
-    accuracy = {name: accuracy_table(evidence, split, against) for name, split in splits.items()}
+    rival = rival_forecast(evidence, against)
+    accuracy = {name: accuracy_table(evidence, split, rival) for name, split in splits.items()}
     overall, summary = accuracy["overall"].iloc[0], summarise(evidence, None, search.unrepaired())
     lead, figures = _outlook(plan)
     figures = [

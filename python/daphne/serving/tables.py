@@ -36,14 +36,22 @@ def backtest_table(
     )
 
 
+def shares_table(state: ModelState) -> pd.DataFrame:
+    """Each chain's weight over all series."""
+    predictor = state.predictor
+    return pd.DataFrame({"chain": list(map(str, predictor.chains)), "weight": predictor.blend.shares})
+
+
 def members_table(state: ModelState) -> pd.DataFrame:
     predictor, history, young = state.predictor, state.history, state.too_young()
-    names = [str(chain) for chain in predictor.chains]
     if not history.schema.series or (predictor.blend.by_series is None and not young.any()):
-        return pd.DataFrame({"chain": names, "weight": predictor.blend.shares})
+        return shares_table(state)
     weights = np.column_stack([predictor.blend.weights(np.arange(len(young))) * ~young[:, None], young])
     series, member = np.nonzero(weights)
-    columns = {"chain": np.array([*names, FALLBACK])[member], "weight": weights[series, member]}
+    columns = {
+        "chain": np.array([*map(str, predictor.chains), FALLBACK])[member],
+        "weight": weights[series, member],
+    }
     # Shops belong to chains, and goods have weights.
     columns = {name + "_" * (name in history.schema.series): values for name, values in columns.items()}
     table = long_frame(history.schema, history.keys, series, history.starts[series], columns)

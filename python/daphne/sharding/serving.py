@@ -14,7 +14,7 @@ from daphne.errors import DataError
 from daphne.panel.ragged import runs
 from daphne.serving import checking, updating
 from daphne.serving.state import ModelState
-from daphne.serving.tables import members_table
+from daphne.serving.tables import members_table, shares_table
 from daphne.sharding import splitting
 from daphne.sharding.crew import Crew
 from daphne.sharding.selections import Future, index_of
@@ -71,9 +71,7 @@ def check(state: ModelState, shards: Shards | None, rows: Any, crew: Crew) -> An
 
 def members(state: ModelState, shards: Shards) -> pd.DataFrame:
     if not state.predictor.blend.tilt:
-        return pd.DataFrame(
-            {"chain": list(map(str, state.predictor.chains)), "weight": state.predictor.blend.shares}
-        )
+        return shares_table(state)
     return gather(lambda state, *_: members_table(state), state, shards, None, None, Crew(None, "inline"))
 
 

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,13 +30,16 @@ class Split:
     def __init__(self, index: PieceIndex, future: Future, origin: Any, crew: Crew) -> None:
         self.index, self.future, self.origin, self.crew = index, future, origin, crew
 
+    @cached_property
+    def sampled(self) -> Ints:
+        return sample_of(self.index.keys, self.index.rows)
+
     def sample(self) -> tuple[Any, Any]:
         """The rows and the future of the sample."""
-        series = sample_of(self.index.keys, self.index.rows)
-        [future] = self.future.split([[self.index.keys[at] for at in series]], launches=False)
+        [future] = self.future.split([[self.index.keys[at] for at in self.sampled]], launches=False)
         if isinstance(future, Deferred):
             [future] = self.crew.run([(lambda table: table, future)], light=True)
-        return self.index.fetch(series, self.crew), future
+        return self.index.fetch(self.sampled, self.crew), future
 
     def shards(self) -> list[tuple[Any, Any]]:
         """The same for each shard, not yet read."""
@@ -63,10 +67,7 @@ def read_or_sample(
     )
     rows, future = split.sample()
     if isinstance(weights := reading.get("weights"), Mapping):
-        sampled = {
-            key if len(key) > 1 else key[0]
-            for key in map(index.keys.__getitem__, sample_of(index.keys, index.rows))
-        }
+        sampled = {key if len(key) > 1 else key[0] for key in map(index.keys.__getitem__, split.sampled)}
         reading = reading | {"weights": {key: weight for key, weight in weights.items() if key in sampled}}
     return build_dataset(rows, **reading | {"future": future}), split
 
