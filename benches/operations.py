@@ -4,6 +4,7 @@ The large input is ten times the small one in its series, rows, columns or horiz
 """
 
 import argparse
+import compileall
 import pickle
 import re
 import subprocess
@@ -132,6 +133,8 @@ def main() -> None:
     parser.add_argument("--cpu", action="store_true", help="this process's CPU time, for a busy machine")
     given, _ = parser.parse_args(), warnings.simplefilter("ignore")
     base = Size(series=given.series)
+    # An installed package has its bytecode, as pandas does here, but an editable one may not.
+    compileall.compile_dir(Path(daphne.__file__).parent, quiet=1)
     # A first pass loads the libraries.
     measure(Size(2, 200), argparse.Namespace(**vars(given) | {"python_only": True, "memory": False}), [])
     specs: list[str] = []

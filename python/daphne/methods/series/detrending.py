@@ -3,7 +3,6 @@
 from typing import ClassVar
 
 import numpy as np
-from numpy.polynomial import polynomial
 
 from daphne import _core
 from daphne.arrays import Floats, Ints
@@ -43,7 +42,7 @@ class PolynomialTrend(SeriesStep, name="polynomial-trend"):
             time, y = train.period[rows], train.y[rows]
             centre, width, degree = time.mean(), max(np.ptp(time), 1), min(self.degree, len(rows) - 1)
             # Fitting differences leaves exact zeros of a constant series.
-            fit = polynomial.polyfit((time - centre) / width, y - y[0], degree)
+            fit = np.polynomial.polynomial.polyfit((time - centre) / width, y - y[0], degree)
             fit[0] += y[0]
             self.curves_[series] = np.r_[centre, width, fit, np.zeros(self.degree - degree)]
         return self.transform(train)
@@ -59,7 +58,7 @@ class PolynomialTrend(SeriesStep, name="polynomial-trend"):
         """Shape (rows, leads): the trend that many periods after each row."""
         curves = panel.per_series(self.ids_, self.curves_)[panel.series[rows]].T[:, :, None]
         time = (panel.period[rows, None] + leads - curves[0]) / curves[1]
-        trend = polynomial.polyval(time, curves[2:], tensor=False)
+        trend = np.polynomial.polynomial.polyval(time, curves[2:], tensor=False)
         new = np.isnan(trend[:, 0])
         if new.any():
             trend[new] = or_else(rolling_mean(panel, panel.y, NEW_SERIES_WINDOW)[rows[new]], 0)[:, None]
