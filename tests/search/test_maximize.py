@@ -38,6 +38,39 @@ def test_a_seed_gives_a_known_sequence():
     assert chains.tolist() == [[32, 38, 35, 1, 49]]
 
 
+@pytest.mark.parametrize(
+    ("searcher", "shape", "memo_hits", "total"),
+    [
+        ("ga", (10,) * 7, 148_123, 1_088_145),
+        ("daphne-ga", (10,) * 7, 201_288, 763_786),
+        ("aco", (10,) * 7, 9_308, 1_236_632),
+        ("daphne-aco", (10,) * 7, 30_639, 1_159_300),
+        ("ga", (20,) * 13, 28_006, 5_097_212),
+        ("daphne-ga", (20,) * 13, 20_247, 2_151_933),
+        ("aco", (20,) * 13, 7_277, 4_830_255),
+        ("daphne-aco", (20,) * 13, 7_406, 3_676_872),
+    ],
+)
+def test_a_seed_gives_the_run_that_the_first_release_did(searcher, shape, memo_hits, total):
+    """A journal resumes by proposing the same chains again. The larger shape misses every fast path."""
+    weights = np.arange(1, len(shape) + 1)
+    run = maximize(
+        lambda chains: (chains @ weights) ** 2 % 1009,
+        shape,
+        batched=True,
+        searcher=searcher,
+        max_evals=40_000,
+    )
+    assert (run.memo_hits, run.chains.sum()) == (memo_hits, total)
+
+
+@pytest.mark.parametrize("size", [256, 257])
+def test_the_chains_hold_every_index(size):
+    chains = maximize(np.zeros(size), searcher="exhaustive").chains
+    assert chains.dtype == np.int64
+    assert chains.tolist() == [[index] for index in range(size)]
+
+
 @every_searcher
 def test_starts_come_first_and_count(searcher):
     starts = [(5, 4, 3, 2), (1, 1, 1, 1), (5, 4, 3, 2), (2, 0, 0, 1)]

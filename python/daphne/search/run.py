@@ -32,13 +32,18 @@ class Run:
     stopped: str | None
     evaluations: int
     memo_hits: int
-    chains: NDArray[np.int64] = field(repr=False)
+    _methods: NDArray[np.integer] = field(repr=False)
     scores: NDArray[np.float64] = field(repr=False)
     _statuses: NDArray[np.uint8] = field(repr=False)
     _probes: NDArray[np.bool_] = field(repr=False)
     _layout: Layout = field(repr=False)
     # Scores that came free from a table, and so are not trials.
     _looked_up: dict[tuple[int, ...], float] = field(repr=False)
+
+    @cached_property
+    def chains(self) -> NDArray[np.int64]:
+        """A row of methods for each trial."""
+        return self._methods.astype(np.int64).reshape(-1, len(self._layout.shape))
 
     @cached_property
     def trials(self) -> pd.DataFrame:

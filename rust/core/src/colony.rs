@@ -1,16 +1,20 @@
 //! The Daphne ant colony and the traditional one: equations 5 to 8.
 
+use daphne_linalg::simd::vectorized;
+
 use crate::dice::{Dice, accumulate};
 use crate::error::{InvalidInput, require};
 use crate::graph::{Edge, Graph};
 use crate::history::{History, Trial};
 use crate::searcher::{Searcher, request_opening};
-use crate::space::Space;
+use crate::space::{Space, unrolled};
 use crate::stopping::{Progress, Stopped, StoppingRules};
 
 const MAX_EDGES: usize = 20_000_000;
 const MAX_ANTS: usize = 100_000;
 const MOST_REPETITIVE: usize = 3;
+/// A graph is crowded if the ants take a step for every this many edges.
+const CROWDED: usize = 2;
 const LEAST_VISIBILITY: f64 = 1e-6;
 
 #[derive(Debug, Clone, Copy)]
@@ -38,21 +42,31 @@ impl Default for ColonySettings {
     }
 }
 
-/// The ways out of one method.
-#[derive(Clone)]
-struct Fork {
-    start: usize,
-    end: usize,
-    /// Whether its running totals lag behind its trails or visibilities.
-    stale: bool,
+/// The edges into one step: a fork of `width` ways out of each method of the step before.
+#[derive(Clone, Copy)]
+struct Layer {
+    first_fork: usize,
+    first_edge: usize,
+    forks: usize,
+    width: usize,
+}
+
+impl Layer {
+    #[inline(always)]
+    fn edge(&self, from: u32, to: u32) -> usize {
+        self.first_edge + from as usize * self.width + to as usize
+    }
 }
 
 pub struct Colony {
     settings: ColonySettings,
     progress: Progress,
     graph: Graph,
-    forks: Vec<Fork>,
-    first_fork: Vec<usize>,
+    layers: Vec<Layer>,
+    /// Whether each fork's running totals lag behind its trails or visibilities.
+    stale: Vec<bool>,
+    /// Whether the ants walk so many of the edges that it is quicker to renew all than to keep track.
+    is_crowded: bool,
     /// Trails times `inflation`. Inflating deposits has the effect of evaporating every edge.
     trails: Vec<f64>,
     inflation: f64,
@@ -70,7 +84,7 @@ pub struct Colony {
 }
 
 /// Powers in halves, as in the paper's defaults, need no logarithm.
-#[inline]
+#[inline(always)]
 fn power(base: f64, exponent: f64) -> f64 {
     let halves = (2.0 * exponent) as i32;
     match halves {
@@ -106,29 +120,29 @@ impl Colony {
             rho > 0.0 && rho <= 1.0,
             "rho must be above 0 and at most 1, got {rho}"
         );
-        let (mut forks, mut first_fork, mut edges, mut sources) = (Vec::new(), Vec::new(), 0, 1);
-        for &size in space.shape() {
-            first_fork.push(forks.len());
-            for _ in 0..sources {
-                forks.push(Fork {
-                    start: edges,
-                    end: edges + size as usize,
-                    stale: true,
-                });
-                edges += size as usize;
-                require!(
-                    edges <= MAX_EDGES,
-                    "a colony takes at most {MAX_EDGES} edges between neighbouring steps; use the guided searcher"
-                );
-            }
-            sources = size;
+        let (mut layers, mut forks, mut edges, mut sources) = (Vec::new(), 0, 0, 1usize);
+        for width in space.shape().iter().map(|&size| size as usize) {
+            layers.push(Layer {
+                first_fork: forks,
+                first_edge: edges,
+                forks: sources,
+                width,
+            });
+            forks += sources;
+            edges = sources.saturating_mul(width).saturating_add(edges);
+            require!(
+                edges <= MAX_EDGES,
+                "a colony takes at most {MAX_EDGES} edges between neighbouring steps; use the guided searcher"
+            );
+            sources = width;
         }
         Ok(Self {
             settings,
             progress: Progress::new(settings.stopping)?,
             graph: Graph::default(),
-            forks,
-            first_fork,
+            layers,
+            stale: vec![true; forks],
+            is_crowded: CROWDED * ants * space.steps() >= edges,
             trails: vec![1.0; edges],
             inflation: 1.0,
             attractions: vec![1.0; edges],
@@ -143,15 +157,16 @@ impl Colony {
     }
 
     /// The running totals of equation 5's numerators over the ways out of a method.
-    #[inline]
-    fn totals(&mut self, step: usize, from: u32) -> &[f64] {
-        let fork = &mut self.forks[self.first_fork[step] + from as usize];
-        let totals = &mut self.totals[fork.start..fork.end];
-        if fork.stale {
-            fork.stale = false;
-            let factors = self.attractions[fork.start..]
+    #[inline(always)]
+    fn totals(&mut self, layer: Layer, from: u32, width: usize) -> &[f64] {
+        let start = layer.edge(from, 0);
+        let totals = &mut self.totals[start..][..width];
+        let stale = &mut self.stale[layer.first_fork + from as usize];
+        if *stale {
+            *stale = false;
+            let factors = self.attractions[start..][..width]
                 .iter()
-                .zip(&self.visibilities[fork.start..]);
+                .zip(&self.visibilities[start..][..width]);
             for (weight, (attraction, visibility)) in totals.iter_mut().zip(factors) {
                 *weight = attraction * visibility;
             }
@@ -160,9 +175,25 @@ impl Colony {
         totals
     }
 
+    /// Takes every ant one step on. Walking abreast lets the processor work on several choices at once.
+    #[inline(always)]
+    fn advance(&mut self, paths: &mut [u32], step: usize, width: usize, dice: &mut Dice) {
+        let layer = self.layers[step];
+        if self.is_crowded {
+            for from in 0..layer.forks as u32 {
+                self.totals(layer, from, width);
+            }
+        }
+        for path in paths.chunks_exact_mut(self.layers.len()) {
+            let from = Edge::of(path, step).from;
+            path[step] = dice.weighted(self.totals(layer, from, width)) as u32;
+        }
+    }
+
     /// Equation 8: the chance of each method of `step` after method `from` of the step before.
     pub fn probabilities(&mut self, step: usize, from: u32) -> Vec<f64> {
-        let totals = self.totals(step, from);
+        let layer = self.layers[step];
+        let totals = self.totals(layer, from, layer.width);
         let below = std::iter::once(&0.0).chain(totals);
         totals
             .iter()
@@ -172,33 +203,54 @@ impl Colony {
     }
 
     /// The index of an edge that is about to change.
-    #[inline]
+    #[inline(always)]
     fn touch(&mut self, edge: Edge) -> usize {
-        let fork = &mut self.forks[self.first_fork[edge.step] + edge.from as usize];
-        fork.stale = true;
-        fork.start + edge.to as usize
+        let layer = &self.layers[edge.step];
+        self.stale[layer.first_fork + edge.from as usize] = true;
+        layer.edge(edge.from, edge.to)
+    }
+
+    fn renew_attractions(&mut self) {
+        let edges = self.attractions.iter_mut().zip(&self.trails);
+        match self.settings.alpha {
+            // The paper's default, on its own so that it runs on vectors.
+            0.5 => vectorized(
+                #[inline(always)]
+                || edges.for_each(|(attraction, &trail)| *attraction = power(trail, 0.5)),
+            ),
+            alpha => edges.for_each(|(attraction, &trail)| *attraction = power(trail, alpha)),
+        }
+        self.stale.fill(true);
     }
 
     /// Evaporates every trail, then lets each ant deposit its performance (equation 7).
     pub fn lay_trails(&mut self, history: &History, ants: &[Trial]) {
-        let alpha = self.settings.alpha;
         self.inflation /= 1.0 - self.settings.rho;
-        if power(self.inflation, alpha.max(0.5)) > 1e50 {
-            for (trail, attraction) in self.trails.iter_mut().zip(&mut self.attractions) {
-                *trail /= self.inflation;
-                *attraction = power(*trail, alpha);
+        let overflows = power(self.inflation, self.settings.alpha.max(0.5)) > 1e50;
+        if overflows {
+            let inflation = std::mem::replace(&mut self.inflation, 1.0);
+            self.trails.iter_mut().for_each(|trail| *trail /= inflation);
+        }
+        let (steps, renews_all) = (self.layers.len(), overflows || self.is_crowded);
+        unrolled!(steps, {
+            for company in ants.chunk_by(|a, b| a == b) {
+                let ant = company[0];
+                let deposit = company.len() as f64 * history.performance(ant) * self.inflation;
+                let chain = history.chain_of(ant, steps);
+                for (step, layer) in self.layers[..steps].iter().enumerate() {
+                    let Edge { from, to, .. } = Edge::of(chain, step);
+                    self.trails[layer.edge(from, to)] += deposit;
+                }
             }
-            self.inflation = 1.0;
-            self.forks.iter_mut().for_each(|fork| fork.stale = true);
+        });
+        if renews_all {
+            return self.renew_attractions();
         }
         for company in ants.chunk_by(|a, b| a == b) {
-            let ant = company[0];
-            let deposit = company.len() as f64 * history.performance(ant) * self.inflation;
-            let chain = history.chain(ant);
-            for step in 0..chain.len() {
+            let chain = history.chain(company[0]);
+            for step in 0..steps {
                 let index = self.touch(Edge::of(chain, step));
-                self.trails[index] += deposit;
-                self.attractions[index] = power(self.trails[index], alpha);
+                self.attractions[index] = power(self.trails[index], self.settings.alpha);
             }
         }
     }
@@ -236,30 +288,33 @@ impl Searcher for Colony {
         self.ants.clear();
         if daphne && !std::mem::replace(&mut self.opened, true) {
             request_opening(history, self.settings.survey);
-            (0..history.len()).for_each(|trial| self.graph.probe(history, trial));
+            let opening: Vec<Trial> = (0..history.len()).collect();
+            self.graph.probe(history, &opening);
             return;
         }
-        // The ants walk abreast, so that the processor works on several of their choices at once.
         let steps = history.space().steps();
         let known = history.len();
         let mut paths = std::mem::take(&mut self.paths);
         for step in 0..steps {
-            for path in paths.chunks_exact_mut(steps) {
-                let from = Edge::of(path, step).from;
-                path[step] = dice.weighted(self.totals(step, from)) as u32;
-            }
+            let width = self.layers[step].width;
+            vectorized(
+                #[inline(always)]
+                || unrolled!(width, self.advance(&mut paths, step, width, dice)),
+            );
         }
-        history.expect(&paths);
-        self.ants.extend(
-            paths
-                .chunks_exact_mut(steps)
-                .filter_map(|path| history.request(path)),
-        );
+        unrolled!(steps, {
+            history.expect(&paths, steps);
+            for path in paths.chunks_exact_mut(steps) {
+                if let Some(ant) = history.request(path) {
+                    self.ants.push(ant);
+                }
+            }
+        });
         self.paths = paths;
         let repeats = 2 * (history.len() - known) < self.settings.ants;
         self.repetitive = if repeats { self.repetitive + 1 } else { 0 };
         if daphne {
-            self.graph.probe_all(history, &self.ants);
+            self.graph.probe(history, &self.ants);
         }
     }
 
@@ -288,7 +343,7 @@ impl Searcher for Colony {
         self.trails.fill(1.0);
         self.attractions.fill(1.0);
         self.inflation = 1.0;
-        self.forks.iter_mut().for_each(|fork| fork.stale = true);
+        self.stale.fill(true);
         self.progress.restart();
     }
 }

@@ -7,7 +7,7 @@
 use hashbrown::HashMap;
 
 use crate::history::{History, Trial};
-use crate::space::Space;
+use crate::space::{Space, unrolled};
 
 /// The way into method `to` of `step` from method `from` of the step before (0 for the first step).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,33 +42,72 @@ struct Mean {
     count: u32,
 }
 
+/// Edges among the first this many methods of two steps are kept in a grid, which is quicker than a map.
+const GRID: u32 = 16;
+
+#[derive(Default)]
+struct Means {
+    grids: Vec<[[Mean; GRID as usize]; GRID as usize]>,
+    others: HashMap<Edge, Mean>,
+}
+
+impl Means {
+    #[inline(always)]
+    fn entry(&mut self, edge: Edge) -> &mut Mean {
+        if edge.from.max(edge.to) >= GRID {
+            return self.others.entry(edge).or_default();
+        }
+        if edge.step >= self.grids.len() {
+            self.grids.resize(edge.step + 1, Default::default());
+        }
+        &mut self.grids[edge.step][edge.from as usize][edge.to as usize]
+    }
+
+    #[inline(always)]
+    fn get(&self, edge: Edge) -> Option<&Mean> {
+        if edge.from.max(edge.to) >= GRID {
+            return self.others.get(&edge);
+        }
+        Some(&self.grids.get(edge.step)?[edge.from as usize][edge.to as usize])
+    }
+
+    fn edges(&self) -> impl Iterator<Item = Edge> {
+        let grid =
+            |step| (0..GRID).flat_map(move |from| (0..GRID).map(move |to| Edge { step, from, to }));
+        let gridded = (0..self.grids.len()).flat_map(grid);
+        gridded.chain(self.others.keys().copied())
+    }
+}
+
+/// A trial, the edge that it measures (the baseline has none), and its parent if that is a trial too.
+#[derive(Clone, Copy)]
+struct Link {
+    trial: Trial,
+    edge: Option<Edge>,
+    parent: Option<Trial>,
+}
+
 pub struct Graph {
     /// Mean differences in score. The first step holds scores, as its reference keeps moving.
-    means: HashMap<Edge, Mean>,
+    means: Means,
     lowest_first: f64,
     /// Whether each trial's path has been probed.
     probed: Vec<bool>,
-    /// Trials and their parents, until both are scored.
-    waiting: Vec<(Trial, Option<Trial>)>,
+    /// Until their trials are scored.
+    waiting: Vec<Link>,
     changed: Vec<Edge>,
     scratch: Vec<u32>,
 }
 
-fn last_change(chain: &[u32], baseline: &[u32]) -> Option<usize> {
-    chain
-        .iter()
-        .zip(baseline)
-        .rposition(|(method, base)| method != base)
-}
-
-/// Turns a chain into its parent. False for the baseline, which has none.
-fn to_parent(chain: &mut [u32], space: &Space) -> bool {
-    let Some(step) = last_change(chain, space.baseline()) else {
-        return false;
-    };
-    chain[step] = space.baseline()[step];
+/// Turns a chain into its parent, and returns the edge between them. The baseline has no parent.
+#[inline(always)]
+fn to_parent(chain: &mut [u32], space: &Space) -> Option<Edge> {
+    let baseline = &space.baseline()[..chain.len()];
+    let step = (0..chain.len()).rfind(|&step| chain[step] != baseline[step])?;
+    let edge = Edge::of(chain, step);
+    chain[step] = baseline[step];
     space.canonicalize(chain);
-    true
+    Some(edge)
 }
 
 /// The chains whose scores give every edge on a chain's path, from the baseline to the chain itself.
@@ -76,7 +115,7 @@ pub fn probes(space: &Space, chain: &[u32]) -> Vec<Vec<u32>> {
     let mut chain = chain.to_vec();
     space.canonicalize(&mut chain);
     let mut path = vec![chain.clone()];
-    while to_parent(&mut chain, space) {
+    while to_parent(&mut chain, space).is_some() {
         path.push(chain.clone());
     }
     path.reverse();
@@ -86,7 +125,7 @@ pub fn probes(space: &Space, chain: &[u32]) -> Vec<Vec<u32>> {
 impl Default for Graph {
     fn default() -> Self {
         Self {
-            means: HashMap::new(),
+            means: Means::default(),
             lowest_first: f64::INFINITY,
             probed: Vec::new(),
             waiting: Vec::new(),
@@ -105,11 +144,17 @@ impl Graph {
         for trial in (0..history.len()).filter(|&trial| history.score(trial).is_finite()) {
             let chain = history.chain(trial);
             parent.copy_from_slice(chain);
-            let found = to_parent(&mut parent, space)
-                .then(|| history.find(&parent))
-                .flatten();
-            graph.measure(history, trial, found);
-            let first_skipped = last_change(chain, space.baseline()).map_or(0, |step| step + 1);
+            let edge = to_parent(&mut parent, space);
+            let parent = edge.and_then(|_| history.find(&parent));
+            graph.measure(
+                history,
+                Link {
+                    trial,
+                    edge,
+                    parent,
+                },
+            );
+            let first_skipped = edge.map_or(0, |edge| edge.step + 1);
             for step in first_skipped..space.steps() {
                 graph.add(
                     Edge::of(chain, step),
@@ -120,32 +165,23 @@ impl Graph {
         graph
     }
 
-    /// Probes each trial in turn. A parent and a grandparent are seldom in the cache; the rest are shared.
-    pub fn probe_all(&mut self, history: &mut History, trials: &[Trial]) {
+    /// Requests the probes that the trials' paths still lack.
+    pub fn probe(&mut self, history: &mut History, trials: &[Trial]) {
         let steps = history.space().steps();
-        self.scratch.clear();
-        for &trial in trials
-            .iter()
-            .filter(|&&trial| self.probed.get(trial) != Some(&true))
-        {
-            self.scratch.extend_from_slice(history.chain(trial));
-        }
-        for _ in 0..2 {
-            for chain in self.scratch.chunks_exact_mut(steps) {
-                to_parent(chain, history.space());
+        let mut scratch = std::mem::take(&mut self.scratch);
+        scratch.resize(steps, 0);
+        unrolled!(steps, {
+            history.expect_prefixes(trials, steps);
+            for &trial in trials {
+                self.probe_path(history, trial, &mut scratch[..steps]);
             }
-            history.expect(&self.scratch);
-        }
-        trials.iter().for_each(|&trial| self.probe(history, trial));
+        });
+        self.scratch = scratch;
     }
 
-    /// Requests the probes that the trial's path still lacks.
-    pub fn probe(&mut self, history: &mut History, mut trial: Trial) {
-        if self.probed.get(trial) == Some(&true) {
-            return;
-        }
-        self.scratch.clear();
-        self.scratch.extend_from_slice(history.chain(trial));
+    #[inline(always)]
+    fn probe_path(&mut self, history: &mut History, mut trial: Trial, chain: &mut [u32]) {
+        chain.copy_from_slice(history.chain_of(trial, chain.len()));
         loop {
             if trial >= self.probed.len() {
                 self.probed.resize(2 * history.len(), false);
@@ -153,11 +189,16 @@ impl Graph {
             if std::mem::replace(&mut self.probed[trial], true) {
                 return;
             }
-            let has_parent = to_parent(&mut self.scratch, history.space());
-            let parent = has_parent
-                .then(|| history.request_probe(&mut self.scratch))
-                .flatten();
-            self.waiting.push((trial, parent));
+            let edge = to_parent(chain, history.space());
+            let parent = match edge {
+                Some(_) => history.request_probe(chain),
+                None => None,
+            };
+            self.waiting.push(Link {
+                trial,
+                edge,
+                parent,
+            });
             let Some(parent) = parent else { return };
             trial = parent;
         }
@@ -167,8 +208,7 @@ impl Graph {
     pub fn absorb(&mut self, history: &History) -> &[Edge] {
         self.changed.clear();
         for index in 0..self.waiting.len() {
-            let (trial, parent) = self.waiting[index];
-            if let Some(edge) = self.measure(history, trial, parent) {
+            if let Some(edge) = self.measure(history, self.waiting[index]) {
                 self.changed.push(edge);
             }
         }
@@ -176,17 +216,17 @@ impl Graph {
         &self.changed
     }
 
-    fn measure(&mut self, history: &History, trial: Trial, parent: Option<Trial>) -> Option<Edge> {
-        let (chain, score) = (history.chain(trial), history.score(trial));
-        let step = last_change(chain, history.space().baseline());
-        if step.unwrap_or(0) == 0 && score.is_finite() {
+    #[inline(always)]
+    fn measure(&mut self, history: &History, link: Link) -> Option<Edge> {
+        let score = history.score(link.trial);
+        if link.edge.is_none_or(|edge| edge.step == 0) && score.is_finite() {
             self.lowest_first = self.lowest_first.min(score);
         }
-        let edge = Edge::of(chain, step?);
+        let edge = link.edge?;
         let value = if edge.step == 0 {
             score
         } else {
-            score - history.score(parent?)
+            score - history.score(link.parent?)
         };
         value.is_finite().then(|| {
             self.add(edge, value);
@@ -194,8 +234,9 @@ impl Graph {
         })
     }
 
+    #[inline(always)]
     fn add(&mut self, edge: Edge, value: f64) {
-        let mean = self.means.entry(edge).or_default();
+        let mean = self.means.entry(edge);
         mean.count += 1;
         let share = 1.0 / f64::from(mean.count);
         mean.value = mean.value * (1.0 - share) + value * share;
@@ -204,9 +245,11 @@ impl Graph {
     /// The edge's distance in units of score. Unseen edges and skipped steps have 0.
     #[inline]
     pub fn distance(&self, edge: Edge) -> f64 {
-        match self.means.get(&edge) {
+        match self.means.get(edge) {
             None => 0.0,
-            Some(mean) if edge.step == 0 => (mean.value - self.lowest_first).max(0.0),
+            Some(mean) if edge.step == 0 && mean.count > 0 => {
+                (mean.value - self.lowest_first).max(0.0)
+            }
             Some(mean) => mean.value,
         }
     }
@@ -219,11 +262,9 @@ impl Graph {
 
     /// The measured edges in order, each with the number of prefixes that it averages.
     pub fn edges(&self) -> Vec<(Edge, u32)> {
-        let mut edges: Vec<_> = self
-            .means
-            .iter()
-            .map(|(&edge, mean)| (edge, mean.count))
-            .collect();
+        let counted = |edge| Some((edge, self.means.get(edge)?.count));
+        let mut edges: Vec<_> = self.means.edges().filter_map(counted).collect();
+        edges.retain(|&(_, count)| count > 0);
         edges.sort_unstable();
         edges
     }

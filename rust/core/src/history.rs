@@ -13,6 +13,8 @@ pub const MAX_TRIALS: usize = u32::MAX as usize;
 const MOST_RESERVED: usize = 1 << 23;
 /// The memo of fewer trials than this stays in the cache by itself.
 const CACHED_TRIALS: usize = 1 << 15;
+/// A chain's prefixes that lack more steps than this are shared by so many that they stay in the cache.
+const RARE_PREFIXES: usize = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
@@ -74,16 +76,6 @@ pub fn hash_chain(chain: &[u32]) -> u64 {
     )
 }
 
-#[inline]
-fn short_hash(chain: &[u32]) -> u32 {
-    (mix(hash_chain(chain), 0) >> 32) as u32
-}
-
-#[inline]
-fn same(left: &[u32], right: &[u32]) -> bool {
-    left.iter().zip(right).all(|(a, b)| a == b)
-}
-
 impl History {
     /// A history that takes at most `budget` trials.
     pub fn new(space: Space, budget: usize, unit_range: bool) -> Self {
@@ -98,7 +90,7 @@ impl History {
             estimates: Vec::with_capacity(room),
             statuses: Vec::with_capacity(room),
             probes: Vec::with_capacity(room),
-            memo: Memo::with_capacity(room),
+            memo: Memo::new(space.shape(), room),
             memo_hits: 0,
             limit,
             unit_range,
@@ -141,7 +133,12 @@ impl History {
 
     #[inline]
     pub fn chain(&self, trial: Trial) -> &[u32] {
-        let steps = self.space.steps();
+        self.chain_of(trial, self.space.steps())
+    }
+
+    /// Like `chain`, for a caller that is unrolled for the number of steps.
+    #[inline(always)]
+    pub fn chain_of(&self, trial: Trial, steps: usize) -> &[u32] {
         &self.methods[trial * steps..][..steps]
     }
 
@@ -199,52 +196,59 @@ impl History {
     /// The trial of a canonical chain.
     #[inline]
     pub fn find(&self, chain: &[u32]) -> Option<Trial> {
-        self.find_hashed(chain, short_hash(chain)).ok()
+        self.find_keyed(chain, self.memo.key(chain)).ok()
     }
 
-    #[inline]
-    fn find_hashed(&self, chain: &[u32], hash: u32) -> Result<Trial, usize> {
-        self.memo.find(hash, |trial| same(self.chain(trial), chain))
+    #[inline(always)]
+    fn find_keyed(&self, chain: &[u32], key: u64) -> Result<Trial, usize> {
+        self.memo
+            .find(key, |trial| self.chain_of(trial, chain.len()) == chain)
     }
 
     /// Makes later requests for these chains, which lie end to end, quicker.
-    #[inline]
-    pub fn expect(&self, chains: &[u32]) {
-        if self.len() < CACHED_TRIALS {
-            return;
+    #[inline(always)]
+    pub fn expect(&self, chains: &[u32], steps: usize) {
+        if self.len() >= CACHED_TRIALS {
+            for chain in chains.chunks_exact(steps) {
+                self.memo.fetch(self.memo.key(chain));
+            }
         }
-        for chain in chains.chunks_exact(self.space.steps()) {
-            self.memo.fetch(short_hash(chain));
+    }
+
+    /// Like `expect`, for the prefixes of these trials, completed with the baseline.
+    #[inline(always)]
+    pub fn expect_prefixes(&self, trials: &[Trial], steps: usize) {
+        if self.len() >= CACHED_TRIALS {
+            let baseline = &self.space.baseline()[..steps];
+            for &trial in trials {
+                let chain = self.chain_of(trial, steps);
+                let mut key = self.memo.key(chain);
+                for step in (0..steps).rev().take(RARE_PREFIXES) {
+                    key = self.memo.rekey(key, step, chain[step], baseline[step]);
+                    self.memo.fetch(key);
+                }
+            }
         }
     }
 
     /// Makes the chain canonical and returns its trial, which is new unless the memo has it.
     /// `None` if there is no room for a new one.
-    #[inline]
+    #[inline(always)]
     pub fn request(&mut self, chain: &mut [u32]) -> Option<Trial> {
         self.request_as(chain, false)
     }
 
-    /// Like `request`, and quicker if the chain turns out to be that of trial `guess`.
-    #[inline]
-    pub fn request_near(&mut self, chain: &mut [u32], guess: Trial) -> Option<Trial> {
-        if same(self.chain(guess), chain) {
-            self.memo_hits += 1;
-            return Some(guess);
-        }
-        self.request(chain)
-    }
-
     /// Like `request`, for a chain that is only wanted to measure a distance.
+    #[inline(always)]
     pub fn request_probe(&mut self, chain: &mut [u32]) -> Option<Trial> {
         self.request_as(chain, true)
     }
 
-    #[inline]
+    #[inline(always)]
     fn request_as(&mut self, chain: &mut [u32], probe: bool) -> Option<Trial> {
         self.space.canonicalize(chain);
-        let hash = short_hash(chain);
-        let place = match self.find_hashed(chain, hash) {
+        let key = self.memo.key(chain);
+        let place = match self.find_keyed(chain, key) {
             Ok(trial) => {
                 self.memo_hits += 1;
                 return Some(trial);
@@ -255,7 +259,7 @@ impl History {
             return None;
         }
         let trial = self.len();
-        self.memo.insert(place, hash);
+        self.memo.insert(place, key);
         self.methods.extend_from_slice(chain);
         self.estimates.push(f64::NAN);
         self.statuses.push(Status::Waiting);

@@ -1,5 +1,7 @@
 //! One run of any searcher: ask and tell, and the driver that loops over them.
 
+use std::ops::Range;
+
 use crate::colony::{Colony, ColonySettings};
 use crate::dice::Dice;
 use crate::error::{InvalidInput, require};
@@ -177,6 +179,13 @@ impl Search {
 
     fn open_trials(&self) -> impl Iterator<Item = Trial> {
         (self.batch..self.history.len()).filter(|&trial| self.is_open(trial))
+    }
+
+    /// The trials that have been told anything, in runs. Only the current batch can hold any others.
+    pub fn told(&self) -> impl Iterator<Item = Range<Trial>> {
+        let current = (self.batch..self.history.len())
+            .filter(|&trial| self.history.status(trial) != Status::Waiting);
+        std::iter::once(0..self.batch).chain(current.map(|trial| trial..trial + 1))
     }
 
     /// The trials that await a final score: a new batch once the last is told, and none at the end.

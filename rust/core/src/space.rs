@@ -6,6 +6,26 @@ use crate::error::{InvalidInput, require};
 const MAX_STEPS: usize = 1_000;
 const MAX_METHODS: u32 = 1_000_000;
 
+/// Compiles `$body` once for each usual value of the variable `$count`, and once for any other.
+///
+/// A loop over a chain is so short that starting it costs more than its work. Where the body inlines such
+/// a loop, the compiler now knows its length and unrolls it.
+macro_rules! unrolled {
+    ($count:ident, $body:expr) => {
+        unrolled!($count, $body, 3 4 5 6 7 8 9 10 11 12)
+    };
+    ($count:ident, $body:expr, $($usual:literal)*) => {
+        match $count {
+            $($usual => {
+                let $count: usize = $usual;
+                $body
+            })*
+            _ => $body,
+        }
+    };
+}
+pub(crate) use unrolled;
+
 #[derive(Debug, Clone)]
 pub struct Space {
     shape: Vec<u32>,
@@ -120,7 +140,7 @@ impl Space {
     }
 
     /// Sets the steps that the chain's last method ignores to the baseline.
-    #[inline]
+    #[inline(always)]
     pub fn canonicalize(&self, chain: &mut [u32]) {
         for &step in self.ignored_by(chain[chain.len() - 1]) {
             chain[step] = self.baseline[step];

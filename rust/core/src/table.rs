@@ -4,6 +4,7 @@ use std::convert::Infallible;
 
 use crate::error::{InvalidInput, require};
 use crate::search::Evaluator;
+use crate::space::unrolled;
 
 #[derive(Clone, Copy)]
 pub struct Table<'a> {
@@ -24,11 +25,11 @@ impl<'a> Table<'a> {
         Ok(Self { shape, values })
     }
 
-    #[inline]
+    #[inline(always)]
     fn index(&self, chain: &[u32]) -> usize {
         chain
             .iter()
-            .zip(self.shape)
+            .zip(&self.shape[..chain.len()])
             .fold(0, |index, (&method, &size)| {
                 index * size as usize + method as usize
             })
@@ -49,14 +50,15 @@ impl Evaluator for Table<'_> {
         scores: &mut Vec<f64>,
     ) -> Result<(), Infallible> {
         // Reading a big table misses the cache. With the indices worked out first, the misses overlap.
-        let mut indices = [0; 32];
-        for group in chains.chunks(indices.len() * self.shape.len()) {
-            let group = group.chunks_exact(self.shape.len());
-            let count = group.len();
-            indices
-                .iter_mut()
-                .zip(group)
-                .for_each(|(index, chain)| *index = self.index(chain));
+        let mut indices = [0; 128];
+        let steps = self.shape.len();
+        for group in chains.chunks(indices.len() * steps) {
+            let count = group.len() / steps;
+            unrolled!(steps, {
+                for (index, chain) in indices.iter_mut().zip(group.chunks_exact(steps)) {
+                    *index = self.index(chain);
+                }
+            });
             scores.extend(indices[..count].iter().map(|&index| self.values[index]));
         }
         Ok(())

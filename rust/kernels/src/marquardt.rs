@@ -4,7 +4,7 @@
 //! The weights are each hidden unit's (inputs, then bias), then the output's (units, then bias).
 
 use daphne_linalg::normal_equations::NormalEquations;
-use daphne_linalg::simd::{dispatch, fma, tanh};
+use daphne_linalg::simd::{dispatch, dispatch_wide, fma, tanh};
 
 const BLOCK_ROWS: usize = 128;
 const LANES: usize = 32;
@@ -71,9 +71,9 @@ pub fn train(
 ) -> (Vec<f32>, usize) {
     let mut system = NormalEquations::new(weights.len());
     let mut block = vec![0.0; BLOCK_ROWS * system.stride()];
-    let mut pass = dispatch!(forward(training, &weights));
+    let mut pass = dispatch_wide!(forward(training, &weights));
     let mut best = weights.clone();
-    let mut best_error = dispatch!(forward(validation, &weights)).error;
+    let mut best_error = dispatch_wide!(forward(validation, &weights)).error;
     let (mut damping, mut failures, mut epochs) = (schedule.damping.max(MIN_DAMPING), 0, 0);
     let exact = EXACT * training.y.len() as f64;
     while epochs < schedule.epochs && failures < schedule.patience && pass.error > exact {
@@ -87,7 +87,7 @@ pub fn train(
         (weights, pass) = loop {
             if let Some(step) = system.solve(damping) {
                 let moved: Vec<f32> = weights.iter().zip(&step).map(|(w, s)| w + s).collect();
-                let trial = dispatch!(forward(training, &moved));
+                let trial = dispatch_wide!(forward(training, &moved));
                 if trial.error < pass.error {
                     break (moved, trial);
                 }
@@ -99,7 +99,7 @@ pub fn train(
         };
         damping = (damping / DAMPING_FACTOR).max(MIN_DAMPING);
         epochs += 1;
-        let error = dispatch!(forward(validation, &weights)).error;
+        let error = dispatch_wide!(forward(validation, &weights)).error;
         if error < best_error || validation.y.is_empty() {
             best.clone_from(&weights);
             (best_error, failures) = (error, 0);

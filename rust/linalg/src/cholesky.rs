@@ -41,17 +41,41 @@ pub fn subtract_rows(start: &Lanes, weights: &[f32], rows: &[Lanes], scale: f32)
     scaled(add_rows::<false>(*start, -1.0, weights, rows), scale)
 }
 
-/// The row after those that `weights` cover, less their weighted sum. The rows before `first` are zero.
+/// The weighted sums of the rows for a whole panel. Alone, each would wait for its own last addition.
 #[inline(always)]
-fn eliminate<const FUSED: bool>(weights: &[f32], rows: &[Lanes], first: usize) -> Lanes {
-    let index = weights.len();
-    let panel = (index - index % PANEL).max(first);
-    let earlier = add_rows::<FUSED>([0.0; LANES], 1.0, &weights[first..panel], &rows[first..]);
-    let mut rest = rows[index];
+fn panel_sums<const FUSED: bool>(weights: [&[f32]; PANEL], rows: &[Lanes]) -> [Lanes; PANEL] {
+    let weights = weights.map(|weights| &weights[..rows.len()]);
+    let mut sums = [[0.0; LANES]; PANEL];
+    for (index, row) in rows.iter().enumerate() {
+        for member in 0..PANEL {
+            for lane in 0..LANES {
+                sums[member][lane] =
+                    fma::<FUSED, _>(weights[member][index], row[lane], sums[member][lane]);
+            }
+        }
+    }
+    sums
+}
+
+/// The row after those that `weights` cover, less their weighted sum, of which `earlier` is the part
+/// before row `panel`.
+#[inline(always)]
+fn eliminate<const FUSED: bool>(
+    weights: &[f32],
+    rows: &[Lanes],
+    panel: usize,
+    earlier: &Lanes,
+) -> Lanes {
+    let mut rest = rows[weights.len()];
     for lane in 0..LANES {
         rest[lane] -= earlier[lane];
     }
     add_rows::<FUSED>(rest, -1.0, &weights[panel..], &rows[panel..])
+}
+
+#[inline(always)]
+fn row_start(index: usize) -> usize {
+    index * (index + 1) / 2
 }
 
 /// The lower triangle L of a matrix L Lᵀ, row after row, with the diagonal inverted.
@@ -65,7 +89,7 @@ impl Factor {
     /// A row's entries left of the diagonal, and the inverse of its diagonal.
     #[inline(always)]
     fn row(&self, index: usize) -> (&[f32], f32) {
-        let start = index * (index + 1) / 2;
+        let start = row_start(index);
         (
             &self.entries[start..start + index],
             self.entries[start + index],
@@ -92,28 +116,25 @@ impl Factor {
         columns: &mut [Lanes],
         pivot: impl Fn(f32) -> Option<f32>,
     ) -> Option<()> {
-        let known = self.size;
-        self.substitute::<FUSED>(&mut columns[..known], 0, 0);
-        for index in known..columns.len() {
-            let (lane, start) = (index - known, self.entries.len());
-            self.entries
-                .extend(columns[..index].iter().map(|row| row[lane]));
-            let mut row = eliminate::<FUSED>(&self.entries[start..], columns, 0);
-            row[lane] = pivot(row[lane])?;
-            let scale = row[lane].sqrt().recip();
-            columns[index] = scaled(row, scale);
-            self.entries.push(scale);
-            self.size += 1;
+        let (known, size) = (self.size, columns.len());
+        self.entries.resize(row_start(size), 0.0);
+        self.size = size;
+        for panel in (0..size).step_by(PANEL) {
+            let weights = std::array::from_fn(|member| self.row((panel + member).min(size - 1)).0);
+            let sums = panel_sums::<FUSED>(weights, &columns[..panel]);
+            for (index, earlier) in (panel..size).zip(&sums) {
+                let mut row = eliminate::<FUSED>(self.row(index).0, columns, panel, earlier);
+                if let Some(lane) = index.checked_sub(known) {
+                    row[lane] = pivot(row[lane])?;
+                    self.entries[row_start(index) + index] = row[lane].sqrt().recip();
+                }
+                columns[index] = scaled(row, self.row(index).1);
+                for below in known.max(index + 1)..size {
+                    self.entries[row_start(below) + index] = columns[index][below - known];
+                }
+            }
         }
         Some(())
-    }
-
-    #[inline(always)]
-    fn substitute<const FUSED: bool>(&self, rows: &mut [Lanes], first: usize, from: usize) {
-        for index in from..rows.len() {
-            let (row, scale) = self.row(index);
-            rows[index] = scaled(eliminate::<FUSED>(row, rows, first), scale);
-        }
     }
 
     /// Multiplies by the inverse of the matrix. A shorter vector uses its leading rows and columns.
@@ -142,7 +163,15 @@ impl Factor {
     pub fn solve_lanes(&self, rows: &mut [Lanes], first: usize, from: usize) {
         vectorized(
             #[inline(always)]
-            || self.substitute::<false>(rows, first, from),
+            || {
+                for index in from..rows.len() {
+                    let ((row, scale), panel) =
+                        (self.row(index), (index - index % PANEL).max(first));
+                    let earlier =
+                        add_rows::<false>([0.0; LANES], 1.0, &row[first..panel], &rows[first..]);
+                    rows[index] = scaled(eliminate::<false>(row, rows, panel, &earlier), scale);
+                }
+            },
         );
     }
 

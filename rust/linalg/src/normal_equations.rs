@@ -1,7 +1,7 @@
 //! Least squares for problems too small for a BLAS call to pay.
 
 use crate::cholesky::{Factor, LANES, Lanes};
-use crate::simd::{dispatch, fma, on_512_bits};
+use crate::simd::{dispatch, dispatch_wide, fma, on_512_bits};
 
 /// A tile of sums fills twelve registers. With more rows, the compiler gives up on vectors.
 const TILE_ROWS: usize = 6;
@@ -44,14 +44,14 @@ impl NormalEquations {
             #[inline(always)]
             || add_tiles::<true, COLUMNS_512>(self, rows),
         );
-        if !done {
+        if done.is_none() {
             dispatch!(add_products(self, rows));
         }
     }
 
     /// Solves with `damping` added to the diagonal; `None` if rounding leaves that indefinite.
     pub fn solve(&self, damping: f32) -> Option<Vec<f32>> {
-        dispatch!(solve(self, damping))
+        dispatch_wide!(solve(self, damping))
     }
 }
 

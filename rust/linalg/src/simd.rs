@@ -21,6 +21,20 @@ macro_rules! dispatch {
 }
 pub use dispatch;
 
+/// Like `dispatch!`, on 512-bit vectors where there are any. A kernel that works lane by lane gives the
+/// same digits on both.
+#[macro_export]
+macro_rules! dispatch_wide {
+    ($kernel:ident($($argument:expr),* $(,)?)) => {
+        $crate::simd::on_512_bits(
+            #[inline(always)]
+            || $kernel::<true>($($argument),*),
+        )
+        .unwrap_or_else(|| $crate::dispatch!($kernel($($argument),*)))
+    };
+}
+pub use dispatch_wide;
+
 /// Runs inlined `work` on 256-bit vectors if it can, and tells it whether there is a fused multiply-add.
 #[multiversion(targets("x86_64+avx2+fma"))]
 pub fn vectorized_with<R>(work: impl FnOnce(bool) -> R) -> R {
@@ -30,12 +44,9 @@ pub fn vectorized_with<R>(work: impl FnOnce(bool) -> R) -> R {
 
 /// Runs inlined `work` on 512-bit vectors, or not at all. They only pay in long runs of multiplications.
 #[multiversion(targets("x86_64+avx512f+avx2+fma"))]
-pub fn on_512_bits(work: impl FnOnce()) -> bool {
+pub fn on_512_bits<R>(work: impl FnOnce() -> R) -> Option<R> {
     let is_possible = target_cfg_f!(target_feature = "avx512f");
-    if is_possible {
-        work();
-    }
-    is_possible
+    if is_possible { Some(work()) } else { None }
 }
 
 /// Runs inlined `work` on 256-bit vectors if it can. Its operations keep their order, and so their results.

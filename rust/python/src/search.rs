@@ -1,11 +1,11 @@
 //! A search, driven by Rust or by hand.
 
-use daphne_core::history::{History, Status};
+use daphne_core::history::{History, Trial};
 use daphne_core::search::{Evaluator, Search};
 use daphne_core::table::Table;
 use numpy::ndarray::Array2;
 use numpy::{
-    AllowTypeChange, IntoPyArray, PyArray1, PyArray2, PyArrayLikeDyn, PyReadonlyArray1,
+    AllowTypeChange, Element, IntoPyArray, PyArray1, PyArray2, PyArrayLikeDyn, PyReadonlyArray1,
     PyUntypedArrayMethods,
 };
 use pyo3::prelude::*;
@@ -96,7 +96,7 @@ impl Evaluator for InterruptibleTable<'_> {
 }
 
 type Columns<'py> = (
-    Bound<'py, PyArray2<i64>>,
+    Bound<'py, PyAny>,
     Bound<'py, PyArray1<f64>>,
     Bound<'py, PyArray1<u8>>,
     Bound<'py, PyArray1<bool>>,
@@ -119,8 +119,28 @@ impl PySearch {
         )
     }
 
-    fn told(&self) -> impl Iterator<Item = usize> {
-        (0..self.history().len()).filter(|&trial| self.history().status(trial) != Status::Waiting)
+    fn methods<'py, T: Element>(
+        &self,
+        py: Python<'py>,
+        convert: impl Fn(u32) -> T,
+    ) -> Bound<'py, PyArray1<T>> {
+        let (history, steps) = (self.history(), self.history().space().steps());
+        let mut methods = Vec::with_capacity(history.len() * steps);
+        for run in self.0.told() {
+            let chains = &history.chains_from(run.start)[..run.len() * steps];
+            methods.extend(chains.iter().map(|&method| convert(method)));
+        }
+        methods.into_pyarray(py)
+    }
+
+    fn column<'py, T: Element>(
+        &self,
+        py: Python<'py>,
+        value: impl Fn(Trial) -> T,
+    ) -> Bound<'py, PyArray1<T>> {
+        let mut values = Vec::with_capacity(self.history().len());
+        self.0.told().for_each(|run| values.extend(run.map(&value)));
+        values.into_pyarray(py)
     }
 }
 
@@ -213,14 +233,18 @@ impl PySearch {
     }
 
     /// The chains, scores, status codes and probe flags of the trials that have been told anything.
+    /// The chains lie end to end, in bytes if they fit: fresh memory is much of a fast run's time.
     fn trials<'py>(&self, py: Python<'py>) -> Columns<'py> {
         let history = self.history();
-        let trials: Vec<usize> = self.told().collect();
+        let fits_a_byte = history.space().shape().iter().all(|&size| size <= 256);
         (
-            self.chains_of(py, &trials),
-            PyArray1::from_iter(py, trials.iter().map(|&trial| history.score(trial))),
-            PyArray1::from_iter(py, trials.iter().map(|&trial| history.status(trial) as u8)),
-            PyArray1::from_iter(py, trials.iter().map(|&trial| history.is_probe(trial))),
+            match fits_a_byte {
+                true => self.methods(py, |method| method as u8).into_any(),
+                false => self.methods(py, |method| method).into_any(),
+            },
+            self.column(py, |trial| history.score(trial)),
+            self.column(py, |trial| history.status(trial) as u8),
+            self.column(py, |trial| history.is_probe(trial)),
         )
     }
 
@@ -234,7 +258,7 @@ impl PySearch {
 
     #[getter]
     fn evaluations(&self) -> usize {
-        self.told().count()
+        self.0.told().map(|run| run.len()).sum()
     }
 
     #[getter]

@@ -60,7 +60,7 @@ fn absolute_sum(distances: &[f64]) -> f64 {
         .max(f64::MIN_POSITIVE)
 }
 
-#[inline]
+#[inline(always)]
 pub fn exchange_genes(first: &mut [u32], second: &mut [u32], rates: &[f64], dice: &mut Dice) {
     for ((a, b), &rate) in first.iter_mut().zip(second).zip(rates) {
         let difference = (*a ^ *b) * u32::from(dice.unit() < rate);

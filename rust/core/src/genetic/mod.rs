@@ -8,7 +8,7 @@ use crate::error::{InvalidInput, require};
 use crate::graph::{Edge, Graph};
 use crate::history::{History, Trial};
 use crate::searcher::{Searcher, request_opening};
-use crate::space::Space;
+use crate::space::{Space, unrolled};
 use crate::stopping::{Progress, Stopped, StoppingRules};
 pub use crossover::Crossover;
 pub use selection::Selection;
@@ -59,9 +59,10 @@ pub struct Genetic {
     distances: Vec<f64>,
     measured: Vec<bool>,
     rates: Vec<f64>,
-    /// A generation's children, end to end, and the parent that each most resembles.
+    /// A generation's children, end to end.
     children: Vec<u32>,
-    likenesses: Vec<Trial>,
+    /// Room for sorting a generation.
+    ranks: Vec<u64>,
 }
 
 impl Genetic {
@@ -108,7 +109,7 @@ impl Genetic {
             measured: Vec::new(),
             rates: vec![crossover_rate; space.steps()],
             children: Vec::new(),
-            likenesses: Vec::new(),
+            ranks: Vec::new(),
         })
     }
 
@@ -171,7 +172,8 @@ impl Genetic {
         }
     }
 
-    fn breed(&mut self, history: &mut History, dice: &mut Dice) {
+    #[inline(always)]
+    fn breed(&mut self, history: &mut History, dice: &mut Dice, steps: usize) {
         let GeneticSettings {
             population,
             crossover,
@@ -179,7 +181,6 @@ impl Genetic {
             mutation_rate,
             ..
         } = self.settings;
-        let steps = history.space().steps();
         if crossover.uses_distances() {
             self.distances.resize(self.parents.len() * steps, 0.0);
             self.measured.clear();
@@ -187,9 +188,9 @@ impl Genetic {
         }
         let elite = self.parents[0].1;
         self.generation.push(elite);
-        self.children.clear();
-        self.likenesses.clear();
-        while self.likenesses.len() + 1 < population {
+        let mut children = std::mem::take(&mut self.children);
+        children.resize(population * steps, 0);
+        for pair in 0..population / 2 {
             let (mother, father) = self.selector.pair(dice);
             // A converged population mostly pairs twins, which crossover cannot change.
             let twins = self.parents[mother].1 == self.parents[father].1;
@@ -201,37 +202,56 @@ impl Genetic {
                     crossover_rate,
                     along(mother),
                     along(father),
-                    &mut self.rates,
+                    &mut self.rates[..steps],
                 );
             }
-            let start = self.children.len();
-            self.children
-                .extend_from_slice(history.chain(self.parents[mother].1));
-            self.children
-                .extend_from_slice(history.chain(self.parents[father].1));
-            let (first, second) = self.children[start..].split_at_mut(steps);
+            let (first, second) = children[2 * pair * steps..][..2 * steps].split_at_mut(steps);
+            first.copy_from_slice(history.chain_of(self.parents[mother].1, steps));
+            second.copy_from_slice(history.chain_of(self.parents[father].1, steps));
             if !twins && crossover != Crossover::DoublePoint {
-                crossover::exchange_genes(first, second, &self.rates, dice);
+                crossover::exchange_genes(first, second, &self.rates[..steps], dice);
             } else if !twins && dice.unit() < crossover_rate {
                 crossover::exchange_segment(first, second, dice);
             }
-            for (child, parent) in [(first, mother), (second, father)] {
-                if self.likenesses.len() + 1 == population {
-                    break;
-                }
-                mutate(child, history.space().shape(), mutation_rate, dice);
-                self.likenesses.push(self.parents[parent].1);
+            let shape = &history.space().shape()[..steps];
+            mutate(first, shape, mutation_rate, dice);
+            // The elite takes the last place of an even population.
+            if 2 * pair + 2 < population {
+                mutate(second, shape, mutation_rate, dice);
             }
         }
-        history.expect(&self.children);
-        let children = self.children.chunks_exact_mut(steps).zip(&self.likenesses);
-        self.generation
-            .extend(children.map_while(|(child, &parent)| history.request_near(child, parent)));
+        let born = &mut children[..(population - 1) * steps];
+        history.expect(born, steps);
+        for child in born.chunks_exact_mut(steps) {
+            let Some(trial) = history.request(child) else {
+                break;
+            };
+            self.generation.push(trial);
+        }
+        self.children = children;
+    }
+
+    /// Sorts the generation into `parents`: best first, and among equals the earlier trial.
+    fn rank(&mut self, history: &History) {
+        // Plain integers sort fastest, and their order leaves the exact sort next to nothing to do.
+        self.ranks.clear();
+        self.ranks.extend(self.generation.iter().map(|&member| {
+            let rough = (history.performance(member) * f64::from(u32::MAX)) as u32;
+            u64::from(!rough) << 32 | member as u64
+        }));
+        self.ranks.sort_unstable();
+        let members = self.ranks.iter().map(|&rank| rank as u32 as Trial);
+        self.parents.clear();
+        self.parents
+            .extend(members.map(|member| (history.performance(member), member)));
+        // Fitness is never negative, so its bits are in its order.
+        self.parents
+            .sort_unstable_by_key(|&(fitness, member)| (!fitness.to_bits(), member));
     }
 }
 
 /// Uniform mutation: each gene is redrawn with chance `rate`.
-#[inline]
+#[inline(always)]
 fn mutate(chain: &mut [u32], shape: &[u32], rate: f64, dice: &mut Dice) {
     let threshold = (rate * (1u64 << 32) as f64) as u64;
     for (gene, &size) in chain.iter_mut().zip(shape) {
@@ -248,25 +268,17 @@ impl Searcher for Genetic {
         if self.parents.is_empty() {
             self.populate(history, dice);
         } else {
-            self.breed(history, dice);
+            let steps = history.space().steps();
+            unrolled!(steps, self.breed(history, dice, steps));
         }
         if self.settings.crossover.uses_distances() {
-            self.graph.probe_all(history, &self.generation);
+            self.graph.probe(history, &self.generation);
         }
     }
 
     fn learn(&mut self, history: &History) -> Option<Stopped> {
         self.graph.absorb(history);
-        self.parents.clear();
-        self.parents.extend(
-            self.generation
-                .iter()
-                .map(|&member| (history.performance(member), member)),
-        );
-        // Fitness is never negative, so its bits are in its order.
-        self.parents.sort_unstable_by_key(|&(fitness, member)| {
-            u128::from(!fitness.to_bits()) << 64 | member as u128
-        });
+        self.rank(history);
         self.parents.truncate(self.settings.population);
         if self.parents.is_empty() {
             return None;

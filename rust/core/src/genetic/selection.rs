@@ -1,6 +1,6 @@
 //! Choosing parents from a population that is sorted best first.
 
-use crate::dice::{Dice, accumulate};
+use crate::dice::{Dice, Wheel};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Selection {
@@ -27,45 +27,41 @@ pub fn tournament_chances(count: usize, size: usize) -> Vec<f64> {
 
 pub struct Selector {
     selection: Selection,
-    first: Vec<f64>,
-    second: Vec<f64>,
+    first: Wheel,
+    second: Wheel,
 }
 
 impl Selector {
     pub fn new(selection: Selection) -> Self {
         Self {
             selection,
-            first: Vec::new(),
-            second: Vec::new(),
+            first: Wheel::default(),
+            second: Wheel::default(),
         }
     }
 
     pub fn prepare(&mut self, fitnesses: impl ExactSizeIterator<Item = f64>) {
         let count = fitnesses.len();
-        match self.selection {
-            Selection::Roulette => {
-                self.first.clear();
-                self.first.extend(fitnesses);
-            }
+        let weights = match self.selection {
+            Selection::Roulette => fitnesses.collect(),
             _ if self.first.len() == count => return,
-            Selection::Rank => self.first = (1..=count).rev().map(|rank| rank as f64).collect(),
+            Selection::Rank => (1..=count).rev().map(|rank| rank as f64).collect(),
             Selection::DoubleTournament(size) => {
-                self.first = tournament_chances(count, size);
-                self.second = tournament_chances(count - 1, size);
-                accumulate(&mut self.second);
+                self.second = Wheel::new(tournament_chances(count - 1, size));
+                tournament_chances(count, size)
             }
-        }
-        accumulate(&mut self.first);
+        };
+        self.first = Wheel::new(weights);
     }
 
     /// The places of two parents.
-    #[inline]
+    #[inline(always)]
     pub fn pair(&self, dice: &mut Dice) -> (usize, usize) {
-        let first = dice.weighted(&self.first);
+        let first = self.first.spin(dice);
         if self.second.is_empty() {
-            return (first, dice.weighted(&self.first));
+            return (first, self.first.spin(dice));
         }
-        let second = dice.weighted(&self.second);
+        let second = self.second.spin(dice);
         (first, second + usize::from(second >= first))
     }
 }
