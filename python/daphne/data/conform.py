@@ -84,13 +84,13 @@ def with_future(dataset: Dataset, future: Any) -> Dataset:
             rows, _ = layout.to_periods(rows, schema, categorical_names(schema))
     except DataError as error:
         raise DataError(f"In future: {error}") from error
-    dated = rows if timed else replace(rows, times=rows.times + (dataset.starts + dataset.lengths).max())
+    dated = rows if timed else replace(rows, times=rows.times + dataset.ends.max() + 1)
     is_whole = len(shared) == len(schema.series)
     dataset = replace(dataset, launches=launches_in(dated, static, dataset) if is_whole else None)
     if not schema.known:
         return dataset if dataset.launches else _without_future(dataset)
     rows, owner = _rows_for(rows, [tuple(key[at] for at in shared) for key in dataset.keys])
-    leads = rows.times if not timed else rows.times - (dataset.starts + dataset.lengths)[owner]
+    leads = rows.times if not timed else rows.times - dataset.ends[owner] - 1
     ahead = leads >= 0
     rows, owner, leads = rows.take(ahead), owner[ahead], leads[ahead]
     reach = np.zeros(len(dataset.keys), dtype=np.int64)
@@ -131,7 +131,7 @@ def require_future(dataset: Dataset, reach: int) -> None:
     refused |= (lacking.mean(axis=1) > 0.5) | lacking[:, -2:].all(axis=1)
     lacking &= refused[:, None] if refused.any() else True
     series, lead, index = np.unravel_index(np.argmax(lacking), lacking.shape)
-    label = schema.calendar.label(int(dataset.starts[series] + dataset.lengths[series] + lead))
+    label = schema.calendar.label(int(dataset.ends[series] + 1 + lead))
     name = schema.known[index].name
     text = f"The known column {name!r} has no value for {label}{of_series(dataset.keys[series])}."
     if refused.any():

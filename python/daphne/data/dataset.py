@@ -63,6 +63,11 @@ class Dataset:
     scaled: dict[tuple[Any, ...], Ints] = field(default_factory=dict)  # the periods of scaled-up sums
     borrowed: dict[tuple[Any, ...], Borrowed] = field(default_factory=dict)  # by key
 
+    @property
+    def ends(self) -> Ints:
+        """The calendar period of each series' origin, the last of its history."""
+        return self.starts + self.lengths - 1
+
     def attribute(self, name: str) -> list[Any]:
         """Each series' value in a series column or a static one; None where it has none."""
         schema = self.schema

@@ -87,4 +87,4 @@ def stops(items: Dataset) -> Ints:
 
 
 def _usual_end(dataset: Dataset) -> float:
-    return float(np.median(dataset.starts + dataset.lengths))
+    return float(np.median(dataset.ends + 1))

@@ -41,14 +41,14 @@ def add_rows(stored: Dataset, data: Any, future: Any, is_cut: Bools) -> Merged:
     if not schema.reading.time and not new.table.find(schema.time) and not new.times.min():
         raise DataError(
             f"The model's data has no times, so the new rows need their step numbers in a column "
-            f"{schema.time!r}. The next step is {int((stored.starts + stored.lengths).max())}."
+            f"{schema.time!r}. The next step is {int(stored.ends.max()) + 1}."
         )
     keys = sorted({*stored.keys, *new.keys}, key=key_order)
     number = {key: at for at, key in enumerate(keys)}
     old_at, new_at = (np.array([number[key] for key in each.keys]) for each in (stored, new))
     new = replace(new, keys=keys, series=new_at[new.series])
     old_ends, first_kept = np.full((2, len(keys)), layout.NEVER)
-    old_ends[old_at] = stored.starts + stored.lengths - 1
+    old_ends[old_at] = stored.ends
     first_kept[old_at[is_cut]] = stored.starts[is_cut]
     old = _rows_of(stored, new, old_at)
 
@@ -119,7 +119,7 @@ def _refuse_leap(stored: Dataset, new: SortedRows, ends: Ints) -> None:
     """One mistyped year would otherwise move the origin, or the start, for good."""
     calendar, history = stored.schema.calendar, new.times[new.times <= ends[new.series]]
     most = max(LEAP_SECONDS / calendar.seconds, LEAP_PERIODS[0]) if calendar.seconds else LEAP_PERIODS[1]
-    first, last = int(stored.starts.min()), int((stored.starts + stored.lengths - 1).max())
+    first, last = int(stored.starts.min()), int(stored.ends.max())
     for edge, sign, side, verb in ((last, 1, "after", "ends"), (first, -1, "before", "starts")):
         beyond = np.unique((sign * (history - edge)).clip(min=0))
         if len(far := edge + sign * beyond[np.diff(beyond, prepend=0) > most]):

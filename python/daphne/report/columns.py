@@ -12,7 +12,7 @@ from daphne.serving.tables import name_series
 
 def describe_data(dataset: Dataset) -> list[str]:
     schema, calendar = dataset.schema, dataset.schema.calendar
-    first, last = int(dataset.starts.min()), int((dataset.starts + dataset.lengths).max()) - 1
+    first, last = int(dataset.starts.min()), int(dataset.ends.max())
     length = counted(last - first + 1, period_name(calendar))
     roles = {
         "Target": [name for name in schema.reading.targets if name != EVERY] or [schema.target],

@@ -130,7 +130,7 @@ def _outlook(plan: Plan) -> tuple[list[str], list[tuple[str, str]]]:
     so_far = ""
     if plan.is_asked and totals:
         table, labels = totals[0].table[:MAX_LEAD_TOTALS], span_labels(plan, totals[0])[:MAX_LEAD_TOTALS]
-        origin = int((plan.dataset.starts + plan.dataset.lengths).max()) - 1
+        origin = int(plan.dataset.ends.max())
         if observed := spans_of(totals[0].span, schema.calendar, origin, plan.context).observed:
             actuals = counted(observed, period_name(schema.calendar))
             so_far = f" The figure for {labels[0]} includes {actuals} of actual values."

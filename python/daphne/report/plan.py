@@ -78,7 +78,7 @@ class Plan:
     def history(self) -> pd.Series:
         """The recent values that lead up to `whole`, by time, with faults repaired."""
         dataset = self.dataset
-        ends = dataset.starts + dataset.lengths
+        ends = dataset.ends + 1
         first = max(int(ends.max()) - self.recent, int(dataset.starts.min()))
         counts = (ends - first).clip(0, dataset.lengths)
         y = repaired_target(self.state, dataset)[

@@ -205,7 +205,7 @@ def _chart_listing(contents: Contents) -> Listing | None:
         return None
     # The chart spaces its rows evenly, so history and forecast are thinned alike, and a gap gets empty rows.
     history = plan.history
-    last = int((plan.dataset.starts + plan.dataset.lengths).max())
+    last = int(plan.dataset.ends.max()) + 1
     gap = schema.calendar.times(last + np.arange(plan.context.gap))
     times = wall_times(history.index).append([wall_times(gap), wall_times(table[schema.time])])
     before, low, high = np.full(len(times) - len(table), np.nan), table["yhat-lo-80"], table["yhat-hi-80"]

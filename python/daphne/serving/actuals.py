@@ -56,10 +56,10 @@ def sums_since(dataset: Dataset, start: int) -> Floats:
 
 def _require_history(state: ModelState, dataset: Dataset, series: Ints, periods: int) -> None:
     ids, stored = state.ids(dataset)[series], state.history
-    began = (stored.starts + stored.lengths - state.trained_rows)[ids]
+    began = (stored.ends + 1 - state.trained_rows)[ids]
     is_cut = (ids >= 0) & (began < dataset.starts[series]) & (dataset.lengths[series] < periods)
     if len(cut := series[is_cut]):
-        start = dataset.schema.calendar.label(int((dataset.starts + dataset.lengths)[cut[0]]) - periods)
+        start = dataset.schema.calendar.label(int(dataset.ends[cut[0]]) + 1 - periods)
         raise DataError(
             f"{name_series(dataset, cut)}: the first total counts what was observed from {start}, and the "
             "history starts later. Pass history= from that date or before."

@@ -61,7 +61,7 @@ def check(state: ModelState, rows: Any, series_in_run: int = 0) -> Any:
     table["status"] = np.select([values == 0, drift.drifted(lately, before, count)], [UNCHECKED, DRIFT], OK)
     dataset, schema = merged.dataset, merged.dataset.schema
     table = {name + "_" * (name in schema.series): values for name, values in table.items()}
-    ends = (dataset.starts + dataset.lengths - 1)[series]
+    ends = dataset.ends[series]
     return long_frame(schema, dataset.keys, series, ends, table, polars=dataset.polars)
 
 
@@ -84,11 +84,10 @@ def _stretches(state: ModelState, merged: Merged, panel: Panel) -> tuple[Bools, 
     given[(panel.offsets[:-1] - dataset.starts)[merged.series] + merged.periods] = True
     unseen = panel.observed & (panel.period > trained_to[series])
     new = given & unseen & (panel.period > state.trained_to(panel)[series])
-    ends = dataset.starts + dataset.lengths
-    first_new = ends.copy()
+    first_new = dataset.ends + 1
     np.minimum.at(first_new, series[new], panel.period[new])
-    checked = (first_new < ends)[series]
-    since = np.minimum(first_new, ends - max(RECENT_ROWS, context.horizon))
+    checked = (first_new <= dataset.ends)[series]
+    since = np.minimum(first_new, dataset.ends + 1 - max(RECENT_ROWS, context.horizon))
     recent = checked & unseen & (panel.period >= since[series])
     age = trained_to[series] - panel.period
     usual = checked & panel.observed & (age >= 0) & (age < max(USUAL_ROWS, 2 * context.horizon))

@@ -51,7 +51,7 @@ def _period_seconds(dataset: Dataset) -> float | None:
     """None for steps that each series may count from its own start."""
     if seconds := dataset.schema.calendar.seconds:
         return seconds
-    ends = dataset.starts.min(), (dataset.starts + dataset.lengths).max()
+    ends = dataset.starts.min(), dataset.ends.max() + 1
     return YEAR_SECONDS if all(int(end) in YEAR_NUMBERS for end in ends) else None
 
 

@@ -114,7 +114,7 @@ def current_dataset(
     if isinstance(history, Dataset):
         return history
     dataset = _read_history(state, history, future, origin, ended)
-    ends = dataset.starts + dataset.lengths - 1
+    ends = dataset.ends
     if "hierarchy" not in state.question or not len(behind := np.flatnonzero(ends < ends.max())):
         return dataset
     last = dataset.schema.calendar.label(int(ends.max()))
@@ -127,7 +127,7 @@ def _read_history(state: ModelState, history: Any, future: Any, origin: Any, end
     if history is None:
         if origin is not None:
             period = origin_period(stored.schema, origin)
-            if (stored.starts + stored.lengths - 1 > period).any():
+            if (stored.ends > period).any():
                 raise DataError(f"origin={origin!r} is before the stored history's end. Pass history= too.")
             stored = extended_to(stored, period)
         dataset = with_future(stored, future)

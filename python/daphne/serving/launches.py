@@ -33,7 +33,7 @@ def with_launches(
     items, dataset = dataset.launches, replace(dataset, launches=None)
     if items is None:
         return dataset
-    ends = dataset.starts + dataset.lengths
+    ends = dataset.ends + 1
     end = int(ends.max())
     soon, late = _due(items, {*trained, *dataset.keys}, end, context.reach)
     if len(late):
@@ -63,7 +63,7 @@ def with_launches(
 def launch_notes(history: Dataset, reach: int) -> list[str]:
     if (items := history.launches) is None:
         return []
-    soon, _ = _due(items, set(history.keys), int((history.starts + history.lengths).max()), reach)
+    soon, _ = _due(items, set(history.keys), int(history.ends.max()) + 1, reach)
     return [f"{name_series(items, soon)}: new, so forecast from the series most alike."] if len(soon) else []
 
 
@@ -71,7 +71,7 @@ def launch_of(dataset: Dataset, yhat: Floats, context: Context) -> Launch | None
     """For forecasts from the end of each series: where they count, and the doubt that borrowing adds."""
     if not dataset.borrowed:
         return None
-    periods = (dataset.starts + dataset.lengths - 1)[:, None] + context.leads
+    periods = dataset.ends[:, None] + context.leads
     live, doubt = np.ones(yhat.shape, dtype=bool), np.zeros(yhat.shape)
     lasting = np.zeros((len(yhat), 1))
     for at, key in enumerate(dataset.keys):
@@ -199,7 +199,7 @@ def _loan(recent: Floats, first: int) -> Borrowed:
 
 def _window(dataset: Dataset, values: Floats, series: Ints, length: int) -> Floats:
     """Shape (series, length, ...): their values over the dataset's last periods."""
-    end = (dataset.starts + dataset.lengths).max()
+    end = dataset.ends.max() + 1
     position = np.arange(end - length, end) - dataset.starts[series, None]
     inside = (position >= 0) & (position < dataset.lengths[series, None])
     window = values[(dataset.offsets[series, None] + position) * inside]

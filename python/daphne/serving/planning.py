@@ -40,7 +40,7 @@ def simulate(state: ModelState, dataset: Dataset, paths: int, seed: int, max_age
         values[rows] = block.swapaxes(1, 2)
     # Keys and dates are made once, and repeated for each path.
     cells = np.arange(marginals.yhat.size).reshape(len(values), 1, -1)
-    periods = _origins(dataset)[:, None] + context.leads
+    periods = dataset.ends[:, None] + context.leads
     table = long_frame(schema, dataset.keys, cells.ravel() // context.horizon, periods.ravel(), {})
     table = table.take(np.broadcast_to(cells, values.shape).ravel()).reset_index(drop=True)
     number = np.broadcast_to(np.arange(paths)[:, None], values.shape).ravel()
@@ -55,7 +55,7 @@ def predict_totals(
     schema, context = dataset.schema, state.predictor.context
     columns = schema.series if by is None else group_columns(schema, by, "by")
     marginals = _marginals(state, dataset, max_age)
-    origins, dependence = _origins(dataset), _dependence(state)
+    origins, dependence = dataset.ends, _dependence(state)
     # An item that has ended since the first total began still counts in it.
     all_spans = {at: spans_of(total, schema.calendar, at, context) for at in np.unique(origins).tolist()}
     ended = ended_since(dataset, min(origin + 1 - spans.observed for origin, spans in all_spans.items()))
@@ -112,12 +112,8 @@ def _dependence(state: ModelState) -> Dependence:
     return Dependence.assumed(state.predictor.context)
 
 
-def _origins(dataset: Dataset) -> Ints:
-    return dataset.starts + dataset.lengths - 1
-
-
 def _require_one_origin(dataset: Dataset, groups: Ints) -> None:
-    origins, latest = _origins(dataset), np.full(groups.max() + 1, np.iinfo(np.int64).min)
+    origins, latest = dataset.ends, np.full(groups.max() + 1, np.iinfo(np.int64).min)
     np.maximum.at(latest, groups, origins)
     if len(behind := np.flatnonzero(origins < latest[groups])):
         own, last = map(dataset.schema.calendar.label, (int(origins[behind[0]]), int(origins.max())))

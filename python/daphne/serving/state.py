@@ -51,7 +51,7 @@ class ModelState:
 
     def trained_to(self, panel: Panel) -> Ints:
         """Each series' last training period; for a new series, the latest of any."""
-        ends = self.history.starts + self.history.lengths - 1
+        ends = self.history.ends
         return np.where(panel.ids >= 0, ends[panel.ids], ends.max())
 
     def too_young(self) -> Bools:

@@ -41,7 +41,7 @@ class Packed(NamedTuple):
     def of(cls, state: ModelState) -> "Packed":
         latest, ids = state.latest, state.ids(state.latest)
         learned = np.where(ids >= 0, state.trained_rows[ids], 0)
-        end = int((latest.starts + latest.lengths).max()) - 1
+        end = int(latest.ends.max())
         fields.write(state, file := io.BytesIO())
         return cls(Outline(latest.keys, learned, latest.lengths, end), file.getvalue())
 

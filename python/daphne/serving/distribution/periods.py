@@ -81,7 +81,7 @@ def calendar_offset(total: str) -> tuple[Any, float]:
 
 def rows_for_totals(dataset: Dataset, context: Context) -> int:
     """How much of each series a model keeps, so that a total can count its period so far."""
-    calendar, origins = dataset.schema.calendar, dataset.starts + dataset.lengths - 1
+    calendar, origins = dataset.schema.calendar, dataset.ends
     if calendar.seconds is None:
         return 0
     first, beyond = (month_of(calendar.clock(origins + lead) * SECOND_US) for lead in (1, context.reach + 1))
