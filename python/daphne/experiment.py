@@ -32,8 +32,10 @@ from daphne.task.splitters import Splitter
 from daphne.training.trials import Trials, methods_of
 
 MAX_CHAINS = 2_000_000
-# Workers wait for each other at the end of a batch, so it is as long as its forecasts leave room for.
-BATCH_CELLS, SHORTEST_BATCH, LONGEST_BATCH = 10_000_000, 64, 50_000
+# At the end of a batch workers wait for each other, and repeat fits that they might have shared. So it is as
+# long as its forecasts leave room for, should they all wait to be scored.
+BATCH_BYTES, SHORTEST_BATCH = 512 << 20, 64
+UNIT_BYTES = 1_000  # the Python objects around a forecast
 TOP = 10
 MEASURES = ["best", "seconds", "evaluations", "memo_hits", "family_pscore", "pscore"]
 # The models of `search.compare` that use Daphne's distances, and those that are alike but for that.
@@ -214,14 +216,14 @@ def _distinct_chains(space: Space) -> int:
 
 
 def _score_all(trials: Trials) -> None:
-    cells = sum(fold.truth.size for fold in trials.task.validation)
+    chain_bytes = sum(fold.truth.nbytes + UNIT_BYTES for fold in trials.task.validation)
     run = search.maximize(
         lambda batch: trials(batch, trials.stages - 1),
         trials.space.shape,
         searcher="exhaustive",
         batched=True,
         ignores=trials.space.ignored_steps(),
-        batch_size=min(max(BATCH_CELLS // cells, SHORTEST_BATCH), LONGEST_BATCH),
+        batch_size=max(BATCH_BYTES // chain_bytes, SHORTEST_BATCH),
         unit_range=True,
     )
     if run.stopped == "interrupted":
