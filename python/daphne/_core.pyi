@@ -28,6 +28,23 @@ def grow_forest(
     absolute: bool,
     seed: int,
 ) -> dict[str, NDArray[np.generic]]: ...
+def train_perceptron(
+    x: NDArray[np.float32],
+    y: NDArray[np.float32],
+    weight: NDArray[np.float32],
+    initial: NDArray[np.float32],
+    width: int,
+    gated: list[int],
+    order: NDArray[np.uint32],
+    jitter: NDArray[np.float32],
+    kept: NDArray[np.float32],
+    rate: float,
+    decay: float,
+    absolute: bool,
+) -> NDArray[np.float32]: ...
+def perceptron_output(
+    x: NDArray[np.float64], weights: NDArray[np.float64], width: int, gated: list[int]
+) -> NDArray[np.float64]: ...
 def forest_sum(
     x: NDArray[np.float32],
     roots: NDArray[np.int32],

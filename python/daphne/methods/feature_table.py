@@ -43,6 +43,11 @@ class Table:
     def context(self) -> Context:
         return self.panel.context
 
+    @property
+    def targets(self) -> int:
+        """How many observations the rows forecast. Rows that share one are little more than one row."""
+        return int(np.count_nonzero(np.bincount(self.origin + self.lead)))
+
     def replace(self, **changes: Any) -> Table:
         return replace(self, **changes)
 

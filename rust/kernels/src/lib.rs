@@ -9,5 +9,6 @@ pub mod loess;
 pub mod marquardt;
 pub mod mars;
 pub mod neighbours;
+pub mod perceptron;
 pub mod robust;
 pub mod trailing;

@@ -6,6 +6,7 @@ mod local;
 mod neighbours;
 mod paper_regressors;
 mod paper_series;
+mod perceptron;
 mod search;
 mod search_analysis;
 mod search_arguments;
@@ -19,6 +20,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     faults::register(module)?;
     forest::register(module)?;
+    perceptron::register(module)?;
     trailing::register(module)?;
     neighbours::register(module)?;
     local::register(module)?;

@@ -52,8 +52,7 @@ class Boosting(TableForecaster, name="boosting"):
         absolute = train.context.aim == "median"
         self.centre_ = float(np.median(residual) if absolute else np.average(residual, weights=train.weight))
         self.spread_ = float(np.abs(residual - self.centre_).mean()) or 1.0
-        # Rows that share a target are one observation, however many leads they come from.
-        targets = len(np.unique(train.origin + train.lead))
+        targets = train.targets
         self.forest_ = _core.grow_forest(
             np.ascontiguousarray(x.T),
             ((residual - self.centre_) / self.spread_).astype(np.float32),
