@@ -196,8 +196,9 @@ def test_a_meter_counts_on_from_its_last_reading(resets):
     assert result.leaderboard.totals.tolist() == ["increments"]
     assert result.faults.kind.tolist() == ["reset"] * (len(resets) - 1)
     assert result.holdout.mae["model"] < 5
-    with pytest.warns(daphne.DaphneWarning, match="a reset of the meter"):
+    with pytest.warns(daphne.DaphneWarning, match="a reset of the meter") as caught:
         forecast = result.model.predict(data[:-7])
+    assert len(caught) == 1
     np.testing.assert_allclose(forecast.yhat, data.y[-7:], atol=10)
 
 

@@ -11,9 +11,9 @@ import numpy as np
 from daphne import _core
 from daphne.arrays import Bools, Floats, Ints
 from daphne.data.panels import MAX_SERIES_ROWS
-from daphne.faults.excuses import SIGNS, Excuse, excused, is_continuous, learn_excuses
+from daphne.faults.excuses import SIGNS, Excuse, excused, is_continuous, learn_excuses, learn_occasions
 from daphne.faults.findings import SETTLED, Findings, audited_columns, is_unreal
-from daphne.faults.habits import spike_leeway
+from daphne.faults.habits import mild_spikes, spike_leeway
 from daphne.faults.ranges import known_ranges
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS, YEAR_SECONDS
@@ -38,6 +38,11 @@ MEMORY_YEARS, MEMORY_WINDOWS = 1.1, 58
 # A series that the audit has not met must have this many rows before it is judged.
 OPENING_ROWS, OPENING_SEASONS = 24, 2
 
+# The Rust kernel's `Following`: a share of a window, a number of windows, and a number of drifts.
+Following = tuple[float, int, float]
+QUICK_FOLLOWING: Following = 0.5, 3, 0.5
+MOST_USUAL_WINDOWS = 100
+
 Settings = tuple[list[int], int, int, float, int, bool]
 
 
@@ -53,6 +58,7 @@ class Audit:
     excuses: tuple[Excuse, ...]
     ranges: Floats  # the least and the greatest of each known covariate in training, or no rows
     repairs: bool = True  # false under `repair=False`, and for a model of format 1, which only warns
+    following: Following = 1.0, 0, 0.0  # as in the model files that do not state it
 
     @classmethod
     def learn(cls, panel: Panel, seasons: tuple[int, ...], learned_to: Ints, *, blind: bool = False) -> Audit:
@@ -81,7 +87,7 @@ class Audit:
             if at == 0:
                 audit = audit._with_habits(panel.replace(y=values), learned, stops)
         outages = np.fmax.reduce(audit.norms[..., NORMS.index("outage")], axis=0, initial=0)
-        return replace(audit, outages=outages, ranges=known_ranges(panel))
+        return replace(audit, outages=outages, ranges=known_ranges(panel), following=QUICK_FOLLOWING)
 
     @classmethod
     def unlearned(cls, seasons: tuple[int, ...], known: tuple[int, ...], series: int, past: int) -> Audit:
@@ -93,10 +99,13 @@ class Audit:
     def require_sound(self) -> None:
         """Raises `ValueError` for stored values that no audit could have learned."""
         norms = dict(zip(NORMS, np.moveaxis(self.norms[~np.isnan(self.norms[..., 0])], -1, 0), strict=True))
+        share, windows, wavering = self.following
         is_sound = (
             all((norms[name] >= 1).all() for name in ("high", "low", "repeats", "zeros"))
             and all(0 <= rows <= MAX_SERIES_ROWS for rows in (*self.seasons, *self.outages))
             and ((norms["longest_slump"] >= 0) & (norms["longest_slump"] <= MAX_SERIES_ROWS)).all()
+            and (0 < share <= 1 and 0 <= wavering <= 1)
+            and (isinstance(windows, int) and 0 <= windows <= MOST_USUAL_WINDOWS)
             and all(excuse[0] in SIGNS for excuse in self.excuses)
         )
         if not is_sound:
@@ -204,8 +213,11 @@ class Audit:
     def _with_habits(self, panel: Panel, learned: Bools, stops: Ints) -> Audit:
         """With the extremes of the target excused that have a cause or keep coming."""
         everyone = np.ones(len(panel.ids), dtype=bool)
-        kinds = self._judge_target(panel, stops, everyone, np.ones(len(everyone)))[0]
-        audit = replace(self, excuses=learn_excuses(panel, learned, kinds))
+        kinds, *repairs = self._judge_target(panel, stops, everyone, np.ones(len(everyone)))
+        occasions = learn_occasions(panel, learned, mild_spikes(panel, kinds, *repairs))
+        audit = replace(
+            self, excuses=tuple(dict.fromkeys((*learn_excuses(panel, learned, kinds), *occasions)))
+        )
         if audit.excuses:
             given = panel.y, excused(panel, audit.excuses), panel.offsets[:-1], stops
             audit._learn_column(0, *given, self.settings(panel.context, 0))

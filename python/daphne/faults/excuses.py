@@ -27,6 +27,9 @@ FEW_VALUES = 12
 CHANCE, RATE = 0.01, 3.0
 # A rare flag needs no proof, unless extremes are common without it.
 RARE_FLAG, COMMON_EXTREMES = 0.1, 0.003
+# A peak is an occasion if so many series, and this share of them, have it at once.
+OCCASION_SERIES, OCCASION_SHARE = 3, 0.25
+YEARLY_SIGNS = ("date", "weekday_of_month")
 
 
 def excused(panel: Panel, excuses: Sequence[Excuse]) -> Ints:
@@ -57,6 +60,24 @@ def learn_excuses(panel: Panel, learned: Bools, kinds: Ints) -> tuple[Excuse, ..
                 explains |= counts < RARE_FLAG * len(rows)
             found += [(name, column, float(value), direction) for value in values[explains]]
     return tuple(found)
+
+
+def learn_occasions(panel: Panel, learned: Bools, mild_spikes: Ints) -> tuple[Excuse, ...]:
+    """The days of the year on which many series peaked at once, as on a first Black Friday.
+
+    A slip strikes one series, and a glitch that strikes them all is seldom mild.
+    """
+    periods, first, counts = np.unique(panel.period[mild_spikes], return_index=True, return_counts=True)
+    if not panel.context.period_seconds or not (counts >= OCCASION_SERIES).any():
+        return ()
+    seen = panel.period[learned & panel.observed]
+    present = np.bincount(seen - seen.min())[periods - seen.min()]
+    rows = mild_spikes[first[counts >= np.maximum(OCCASION_SERIES, OCCASION_SHARE * present)]]
+    return tuple(
+        (name, -1, value, HIGH)
+        for name in YEARLY_SIGNS
+        for value in np.unique(_sign(panel, name, -1)[rows]).tolist()
+    )
 
 
 def _candidates(panel: Panel, rows: Ints, has_events: bool) -> Iterator[tuple[str, int]]:

@@ -39,9 +39,14 @@ def spike_leeway(panel: Panel, learned: Bools, kinds: Ints, judge: Judge) -> Flo
     return np.where(has_habit, WIDENING * leeway, 1.0)
 
 
+def mild_spikes(panel: Panel, kinds: Ints, repaired: Floats, factors: Floats) -> Ints:
+    """Their rows, from a judge's verdicts."""
+    rows = np.flatnonzero(kinds == Kind.SPIKE)
+    return rows[panel.y[rows] * factors[rows] < MILD_RATIO * repaired[rows]]
+
+
 def _count_spikes(panel: Panel, kinds: Ints, repaired: Floats, factors: Floats) -> tuple[Ints, Ints]:
     """Each series' spikes, and the mild ones among them."""
-    rows = np.flatnonzero(kinds == Kind.SPIKE)
-    mild = rows[panel.y[rows] * factors[rows] < MILD_RATIO * repaired[rows]]
+    rows, mild = np.flatnonzero(kinds == Kind.SPIKE), mild_spikes(panel, kinds, repaired, factors)
     count = len(panel.ids)
     return np.bincount(panel.series[rows], minlength=count), np.bincount(panel.series[mild], minlength=count)

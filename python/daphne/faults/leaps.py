@@ -14,6 +14,12 @@ LEAP = 7.0  # times the old level, or as many times less
 BELIEVED_ROWS = 3  # fewer unexpected values in a row are spikes or dips
 FAMILIAR_WINDOWS = 4
 STEADY_DRIFT = 0.3  # smog, sunshine and sparse demand leap by nature
+# In those, a leap opens with a step of the first factor, and leads to a level of the second...
+STEP, RESTLESS_LEAP = 3.0, 5.0
+# ...that is this many times beyond any so far, or `LEAP` times before it has `BELIEVED_ROWS` values.
+MARGINS = {1: 1.5, -1: 3.0}  # up and down; calms reach further than bursts
+# The values that a level is measured over, that a leap may lie back, and that are looked at in all.
+LEVEL_VALUES, OLDEST_LEAP, SEEN_VALUES = 24, 200, 1000
 
 
 def is_leap(ratios: Floats) -> Bools:
@@ -37,3 +43,34 @@ def fresh_leaps(audit: Audit, panel: Panel) -> tuple[Ints, Floats]:
     if found.any():
         found &= excused(panel, audit.excuses)[origins] == 0
     return np.where(found, origins + 1 - lengths, -1), np.median(ratios[:, :BELIEVED_ROWS], axis=1)
+
+
+def unheard_of_leaps(audit: Audit, panel: Panel, is_new: Bools) -> tuple[Ints, Floats]:
+    """As `fresh_leaps`, in any series, for a leap in the rows `is_new` to a level that it never had."""
+    starts, ratios = np.full(len(panel.ids), -1), np.ones(len(panel.ids))
+    rows = np.flatnonzero(panel.observed & (panel.y != 0))
+    logs, ends = np.log(np.abs(panel.y[rows])), np.searchsorted(rows, panel.offsets)
+    steps = np.flatnonzero((np.abs(np.diff(logs)) >= np.log(STEP)) & is_new[rows[1:]]) + 1
+    series = panel.series[rows[steps]]
+    is_apt = (steps - ends[series] >= LEVEL_VALUES) & (ends[series + 1] - steps <= OLDEST_LEAP)
+    if not len(steps := steps[is_apt]):
+        return starts, ratios
+    series, sums = series[is_apt], np.append(0, np.cumsum(logs))
+    ages = ends[series + 1] - steps
+    levels = (sums[steps + ages] - sums[steps]) / ages
+    leaps = levels - (sums[steps] - sums[steps - LEVEL_VALUES]) / LEVEL_VALUES
+    is_leap_step = (np.abs(leaps) >= np.log(RESTLESS_LEAP)) & (leaps * (logs[steps] - logs[steps - 1]) > 0)
+    # The clearest of each series' steps comes last, and so is kept.
+    order = np.argsort(np.abs(leaps) * np.sqrt(np.minimum(ages, LEVEL_VALUES)), kind="stable")
+    order = order[is_leap_step[order]]
+    for own, at in dict(zip(series[order].tolist(), order.tolist(), strict=True)).items():
+        earlier = sums[max(ends[own], steps[at] - SEEN_VALUES) : steps[at] + 1]
+        width, side = min(int(ages[at]), max(len(earlier) // 2, LEVEL_VALUES)), int(np.sign(leaps[at]))
+        beyond = side * levels[at] - (side * (earlier[width:] - earlier[:-width])).max() / width
+        if beyond >= np.log(MARGINS[side] if width >= BELIEVED_ROWS else LEAP):
+            starts[own], ratios[own] = rows[steps[at]], np.exp(leaps[at])
+    if (starts >= 0).any():
+        # A running total has no limit for dips, as it falls at each reset.
+        is_total = (panel.ids >= 0) & np.isinf(audit.norms[panel.ids, 0, NORMS.index("low")])
+        starts[is_total | (excused(panel, audit.excuses)[last_origins(panel)] > 0)] = -1
+    return starts, ratios

@@ -17,7 +17,8 @@ BASELINE_WINDOWS, BASELINE_SEASONS = 3, 4
 
 def shift_memory(audit: Audit, context: Context) -> int:
     """The rows up to an origin that decide whether its level is new."""
-    baseline = BASELINE_SEASONS * max(audit.seasons, default=1) + BASELINE_WINDOWS * audit.window(context)
+    windows = BASELINE_WINDOWS + audit.following[1]
+    baseline = BASELINE_SEASONS * max(audit.seasons, default=1) + windows * audit.window(context)
     return _followed_rows(audit, context) + baseline
 
 
@@ -28,7 +29,8 @@ def latest_shifts(audit: Audit, panel: Panel, origins: Ints) -> tuple[Ints, Floa
     starts = origins - np.minimum(panel.position[origins], shift_memory(audit, context) - 1)
     values = np.where(panel.observed, panel.y, np.nan)
     reach, settings = _followed_rows(audit, context), audit.settings(context, 0)
-    rows, ratios = _core.latest_shifts(values, starts, origins + 1, norms.ravel(), reach, settings)
+    given = values, starts, origins + 1, norms.ravel(), reach, tuple(audit.following), settings
+    rows, ratios = _core.latest_shifts(*given)  # type: ignore[call-arg, arg-type]
     if (rows >= 0).any() and audit.excuses:
         # A promotion moves the level too, but the chains know of it.
         bits = excused(panel, audit.excuses)

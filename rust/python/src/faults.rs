@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use daphne_kernels::faults::{self, Norms, Settings};
+use daphne_kernels::faults::{self, Following, Norms, Settings};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::{exceptions::PyValueError, prelude::*};
 
@@ -151,13 +151,21 @@ fn latest_shifts<'py>(
     stops: PyReadonlyArray1<'py, i64>,
     norms: PyReadonlyArray1<'py, f64>,
     reach: usize,
+    following: (f64, usize, f64),
     given: Given,
 ) -> PyResult<(Array<'py, i64>, Array<'py, f64>)> {
     let (py, settings, values) = (values.py(), settings(given)?, values.as_slice()?);
     let spans = spans(starts.as_slice()?, stops.as_slice()?, &[values.len()])?;
     let norms = norms_of(norms.as_slice()?, spans.len())?;
+    let (least_share, usual_windows, wavering) = following;
+    let following = Following {
+        least_share,
+        usual_windows,
+        wavering,
+    };
     let find = |(rows, norms): (Range<usize>, &Norms)| {
-        let shift = faults::latest_shift(&values[rows.clone()], reach, norms, &settings);
+        let shift =
+            faults::latest_shift(&values[rows.clone()], reach, norms, &following, &settings);
         shift.map_or((-1, 1.0), |(start, ratio)| {
             ((rows.start + start) as i64, ratio)
         })

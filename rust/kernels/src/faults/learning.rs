@@ -41,10 +41,16 @@ const HABIT: usize = 3;
 pub fn learn(values: &[f64], excuses: &[u8], settings: &Settings) -> Norms {
     let mut verdicts = Verdicts::sound(values);
     let resets = resets(values);
-    let has_units = resets.is_none() && units::has_steady_size(values, settings);
-    if has_units {
-        units::convert(&mut verdicts, values.len().saturating_sub(1), settings);
-    }
+    let units = match resets {
+        Some(_) => 0.0,
+        None => units::visibility(values, settings),
+    };
+    units::convert(
+        &mut verdicts,
+        values.len().saturating_sub(1),
+        units,
+        settings,
+    );
     let values = verdicts.values.clone();
     let present: Vec<f64> = values
         .iter()
@@ -98,7 +104,7 @@ pub fn learn(values: &[f64], excuses: &[u8], settings: &Settings) -> Norms {
                 .as_ref()
                 .is_some_and(|resets| !are_regular(resets, settings)),
         ),
-        units: f64::from(has_units),
+        units,
         outage: 0.0,
     };
     if norms.peak.is_nan() {
@@ -182,7 +188,9 @@ fn zeros(values: &[f64], settings: &Settings) -> f64 {
         let seasonal = row
             .checked_sub(settings.seasons[1])
             .map_or(f64::NAN, |at| values[at]);
-        near += usize::from(value < 0.2 * last[0].min(last[1]).min(seasonal) || value < 0.0);
+        // A run of one value counts once, or a code such as -1 would vouch for itself.
+        let is_near = value < 0.2 * last[0].min(last[1]).min(seasonal) || value < 0.0;
+        near += usize::from(is_near && value != last[0]);
         (count, last) = (count + 1, [value, last[0]]);
     }
     if (near as f64) < NEAR_ZERO * f64::from(count) {

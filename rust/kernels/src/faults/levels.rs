@@ -1,29 +1,22 @@
-//! Sudden changes of level: a slump that passes is a fault, and a shift that lasts is to be followed.
+//! A series' level against its own recent pattern, and the slumps in it that pass.
 
 use super::reference::Reference;
 use super::{Kind, MAY_BE_LOW, Norms, SETTLED, Verdicts, median, quantile};
 
-/// A slump takes the level down by at least this much in logs, about 35%...
+/// A slump takes the level down by at least this much in logs, about 35%, and by so many times the series' drift.
 const LEAST_DEPTH: f64 = 0.43;
-/// ...and a lasting shift moves it by this much, about 20%. Both must also be so many times the series' drift.
-const LEAST_SHIFT: f64 = 0.18;
-const SHIFT_DRIFTS: f64 = 2.0;
-/// A shift must also be this many times the largest swing in training.
-const SHIFT_SWINGS: f64 = 1.25;
 const SLUMP_DRIFTS: f64 = 1.3;
 /// A slump's depth in drifts, times the root of its length in windows, must come to this.
 const EVIDENCE: f64 = 8.0;
 /// A row that is this many drifts below the recovered level is still part of the slump.
 const DRIFTS: f64 = 3.0;
-/// With more drift than this, as with the weather, a new level is no more lasting than any other.
-const RESTLESS: f64 = 0.3;
 /// The shares of the old level at which a slump is over at once, and after a wait.
 const RECOVERED: f64 = 0.9;
 const NEARLY_RECOVERED: f64 = 0.7;
 /// The wait is the slump's length over this.
 const WAIT: usize = 4;
 /// Without a season, the old level is the median of this many windows.
-const LEVEL_WINDOWS: usize = 2;
+pub const LEVEL_WINDOWS: usize = 2;
 /// A slump opens below this share of a slow window in the last year, which is so many windows at least and at most.
 const UNFAMILIAR: f64 = 0.85;
 const FAMILIAR_WINDOWS: (usize, usize) = (8, 58);
@@ -40,14 +33,14 @@ pub struct Slump {
 }
 
 /// The pattern of the rows before `start`, carried on.
-struct Baseline<'a> {
+pub struct Baseline<'a> {
     reference: &'a Reference,
     start: usize,
     level: f64,
 }
 
 impl<'a> Baseline<'a> {
-    fn before(reference: &'a Reference, start: usize) -> Self {
+    pub fn before(reference: &'a Reference, start: usize) -> Self {
         let rows = start.saturating_sub(LEVEL_WINDOWS * reference.settings.window)..start;
         let is_needed = reference.settings.seasons[1] == 1;
         Self {
@@ -61,15 +54,16 @@ impl<'a> Baseline<'a> {
         }
     }
 
-    fn at(&self, row: usize) -> f64 {
+    pub fn at(&self, row: usize) -> f64 {
         match self.reference.settings.seasons[1] {
             1 => self.level,
-            season => self.reference.at_phase(row, self.start, season),
+            season if row < self.start + season => self.reference.seasonal()[row],
+            season => self.reference.seasonal()[self.start + (row - self.start) % season],
         }
     }
 
     /// The sound values of `rows` as a share of the baseline; NaN if there are none.
-    fn share(&self, rows: std::ops::Range<usize>) -> f64 {
+    pub fn share(&self, rows: std::ops::Range<usize>) -> f64 {
         let pairs = rows
             .map(|row| (self.reference.sound[row], self.at(row)))
             .filter(|(a, b)| !(a + b).is_nan());
@@ -79,7 +73,7 @@ impl<'a> Baseline<'a> {
 }
 
 /// The share of its own baseline that the window ending at `end` has.
-fn window_share(reference: &Reference, end: usize) -> f64 {
+pub fn window_share(reference: &Reference, end: usize) -> f64 {
     let Some(start) = end.checked_sub(reference.settings.window) else {
         return f64::NAN;
     };
@@ -116,8 +110,7 @@ pub fn find_slumps(reference: &Reference, excuses: &[u8], norms: &Norms) -> Vec<
     let (mut slumps, mut start) = (Vec::new(), LEVEL_WINDOWS * window);
     while start + window <= sound.len() && !norms.drift.is_nan() {
         // Most rows fail a cheap test, against the season or against the row a window back.
-        let rough = reference
-            .at_phase(start, start, settings.seasons[1])
+        let rough = reference.seasonal()[start]
             .max(sound[start - window])
             .max(sound[start - 1]);
         if sound[start] < depth.sqrt() * rough && excuses[start] & MAY_BE_LOW == 0 {
@@ -242,57 +235,4 @@ pub fn mark_slumps(verdicts: &mut Verdicts, reference: &Reference, excuses: &[u8
             }
         }
     }
-}
-
-/// If the level of `values` shifted suddenly within their last `reach` rows and has stayed there, the first row
-/// at the new level and its ratio to the old one.
-pub fn latest_shift(
-    values: &[f64],
-    reach: usize,
-    norms: &Norms,
-    settings: &super::Settings,
-) -> Option<(usize, f64)> {
-    let reference = Reference::of_sound(values, settings);
-    let (rows, window) = (values.len(), settings.window);
-    let least = LEAST_SHIFT
-        .max(SHIFT_DRIFTS * norms.drift)
-        .max(SHIFT_SWINGS * norms.swing);
-    if norms.swing.is_nan() || norms.drift > RESTLESS {
-        return None;
-    }
-    let starts = rows.saturating_sub(reach).max((LEVEL_WINDOWS + 1) * window)
-        ..(rows + 1).checked_sub(window)?;
-    let mut best: Option<(usize, f64, f64)> = None;
-    for start in starts {
-        let baseline = Baseline::before(&reference, start);
-        let opening = baseline.share(start..start + 1).ln();
-        if opening.abs() < least / 2.0 || opening.is_nan() {
-            continue;
-        }
-        let before = window_share(&reference, start).ln();
-        let [first, last, all] = [start..start + window, rows - window..rows, start..rows]
-            .map(|rows| baseline.share(rows).ln());
-        let (jump, shift) = (first - before, all - before);
-        let is_step = jump.abs() > least && shift.abs() > least && opening * jump > 0.0;
-        let is_steady = before.abs() < least / 2.0
-            && (last - all).abs().max((first - all).abs()) < shift.abs() / 3.0;
-        // Every row of the window is on the new side, which a short burst is not.
-        let is_whole = || {
-            let shares = (rows - window..rows)
-                .map(|row| (baseline.share(row..row + 1).ln() - before) / shift);
-            quantile(
-                &mut shares.filter(|share| !share.is_nan()).collect::<Vec<_>>(),
-                0.2,
-            ) > 0.5
-        };
-        if is_step
-            && is_steady
-            && shift.is_finite()
-            && best.is_none_or(|best| jump.abs() > best.2)
-            && is_whole()
-        {
-            best = Some((start, shift.exp(), jump.abs()));
-        }
-    }
-    best.map(|(start, ratio, _)| (start, ratio))
 }

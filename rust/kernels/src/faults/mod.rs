@@ -9,10 +9,12 @@ mod levels;
 mod reference;
 mod rows;
 mod runs;
+mod shifts;
+mod unit_signs;
 mod units;
 
 pub use learning::learn;
-pub use levels::latest_shift;
+pub use shifts::{Following, latest_shift};
 pub use units::lasting_unit;
 
 /// The order is that of `daphne.faults.Kind`.
@@ -36,6 +38,9 @@ pub const MAY_BE_HIGH: u8 = 1;
 pub const MAY_BE_LOW: u8 = 2;
 /// `Verdicts::until` where no later row changes anything.
 pub const SETTLED: i64 = i64::MAX;
+
+/// `Norms::units` of a series that leaps tenfold by nature.
+const RESTLESS_UNITS: f64 = 0.5;
 
 /// What all series of a column share.
 #[derive(Clone, Copy)]
@@ -84,7 +89,7 @@ pub struct Norms {
     pub longest_slump: f64,
     /// 1 for a cumulative meter whose resets, if any, come without warning.
     pub meter: f64,
-    /// 1 if a change of unit would stand out.
+    /// 1 if a change of unit would stand out at once, `RESTLESS_UNITS` if only in the long run, and 0 if never.
     pub units: f64,
     /// The longest outage or stuck run that came to an end.
     pub outage: f64,
@@ -192,9 +197,7 @@ pub fn audit(
     settings: &Settings,
 ) -> Verdicts {
     let mut verdicts = Verdicts::sound(values);
-    if norms.units != 0.0 {
-        units::convert(&mut verdicts, anchor, settings);
-    }
+    units::convert(&mut verdicts, anchor, norms.units, settings);
     if !norms.noise.is_nan() {
         let scan = rows::scan(&mut verdicts, excuses, norms, settings);
         if norms.meter > 0.0 {

@@ -1,5 +1,7 @@
 //! What the sound rows so far lead one to expect of the next.
 
+use std::cell::OnceCell;
+
 use super::{Norms, Settings, median};
 
 /// How many seasons back the same point of the season is looked for.
@@ -35,6 +37,7 @@ pub struct Reference {
     totals: Vec<(f64, f64)>,
     last_miss: f64,
     opening: f64,
+    seasonal: OnceCell<Vec<f64>>,
 }
 
 impl Reference {
@@ -47,6 +50,7 @@ impl Reference {
             totals: vec![(0.0, 0.0)],
             last_miss: 0.0,
             opening: opening_level(values),
+            seasonal: OnceCell::new(),
         }
     }
 
@@ -77,11 +81,11 @@ impl Reference {
         };
         let level = middle([latest(1), latest(2), latest(3)]);
         let [short, long] = self.settings.seasons;
-        let seasonal = self.at_phase(row, row, long);
+        let seasonal = self.at_phase(row, long);
         let daily = if short == long {
             seasonal
         } else {
-            self.at_phase(row, row, short)
+            self.at_phase(row, short)
         };
         let lift = |back: usize| {
             count
@@ -89,7 +93,7 @@ impl Reference {
                 .map_or(f64::NAN, |at| self.lifts[at])
         };
         let lifted = seasonal + middle([lift(1), lift(2), lift(3)]);
-        let odd = self.at_phase(row, row, self.settings.odd_season);
+        let odd = self.at_phase(row, self.settings.odd_season);
         let guesses = [latest(1), seasonal, daily, odd, lifted];
 
         let span = count.min(MISS_ROWS.max(2 * short));
@@ -114,21 +118,28 @@ impl Reference {
         }
     }
 
-    /// The median of the last three sound values before the row `before`, at the point of the season of `row`.
-    pub fn at_phase(&self, row: usize, before: usize, season: usize) -> f64 {
+    /// The median of the last three sound values before `row` at its point of the season.
+    #[inline]
+    fn at_phase(&self, row: usize, season: usize) -> f64 {
         if season < 2 {
             return f64::NAN;
         }
-        let first = if row == before {
-            1
-        } else {
-            (row - before) / season + 1
-        };
-        let mut found = (first..first + CYCLES)
-            .filter_map(|turns| row.checked_sub(turns * season))
-            .map(|earlier| self.sound[earlier])
-            .filter(|value| !value.is_nan());
-        middle(std::array::from_fn(|_| found.next().unwrap_or(f64::NAN)))
+        let (mut found, mut count) = ([f64::NAN; CYCLES], 0);
+        for turns in 1..=CYCLES {
+            let Some(earlier) = row.checked_sub(turns * season) else {
+                break;
+            };
+            found[count] = self.sound[earlier];
+            count += usize::from(!found[count].is_nan());
+        }
+        middle([found[0], found[1], found[2]])
+    }
+
+    /// Each row's usual value in the longest season. It is kept, so ask only once every row is judged.
+    pub fn seasonal(&self) -> &[f64] {
+        let usual = |row| self.at_phase(row, self.settings.seasons[1]);
+        self.seasonal
+            .get_or_init(|| (0..self.sound.len()).map(usual).collect())
     }
 
     /// How many rows lie between the last sound one and `row`.

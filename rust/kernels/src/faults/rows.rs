@@ -7,7 +7,7 @@ use super::{Kind, MAY_BE_HIGH, MAY_BE_LOW, Norms, Settings, Verdicts, run_length
 pub const TARGET_RATIO: f64 = 1.6;
 const COVARIATE_RATIO: f64 = 4.0;
 /// So many unexpected values in a row are a new level...
-const NEW_LEVEL_ROWS: usize = 3;
+pub const NEW_LEVEL_ROWS: usize = 3;
 /// ...unless they are this many times off, and over within a window.
 const WILD_RATIO: f64 = 6.0;
 /// A real burst builds up or fades: a neighbour is this many typical misses, and this share of the peak, off.
@@ -202,6 +202,9 @@ impl Scan<'_> {
     fn excess(&self, row: usize, expected: &Expectation) -> f64 {
         let (value, norms) = (self.values[row], self.norms);
         let bound = value.clamp(expected.low, expected.high);
+        if value == bound {
+            return 0.0;
+        }
         // Counts vary by their square root, however calm they have been.
         let scale = expected.scale.max(
             (norms.grain * bound.abs().max(1.0))

@@ -1,6 +1,7 @@
 //! Finds where a series changes its unit: a lasting jump by a power of ten, or between hours, minutes and seconds.
 
-use super::{Settings, Verdicts, median, quantile};
+use super::unit_signs::{are_counts, by_counts, by_range};
+use super::{RESTLESS_UNITS, Settings, Verdicts, median, quantile};
 
 /// Only a step of this factor from one value to the next is looked into.
 const STEP: f64 = 5.0;
@@ -21,8 +22,6 @@ const CLEAR: f64 = 0.6;
 const STEADY: f64 = 0.6;
 /// How near to a unit's factor a jump must be, in decades, for the calmest and for the noisiest series.
 const TOLERANCE: (f64, f64) = (0.05, 0.4);
-/// Whole numbers below this are counts, which grow or collapse but have no smaller unit.
-const SMALL_COUNT: f64 = 20.0;
 /// A jump of tenfold may well be real, so it must have lasted this many values by the anchor.
 const TENFOLD_ROWS: usize = 24;
 /// A series may leap tenfold this many times, or in this share of its windows, and still count as steady.
@@ -40,9 +39,12 @@ struct Jump {
     factor: f64,
 }
 
-/// Bring every value to the unit of the row `anchor`.
-pub fn convert(verdicts: &mut Verdicts, anchor: usize, settings: &Settings) {
-    let jumps = find_jumps(&verdicts.values, anchor, settings);
+/// Bring every value to the unit of the row `anchor`. `units` is the norm of that name.
+pub fn convert(verdicts: &mut Verdicts, anchor: usize, units: f64, settings: &Settings) {
+    if units == 0.0 {
+        return;
+    }
+    let jumps = find_jumps(&verdicts.values, anchor, units, settings);
     if jumps.is_empty() {
         return;
     }
@@ -79,8 +81,8 @@ fn tidy(factor: f64) -> f64 {
     }
 }
 
-/// Whether a jump by a power of ten would stand out. It does not in a series that leaps about by nature.
-pub fn has_steady_size(values: &[f64], settings: &Settings) -> bool {
+/// The norm `units`. A jump by a power of ten does not stand out in a series that leaps about by nature.
+pub fn visibility(values: &[f64], settings: &Settings) -> f64 {
     let sizes: Vec<f64> = values
         .iter()
         .filter(|value| value.abs() > 0.0)
@@ -95,13 +97,17 @@ pub fn has_steady_size(values: &[f64], settings: &Settings) -> bool {
         .windows(2)
         .filter(|pair| (pair[1] - pair[0]).abs() > 1.0)
         .count();
-    leaps <= LEAPS.0 || (leaps as f64) < LEAPS.1 * levels.len() as f64
+    if leaps <= LEAPS.0 || (leaps as f64) < LEAPS.1 * levels.len() as f64 {
+        1.0
+    } else {
+        RESTLESS_UNITS
+    }
 }
 
 /// The last row whose unit has lasted: a few rows in another one at the very end are a slip.
 pub fn lasting_unit(values: &[f64], settings: &Settings) -> usize {
     let mut end = values.len();
-    for jump in find_jumps(values, values.len().saturating_sub(1), settings)
+    for jump in find_jumps(values, values.len().saturating_sub(1), 1.0, settings)
         .iter()
         .rev()
     {
@@ -113,35 +119,45 @@ pub fn lasting_unit(values: &[f64], settings: &Settings) -> usize {
     end.saturating_sub(1)
 }
 
-fn find_jumps(values: &[f64], anchor: usize, settings: &Settings) -> Vec<Jump> {
+fn find_jumps(values: &[f64], anchor: usize, units: f64, settings: &Settings) -> Vec<Jump> {
     let rows: Vec<usize> = (0..values.len())
         .filter(|&row| values[row].abs() > 0.0)
         .collect();
     let size = |at: usize| values[rows[at]].abs();
     let (mut jumps, mut since) = (Vec::<Jump>::new(), 0);
     let mut trial: Option<Trial> = None;
-    for at in BEFORE.0..rows.len() {
+    for at in 1..rows.len() {
         if let (Some(open), Some(last)) = (&mut trial, jumps.last_mut())
             && open.has_crept_back(size(at - 1), last.factor, at - since)
         {
             (last.factor, last.known, trial) = (1.0, last.known.max(rows[at]), None);
         }
         let step = size(at) / size(at - 1);
-        if (1.0 / STEP..STEP).contains(&step) || at < since + AFTER.0 {
+        if (1.0 / STEP..STEP).contains(&step) {
             continue;
         }
         let earlier = &rows[at.saturating_sub(FAMILIAR.1).max(since)..at];
         let upto = rows.partition_point(|&row| row <= anchor).max(at);
-        let back = trial
-            .as_ref()
-            .zip(jumps.last())
-            .and_then(|(open, last)| open.jump_back(values, &rows[at..], step, last.factor));
-        let Some((known, factor)) =
-            back.or_else(|| measure(values, earlier, &rows[at..], upto - at, settings))
+        let (after, trained) = (&rows[at..], upto - at);
+        let by_step = || {
+            let back = trial
+                .as_ref()
+                .zip(jumps.last())
+                .and_then(|(open, last)| open.jump_back(values, after, step, last.factor));
+            back.or_else(|| measure(values, earlier, after, trained, settings))
+        };
+        let is_steady = units != RESTLESS_UNITS && at >= BEFORE.0.max(since + AFTER.0);
+        let counted = by_counts(values, earlier, after, trained);
+        let Some((known, factor)) = counted
+            .or_else(|| is_steady.then(by_step).flatten())
+            .or_else(|| by_range(values, earlier, after))
         else {
             continue;
         };
-        if factor.log10().abs() > TENFOLD {
+        if counted.is_some() || !is_steady {
+            // Such values stray by nature, and a jump back shows by the same signs.
+            trial = None;
+        } else if factor.log10().abs() > TENFOLD {
             trial = Some(Trial::after(values, earlier, factor));
         } else if has_lasted(values, &rows[since..at], &rows[at..upto], factor) {
             trial = None;
@@ -252,6 +268,7 @@ fn measure(
     let before = &earlier[earlier
         .len()
         .saturating_sub(BEFORE.1.max(settings.seasons[0]))..];
+    let in_training = &after[..trained];
     let (last, first) = (&before[before.len() - AFTER.0..], after.get(..AFTER.0)?);
     let decades = |row: &usize| values[*row].abs().log10();
     let is_apart =
@@ -299,17 +316,12 @@ fn measure(
     let familiar = earlier
         .iter()
         .filter(|row| (decades(row) - new_level).abs() < CLEAR / 2.0);
-    let (smaller, larger) = if new_level > level {
-        (before, after)
-    } else {
-        (after, before)
-    };
     if !is_alike(after)
         || (decades(&first[0]) - new_level).abs() > (decades(&first[0]) - level).abs()
         || !is_clear(after)
         || is_constant(values, after)
         || familiar.count() as f64 > 1.0 + FAMILIAR.0 * earlier.len() as f64
-        || are_counts(values, smaller, larger)
+        || are_counts(values, before, after, new_level > level)
     {
         return None;
     }
@@ -336,9 +348,15 @@ fn measure(
     };
     // Whatever else a lasting jump of that size may be, the older rows are of more use rescaled.
     let must_fit = is_vast || trained >= AFTER.0 && middle.abs() > TENFOLD;
+    // A cloudy week sways a few values, but hardly the range of many.
+    let factor = (tolerance == TOLERANCE.1)
+        .then(|| by_range(values, earlier, in_training))
+        .flatten();
     Some((
         after[after.len() - 1],
-        factor_of(jumps, tolerance, must_fit)?,
+        factor
+            .map(|(_, factor)| factor)
+            .or_else(|| factor_of(jumps, tolerance, must_fit))?,
     ))
 }
 
@@ -365,13 +383,6 @@ fn factor_of(jumps: [f64; 2], tolerance: f64, must_fit: bool) -> Option<f64> {
     found
         .map(|(factor, _)| factor)
         .or(must_fit.then(|| power(1.0)))
-}
-
-/// Small whole numbers grow or collapse, unless the larger ones are merely those with zeros added.
-fn are_counts(values: &[f64], smaller: &[usize], larger: &[usize]) -> bool {
-    let is_count = |row: &&usize| values[**row].fract() == 0.0 && values[**row].abs() < SMALL_COUNT;
-    2 * smaller.iter().filter(is_count).count() > smaller.len()
-        && larger.iter().any(|&row| values[row] % 100.0 != 0.0)
 }
 
 /// Whether all that came `before` and the end of what came `after` differ by about `factor`.

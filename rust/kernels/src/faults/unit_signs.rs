@@ -1,0 +1,105 @@
+//! Signs of a new unit for series whose next few values prove nothing: sparse counts, and those that leap by nature.
+//!
+//! Each takes the rows of the values other than zero before and after a step, and gives the row that confirms a
+//! change of unit there, and its factor.
+
+use super::{median, quantile};
+
+/// The factors that counts are tried with, and how many values on each side must bear them out.
+const COUNT_FACTORS: [(f64, usize, usize); 3] = [(1e3, 1, 2), (1e6, 1, 2), (1e2, 3, 3)];
+/// A count is below this, and below this share of the factor, so that no value fits both units.
+const LARGEST_COUNT: (f64, f64) = (100.0, 0.1);
+/// Whole numbers below this are counts, which grow or collapse but have no smaller unit.
+const SMALL_COUNT: f64 = 20.0;
+/// How many earlier counts are read.
+const COUNTS_READ: usize = 24;
+/// How many values show a series' whole range, at least before a step and after it.
+const RANGE_VALUES: (usize, usize) = (48, 96);
+/// Quantiles of that range, each with the decades by which it may miss a power of a thousand. The top is the surest.
+const TOP: (f64, f64) = (0.9, 0.7);
+const BODY: [(f64, f64); 2] = [(0.5, 1.0), (0.25, 1.2)];
+/// A value this many decades above the top is still in the old unit.
+const STRAY: f64 = 1.5;
+/// How many values on each side show that the change came at once.
+const EDGE: usize = 3;
+
+/// Small counts on one side, and on the other small counts with zeros added or the point moved.
+///
+/// The first `trained` of `after` lie before the anchor.
+pub fn by_counts(
+    values: &[f64],
+    earlier: &[usize],
+    after: &[usize],
+    trained: usize,
+) -> Option<(usize, f64)> {
+    let before = &earlier[earlier.len().saturating_sub(COUNTS_READ)..];
+    let falls = values[after[0]] < values[*before.last()?];
+    COUNT_FACTORS
+        .into_iter()
+        .find_map(|(factor, least_before, least_after)| {
+            // One sale of 1 after only thousands is no chance, and may be the last that a slow item has.
+            let is_last = falls && trained == 1 && least_before == 1 && before.len() > 1;
+            let after = after.get(..if is_last { 1 } else { least_after })?;
+            let largest = LARGEST_COUNT.0.min(LARGEST_COUNT.1 * factor);
+            let are_multiples = |rows: &[usize], step: f64| {
+                rows.iter().map(|&row| values[row] / step).all(|count| {
+                    (0.5..largest).contains(&count) && (count - count.round()).abs() < 1e-9
+                })
+            };
+            let (small, large) = if falls {
+                (after, before)
+            } else {
+                (before, after)
+            };
+            let fits =
+                |step: f64| are_multiples(small, step) && are_multiples(large, step * factor);
+            (before.len() >= least_before && (fits(1.0) || fits(1.0 / factor))).then_some((
+                after[after.len() - 1],
+                if falls { 1.0 / factor } else { factor },
+            ))
+        })
+}
+
+/// The whole range of the values moves by a power of a thousand.
+pub fn by_range(values: &[f64], earlier: &[usize], after: &[usize]) -> Option<(usize, f64)> {
+    let after = after.get(..RANGE_VALUES.1)?;
+    if earlier.len() < RANGE_VALUES.0 {
+        return None;
+    }
+    let decades = |row: &usize| values[*row].abs().log10();
+    let opening = median(after[..EDGE].iter().map(decades));
+    let edge = opening - median(earlier.iter().rev().take(EDGE).map(decades));
+    if edge.abs() < STRAY {
+        return None;
+    }
+    let [mut old, mut new] =
+        [earlier, after].map(|rows| rows.iter().map(decades).collect::<Vec<_>>());
+    let mut at = |share: f64| (quantile(&mut old, share), quantile(&mut new, share));
+    let (top, middle) = (at(TOP.0), at(0.5));
+    let power = 3.0 * ((top.1 - top.0) / 3.0).round();
+    let has_moved = [TOP, BODY[0], BODY[1]].into_iter().all(|(share, miss)| {
+        let (old, new) = at(share);
+        (new - old - power).abs() < miss
+    });
+    let is_new_unit = has_moved
+        && power * edge > 0.0
+        && !are_counts(values, earlier, after, power > 0.0)
+        && (opening - middle.1).abs() < (opening - middle.0).abs()
+        // One value over and over is a code.
+        && top.1 > middle.1
+        && top.0 > middle.0
+        && after.iter().filter(|row| decades(row) > top.1 + STRAY).count() <= 1;
+    is_new_unit.then(|| (after[after.len() - 1], 10f64.powi(power as i32)))
+}
+
+/// Small whole numbers grow or collapse, unless the larger ones are merely those with zeros added.
+pub fn are_counts(values: &[f64], before: &[usize], after: &[usize], rises: bool) -> bool {
+    let (smaller, larger) = if rises {
+        (before, after)
+    } else {
+        (after, before)
+    };
+    let is_count = |row: &&usize| values[**row].fract() == 0.0 && values[**row].abs() < SMALL_COUNT;
+    2 * smaller.iter().filter(is_count).count() > smaller.len()
+        && larger.iter().any(|&row| values[row] % 100.0 != 0.0)
+}
