@@ -106,8 +106,10 @@ class Server:
                 self.inbox.get()
                 continue
             outcome = work.run(Unit(*fields))
+            # Only what was fitted can hold a script's classes, and the plain pickler is much quicker.
+            pickler = pickle if outcome.fitted is None else cloudpickle
             try:
-                kind, body = OUTCOME, cloudpickle.dumps(outcome)
+                kind, body = OUTCOME, pickler.dumps(outcome, pickle.HIGHEST_PROTOCOL)
             except Exception as error:
                 kind, body = UNSENDABLE, f"{type(error).__name__}: {error}".encode(errors="replace")
             with self.lock:
