@@ -1,5 +1,7 @@
 //! Statistics of the last `count` values that lie `stride` rows apart, skipping NaN.
 
+use daphne_linalg::simd::vectorized;
+
 #[derive(Clone, Copy)]
 pub struct Window {
     pub count: usize,
@@ -48,25 +50,105 @@ pub fn mean(values: &[f64], start: i64, window: Window, decay: f64, out: &mut [f
 
 pub fn median(values: &[f64], window: Window, out: &mut [f64]) {
     let span = window.count.saturating_mul(window.stride);
-    let mut sorted: Vec<f64> = Vec::new();
-    for phase in 0..window.stride.min(values.len()) {
-        sorted.clear();
-        for row in (phase..values.len()).step_by(window.stride) {
-            if row >= span && !values[row - span].is_nan() {
-                sorted.remove(sorted.partition_point(|&value| value < values[row - span]));
+    let mut sorted = Sorted::new(window.count.min(values.len().div_ceil(window.stride)));
+    vectorized(
+        #[inline(always)]
+        || {
+            for phase in 0..window.stride.min(values.len()) {
+                sorted.clear();
+                for row in (phase..values.len()).step_by(window.stride) {
+                    let old = row.checked_sub(span).map_or(f64::NAN, |old| values[old]);
+                    sorted.replace(old, values[row]);
+                    out[row] = sorted.median();
+                }
             }
-            if !values[row].is_nan() {
-                sorted.insert(
-                    sorted.partition_point(|&value| value < values[row]),
-                    values[row],
-                );
-            }
-            out[row] = match sorted.len() {
-                0 => f64::NAN,
-                size => (sorted[(size - 1) / 2] + sorted[size / 2]) / 2.0,
-            };
+        },
+    );
+}
+
+/// A window's values in order, after one minus infinity. Infinity fills the slots of those that are missing.
+struct Sorted {
+    slots: Vec<f64>,
+    spare: Vec<f64>,
+    size: usize,
+}
+
+impl Sorted {
+    const LANES: usize = 4;
+    /// Up to so many slots, rewriting them all with no branch is quicker than two binary searches.
+    const REWRITTEN: usize = 96;
+
+    fn new(count: usize) -> Self {
+        let mut slots = vec![f64::INFINITY; count.next_multiple_of(Self::LANES) + 2];
+        slots[0] = f64::NEG_INFINITY;
+        Self {
+            spare: slots.clone(),
+            slots,
+            size: 0,
         }
     }
+
+    fn clear(&mut self) {
+        self.slots[1..].fill(f64::INFINITY);
+        self.size = 0;
+    }
+
+    #[inline(always)]
+    fn replace(&mut self, old: f64, new: f64) {
+        self.size = self.size + usize::from(!new.is_nan()) - usize::from(!old.is_nan());
+        let [old, new] = [old, new].map(|value| lesser(value, f64::INFINITY));
+        let count = self.slots.len() - 2;
+        if count > Self::REWRITTEN {
+            let slots = &mut self.slots[1..];
+            let [from, to] = [old, new].map(|value| slots.partition_point(|&slot| slot < value));
+            if from < to {
+                slots.copy_within(from + 1..to, from);
+            } else {
+                slots.copy_within(to..from, to + 1);
+            }
+            slots[to - usize::from(from < to)] = new;
+            return;
+        }
+        let (slots, spare) = (&self.slots[..count + 2], &mut self.spare[1..=count]);
+        for (at, spare) in spare
+            .as_chunks_mut::<{ Self::LANES }>()
+            .0
+            .iter_mut()
+            .enumerate()
+        {
+            let near = &slots[at * Self::LANES..][..Self::LANES + 2];
+            let without_old = |at: usize| {
+                if near[at] < old {
+                    near[at]
+                } else {
+                    near[at + 1]
+                }
+            };
+            *spare = std::array::from_fn(|at| {
+                lesser(greater(without_old(at), new), without_old(at + 1))
+            });
+        }
+        std::mem::swap(&mut self.slots, &mut self.spare);
+    }
+
+    #[inline(always)]
+    fn median(&self) -> f64 {
+        match self.size {
+            0 => f64::NAN,
+            size => (self.slots[size.div_ceil(2)] + self.slots[size / 2 + 1]) / 2.0,
+        }
+    }
+}
+
+/// One instruction each, which `f64::min` and `f64::max` are not. A NaN yields to `other`.
+#[inline(always)]
+fn lesser(value: f64, other: f64) -> f64 {
+    if value < other { value } else { other }
+}
+
+#[inline(always)]
+fn greater(value: f64, other: f64) -> f64 {
+    if value > other { value } else { other }
 }
 
 /// The latest value in the window.
