@@ -1,6 +1,7 @@
 """The paper's distance graph of a search, in the names of its steps and methods."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,7 @@ def _probe(evidence: Evidence, choices: list[Choice]) -> dict[Choice, float]:
     """Losses on the validation folds, as the search would have found them."""
     if not choices:
         return {}
+    evidence = replace(evidence, task=evidence.task.for_search)
     task, space = evidence.task, evidence.space
     with runner_for(evidence, [space.chain(choice) for choice in choices], task.validation) as runner:
         trials = Trials(task, space, runner, keep=False)

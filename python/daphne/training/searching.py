@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 from daphne import search
@@ -56,13 +57,14 @@ def search_space(
 ) -> tuple[Trials, Finished, str]:
     """Screen, search and finish. The last value says why the search stopped."""
     max_evals, clock, timeout = given
+    whole, task = task, task.for_search
     screens = max_evals is None and _is_guided(searcher) and can_screen(space)
     screening = Screening(task, space) if screens else None
     if max_evals is None:
         max_evals = default_budget(task, space, searcher, screens)
     budget = whole_number("max_evals", max_evals, 1, 2**63)
 
-    folds, methods = task.folds, methods_of(space)
+    folds, methods = whole.folds_for_search, methods_of(space)
     if screening:
         folds, methods = (*folds, screening.fold), [*methods, screening.forecaster]
     runner = Runner(task.panel, folds, methods, workers, timeout, call)
@@ -74,7 +76,7 @@ def search_space(
             budget += len(starts) - len(trials.starts)
             trials.starts, trials.screened = starts, screening.losses
         stopped = _search(trials, searcher, budget, clock)
-        finished, stopped = _conclude(trials, stopped, ensemble, clock)
+        finished, stopped = _conclude(whole, trials, stopped, ensemble, clock)
     return trials, finished, stopped
 
 
@@ -128,7 +130,10 @@ def _search(trials: Trials, searcher: str | search.Searcher, budget: int, clock:
     return str(run.stopped)
 
 
-def _conclude(trials: Trials, stopped: str, ensemble: bool, clock: Clock) -> tuple[Finished, str]:
+def _conclude(
+    whole: Task, trials: Trials, stopped: str, ensemble: bool, clock: Clock
+) -> tuple[Finished, str]:
+    """`whole` becomes the trials' task, unless the model is a fit from the search, in that one's unit."""
     task, candidates = trials.task, trials.candidates()
     if not candidates and stopped not in ("time_limit", "interrupted"):
         causes = Counter(trial.error for trial in trials.all.values() if trial.error).most_common(3)
@@ -140,7 +145,9 @@ def _conclude(trials: Trials, stopped: str, ensemble: bool, clock: Clock) -> tup
     if candidates and stopped != "interrupted":
         try:
             deadline = clock.at(1, less=ASSEMBLY_SECONDS_PER_ROW * task.panel.rows)
-            return finish(task, trials.runner, candidates, ensemble, deadline), stopped
+            ready = [_in_unit(whole, each) for each in candidates] if whole.blind else candidates
+            finished, trials.task = finish(whole, trials.runner, ready, ensemble, deadline), whole
+            return finished, stopped
         except TimeoutError:
             stopped = "time_limit"
         except KeyboardInterrupt:
@@ -152,6 +159,11 @@ def _conclude(trials: Trials, stopped: str, ensemble: bool, clock: Clock) -> tup
     if not candidates:
         warn("No chain finished within time_limit=, so the model is only seasonal naive.")
     return finish_at_once(task, [*candidates, trials.naive], reason), stopped
+
+
+def _in_unit(task: Task, candidate: Candidate) -> Candidate:
+    twins = [_in_unit(task, twin) for twin in candidate.twins]
+    return replace(candidate, forecasts=task.in_own_unit(candidate.forecasts), twins=twins)
 
 
 def _fit_in_haste(runner: Runner, best: Candidate) -> None:

@@ -1,0 +1,41 @@
+"""The chains are ranked in the unit that came before the holdout."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import daphne
+from daphne import methods as m
+from series import frame, panel, quick, seasonal
+
+ROWS, HOLDOUT = 500, 70
+CUT = ROWS - HOLDOUT
+SPACE = daphne.Space({"level": [m.Anchor()], "forecaster": [m.Ridge(), m.SeasonalMean()]}, table=m.Signals())
+
+
+@pytest.mark.parametrize(
+    ("factor", "first"), [(1000, CUT + 20), (0.001, CUT + 20), (10, CUT + 5), (60, CUT + 50)]
+)
+def test_a_new_unit_in_the_holdout_leaves_the_leaderboard_alone(factor, first):
+    def both(factor):
+        y = seasonal(ROWS) * np.where(np.arange(ROWS) < first, 1, factor)
+        data = panel({"a": y, "b": seasonal(ROWS, seed=1, noise=3)})
+        return quick(data, holdout=HOLDOUT, space=SPACE, metric="mae")
+
+    plain, changed = both(1), both(factor)
+    pd.testing.assert_frame_equal(changed.leaderboard, plain.leaderboard, check_exact=True)
+    pd.testing.assert_frame_equal(changed.distances, plain.distances)
+    for table, expected in (
+        (changed.model.predict(), plain.model.predict()),
+        (changed.backtest, plain.backtest),
+    ):
+        for name in ("yhat", "yhat-hi-80"):
+            ours, theirs = (each.groupby("unique_id")[name].mean() for each in (table, expected))
+            np.testing.assert_allclose(ours / theirs, [factor, 1], rtol=0.03)
+
+
+def test_whether_a_jump_just_before_the_holdout_lasts_leaves_the_leaderboard_alone():
+    jumps = (np.where(np.isin(range(ROWS), range(CUT - 2, stop)), 1000, 1) for stop in (CUT, ROWS))
+    passing, lasting = (quick(frame(seasonal(ROWS) * each), holdout=HOLDOUT, space=SPACE) for each in jumps)
+    pd.testing.assert_frame_equal(passing.leaderboard, lasting.leaderboard, check_exact=True)
+    assert lasting.model.predict().yhat.mean() == pytest.approx(50e3, rel=0.05)
