@@ -202,10 +202,49 @@ def test_a_meter_counts_on_from_its_last_reading(resets):
     np.testing.assert_allclose(forecast.yhat, data.y[-7:], atol=10)
 
 
+METER = daphne.Space({"meter": ["increments", "none"], "forecaster": ["ets"]})
+
+
+@pytest.mark.parametrize("row", [280, TRAINED - 1])
+def test_a_meter_s_dropped_digit_is_no_reset(row):
+    data = meter([90])
+    data.loc[row, "y"] /= 10
+    result = quick(data[:TRAINED], space=METER)
+    assert result.faults.kind.tolist() == ["reset", "dip"]
+    assert result.holdout.mae["model"] < 5
+    with warnings.catch_warnings(action="ignore"):
+        np.testing.assert_allclose(result.model.predict().yhat, data.y[TRAINED : TRAINED + 7], atol=15)
+
+
+@pytest.mark.parametrize("factor", [1000, 0.001])
+def test_a_meter_s_new_unit_is_no_reset(factor):
+    data = meter([90, 170])
+    model, changed = quick(data[:TRAINED], space=METER).model, data.y * np.where(data.index < 408, 1, factor)
+    with pytest.warns(daphne.DaphneWarning, match="a change of unit"):
+        forecast = model.predict(data.assign(y=changed)[:-7])
+    np.testing.assert_allclose(forecast.yhat, data.y[-7:], atol=10)
+
+
+def test_a_meter_s_tenfold_leap_warns():
+    data = meter([90])
+    with pytest.warns(daphne.DaphneWarning, match="Check its unit"):
+        quick(data[:TRAINED], space=METER).model.predict(
+            data.assign(y=data.y.where(data.index < 410, 10 * data.y))
+        )
+
+
+def test_a_new_meter_that_starts_far_from_zero_is_believed_at_its_second_reading():
+    data = meter([90])
+    data.loc[410:, "y"] -= data.y[410] - 3000
+    with pytest.warns(daphne.DaphneWarning, match="a reset of the meter"):
+        forecast = quick(data[:TRAINED], space=METER).model.predict(data[:412])
+    np.testing.assert_allclose(forecast.yhat, data.y[412:419], atol=10)
+
+
 def test_a_total_that_is_reset_each_month_is_a_season():
     result = quick(
         meter(range(30, ROWS, 30)),
-        space=daphne.Space({"meter": ["increments", "none"], "forecaster": ["ets"]}),
+        space=METER,
     )
     assert result.faults.empty
     assert str(result.best) == "ets"

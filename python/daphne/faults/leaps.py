@@ -72,5 +72,5 @@ def unheard_of_leaps(audit: Audit, panel: Panel, is_new: Bools) -> tuple[Ints, F
     if (starts >= 0).any():
         # A running total has no limit for dips, as it falls at each reset.
         is_total = (panel.ids >= 0) & np.isinf(audit.norms[panel.ids, 0, NORMS.index("low")])
-        starts[is_total | (excused(panel, audit.excuses)[last_origins(panel)] > 0)] = -1
+        starts[is_total & (ratios < 1) | (excused(panel, audit.excuses)[last_origins(panel)] > 0)] = -1
     return starts, ratios

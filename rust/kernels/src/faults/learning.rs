@@ -1,7 +1,8 @@
 //! Learns what is normal for a series from rows that may hold faults themselves.
 
-use super::rows::{self, Excursion, LEAST_COUNT, RESET_SHARE};
-use super::{Norms, Settings, Verdicts, levels, median, quantile, run_length, units};
+use super::meters::RESET_SHARE;
+use super::rows::{self, Excursion, LEAST_COUNT};
+use super::{METER_UNITS, Norms, Settings, Verdicts, levels, median, quantile, run_length, units};
 
 /// With fewer values nothing is learned, and so nothing is found.
 const LEAST_VALUES: usize = 12;
@@ -42,7 +43,7 @@ pub fn learn(values: &[f64], excuses: &[u8], settings: &Settings) -> Norms {
     let mut verdicts = Verdicts::sound(values);
     let resets = resets(values);
     let units = match resets {
-        Some(_) => 0.0,
+        Some(_) => METER_UNITS,
         None => units::visibility(values, settings),
     };
     units::convert(

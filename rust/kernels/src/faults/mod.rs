@@ -6,6 +6,7 @@
 
 mod learning;
 mod levels;
+mod meters;
 mod reference;
 mod rows;
 mod runs;
@@ -41,6 +42,8 @@ pub const SETTLED: i64 = i64::MAX;
 
 /// `Norms::units` of a series that leaps tenfold by nature.
 const RESTLESS_UNITS: f64 = 0.5;
+/// `Norms::units` of a running total.
+const METER_UNITS: f64 = 0.25;
 
 /// What all series of a column share.
 #[derive(Clone, Copy)]
@@ -89,7 +92,7 @@ pub struct Norms {
     pub longest_slump: f64,
     /// 1 for a cumulative meter whose resets, if any, come without warning.
     pub meter: f64,
-    /// 1 if a change of unit would stand out at once, `RESTLESS_UNITS` if only in the long run, and 0 if never.
+    /// How a change of unit shows: 1 as a plain jump, `RESTLESS_UNITS` or `METER_UNITS` by other signs, 0 not at all.
     pub units: f64,
     /// The longest outage or stuck run that came to an end.
     pub outage: f64,
@@ -201,7 +204,7 @@ pub fn audit(
     if !norms.noise.is_nan() {
         let scan = rows::scan(&mut verdicts, excuses, norms, settings);
         if norms.meter > 0.0 {
-            rows::mark_resets(&mut verdicts);
+            meters::mark_falls(&mut verdicts);
         } else if settings.is_target {
             levels::mark_slumps(&mut verdicts, &scan.reference, excuses, norms);
         }

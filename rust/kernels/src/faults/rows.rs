@@ -23,8 +23,6 @@ const VANISHED: f64 = 0.02;
 const JITTER: usize = 36;
 /// The fewest rows that make up the recent range.
 pub const RANGE_ROWS: usize = 7;
-/// A meter that falls below this share of its last reading has been reset.
-pub const RESET_SHARE: f64 = 0.5;
 
 /// Some rows beyond the limits.
 pub struct Excursion {
@@ -88,22 +86,6 @@ pub fn scan(
         reference: scan.reference,
         excursions: scan.excursions,
         outage: scan.outage,
-    }
-}
-
-/// A meter's readings are left as they are: the step that turns them into increments bridges a reset.
-pub fn mark_resets(verdicts: &mut Verdicts) {
-    let mut last = f64::NAN;
-    for (kind, &value) in verdicts.kinds.iter_mut().zip(&verdicts.values) {
-        if *kind != Kind::Sound {
-            continue;
-        }
-        if value < RESET_SHARE * last {
-            *kind = Kind::Reset;
-        }
-        if !value.is_nan() {
-            last = value;
-        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Finds where a series changes its unit: a lasting jump by a power of ten, or between hours, minutes and seconds.
 
 use super::unit_signs::{are_counts, by_counts, by_range};
-use super::{RESTLESS_UNITS, Settings, Verdicts, median, quantile};
+use super::{METER_UNITS, RESTLESS_UNITS, Settings, Verdicts, median, meters, quantile};
 
 /// Only a step of this factor from one value to the next is looked into.
 const STEP: f64 = 5.0;
@@ -146,12 +146,17 @@ fn find_jumps(values: &[f64], anchor: usize, units: f64, settings: &Settings) ->
                 .and_then(|(open, last)| open.jump_back(values, after, step, last.factor));
             back.or_else(|| measure(values, earlier, after, trained, settings))
         };
-        let is_steady = units != RESTLESS_UNITS && at >= BEFORE.0.max(since + AFTER.0);
+        let is_steady =
+            ![RESTLESS_UNITS, METER_UNITS].contains(&units) && at >= BEFORE.0.max(since + AFTER.0);
         let counted = by_counts(values, earlier, after, trained);
-        let Some((known, factor)) = counted
-            .or_else(|| is_steady.then(by_step).flatten())
-            .or_else(|| by_range(values, earlier, after))
-        else {
+        let found = if units == METER_UNITS {
+            meters::new_unit(values, earlier, after)
+        } else {
+            counted
+                .or_else(|| is_steady.then(by_step).flatten())
+                .or_else(|| by_range(values, earlier, after))
+        };
+        let Some((known, factor)) = found else {
             continue;
         };
         if counted.is_some() || !is_steady {
