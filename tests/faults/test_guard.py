@@ -216,7 +216,7 @@ def test_a_meter_s_dropped_digit_is_no_reset(row):
         np.testing.assert_allclose(result.model.predict().yhat, data.y[TRAINED : TRAINED + 7], atol=15)
 
 
-@pytest.mark.parametrize("factor", [1000, 0.001])
+@pytest.mark.parametrize("factor", [1000, 10, 0.001])
 def test_a_meter_s_new_unit_is_no_reset(factor):
     data = meter([90, 170])
     model, changed = quick(data[:TRAINED], space=METER).model, data.y * np.where(data.index < 408, 1, factor)
@@ -225,11 +225,11 @@ def test_a_meter_s_new_unit_is_no_reset(factor):
     np.testing.assert_allclose(forecast.yhat, data.y[-7:], atol=10)
 
 
-def test_a_meter_s_tenfold_leap_warns():
+def test_a_meter_s_leap_by_no_unit_s_factor_warns():
     data = meter([90])
     with pytest.warns(daphne.DaphneWarning, match="Check its unit"):
         quick(data[:TRAINED], space=METER).model.predict(
-            data.assign(y=data.y.where(data.index < 410, 10 * data.y))
+            data.assign(y=data.y.where(data.index < 410, 7 * data.y))
         )
 
 
