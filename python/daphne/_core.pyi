@@ -207,5 +207,6 @@ def latest_shifts(
     stops: NDArray[Any],
     norms: NDArray[Any],
     reach: int,
+    following: tuple[float, int, float],
     given: _AuditSettings,
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]: ...

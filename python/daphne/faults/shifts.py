@@ -29,8 +29,8 @@ def latest_shifts(audit: Audit, panel: Panel, origins: Ints) -> tuple[Ints, Floa
     starts = origins - np.minimum(panel.position[origins], shift_memory(audit, context) - 1)
     values = np.where(panel.observed, panel.y, np.nan)
     reach, settings = _followed_rows(audit, context), audit.settings(context, 0)
-    given = values, starts, origins + 1, norms.ravel(), reach, tuple(audit.following), settings
-    rows, ratios = _core.latest_shifts(*given)  # type: ignore[call-arg, arg-type]
+    given = values, starts, origins + 1, norms.ravel(), reach, audit.following, settings
+    rows, ratios = _core.latest_shifts(*given)
     if (rows >= 0).any() and audit.excuses:
         # A promotion moves the level too, but the chains know of it.
         bits = excused(panel, audit.excuses)

@@ -22,9 +22,20 @@ def rolling_last(panel: Panel, values: Floats, count: int, stride: int = 1) -> F
     return _statistic("last", panel, values, count, stride)
 
 
+def rolling_max(panel: Panel, values: Floats, count: int, stride: int = 1) -> Floats:
+    covered = 1
+    while covered < count:
+        more = min(covered, count - covered)
+        values, covered = np.fmax(values, shifted(panel, values, more * stride)), covered + more
+    return values
+
+
 def shifted(panel: Panel, values: Floats, back: int) -> Floats:
     """Each row's value from `back` rows earlier."""
-    return np.where(panel.position >= back, np.roll(values, back), np.nan)
+    earlier = np.empty(len(values))
+    earlier[back:] = values[: max(len(values) - back, 0)]
+    earlier[panel.position < back] = np.nan
+    return earlier
 
 
 def or_else(values: Floats, fallback: Floats | float) -> Floats:

@@ -6,12 +6,13 @@ from daphne.spaces.steps import Blueprint
 
 def default_space() -> Blueprint:
     log, sqrt, dates = m.Log(), m.Sqrt(), m.KnownEffects(covariates=False)
-    seasonal, ratio = m.Anchor(level="season"), m.Anchor(scale="level")
-    by_phase, by_series = m.Ridge(local="phase"), m.Ridge(local="series")
-    trees, trees_on_ridge = m.Boosting(), m.Boosting(start="ridge")
-    counts = m.CountTrees()
-    sharp, steady = m.Perceptron(), m.Perceptron(decay=3.0)
-    soft, smooth = m.Perceptron(noise=0.2), m.Perceptron(decay=3.0, noise=0.6)
+    steady, seasonal = m.Anchor(scale="spread"), m.Anchor(level="season", scale="spread")
+    by_phase, trees, counts = m.Ridge(local="phase"), m.Boosting(), m.CountTrees()
+    plain, sharp = m.Perceptron(decay=2.0), m.Perceptron(decay=1.5, gated=True)
+    soft, smooth = (
+        m.Perceptron(decay=2.0, noise=0.2, gated=True),
+        m.Perceptron(decay=3.0, noise=0.4, gated=True),
+    )
     statistical = [
         *(m.Decomposition(), m.ETS(), m.Theta(), m.DoubleSeasonal(), m.SARIMA()),
         *(m.IMAPA(), m.Tracker(), m.Profile(), m.PooledRate(), m.SeasonalNaive()),
@@ -27,16 +28,16 @@ def default_space() -> Blueprint:
             "level": [
                 m.Anchor(),
                 seasonal,
-                ratio,
-                m.Anchor(scale="spread"),
+                m.Anchor(scale="level"),
+                steady,
                 m.Anchor(level="long"),
                 m.Skip(),
             ],
             "recency": [m.Skip(), m.Forgetting()],
             "forecaster": [
-                *(m.Ridge(), by_phase, by_series),
-                *(trees, trees_on_ridge, counts),
-                *(sharp, steady, soft, smooth),
+                *(m.Ridge(), by_phase, m.Ridge(local="series")),
+                *(trees, m.Boosting(start="ridge"), counts),
+                *(sharp, plain, soft, smooth),
                 *statistical,
                 *(m.TSB(), m.SeasonalMean(), m.Naive()),
             ],
@@ -48,13 +49,12 @@ def default_space() -> Blueprint:
             *({"forecaster": forecaster} for forecaster in statistical),
             {},
             {"effects": dates, "transform": log, "forecaster": by_phase},
-            {"transform": sqrt, "level": seasonal, "forecaster": by_series},
-            {"effects": dates, "transform": sqrt, "forecaster": steady},
+            {"effects": dates, "transform": sqrt, "level": seasonal, "forecaster": sharp},
             {"transform": sqrt, "forecaster": smooth},
-            {"effects": dates, "level": seasonal, "forecaster": sharp},
-            {"level": ratio, "forecaster": soft},
+            {"effects": dates, "level": steady, "forecaster": plain},
+            {"effects": dates, "transform": log, "forecaster": soft},
+            {"effects": dates, "transform": sqrt, "level": seasonal, "forecaster": trees},
             {"transform": log, "forecaster": trees},
-            {"effects": dates, "transform": sqrt, "level": seasonal, "forecaster": trees_on_ridge},
             {"forecaster": counts},
         ],
         varied=("fill", "forecaster"),

@@ -6,7 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from daphne.arrays import Bools, Floats
-from daphne.methods import ETS, Decomposition, Profile, SeasonalNaive, TableForecaster, Tracker
+from daphne.methods import (
+    ETS,
+    Boosting,
+    Decomposition,
+    Perceptron,
+    Profile,
+    SeasonalNaive,
+    TableForecaster,
+    Tracker,
+)
 from daphne.serving.blend import Blend
 from daphne.task.effort import EFFORTS
 from daphne.task.metrics import Metric, Truth
@@ -17,11 +26,13 @@ LEAST_SHARE = 0.02
 ROUNDS = 12
 # Validation is noisy, so only this share of the weight goes to the mix that did best in it. The rest falls
 # with each chain's own error, to a power that grows with the number of values scored.
-FITTED_SHARE, MERIT, FEW_VALUES = 0.4, (3.0, 10.0), 50.0
+FITTED_SHARE, MERIT, FEW_VALUES = 0.35, (3.0, 12.0), 50.0
 SPIKE_QUANTILE = 0.98
 SHORT_ROWS, SHORT_CYCLES = 40, 4
 # On short data these join whatever validation says, with these prior weights.
 DEPENDABLE: dict[type, float] = {Profile: 2.0, Decomposition: 1.5, ETS: 1.5, SeasonalNaive: 1.0}
+# Networks and trees gain more than the others from the final fit's extra rows and work.
+PROMISE: dict[type, float] = {Perceptron: 2.5, Boosting: 2.0}
 LEAST_WEIGHT = 0.005  # from which a member can still take over, as a tracker must after a level shift
 AGILITY = 6.0
 LOOKBACKS = 4
@@ -113,7 +124,9 @@ def _shares(
     values = len(truth.y) / task.panel.context.horizon**0.5
     trust = values / (values + FEW_VALUES)
     kinds = [type(each.chain.methods[-1]) for each in candidates]
-    prior = np.array([trust if issubclass(kind, TableForecaster) else 1.0 for kind in kinds])
+    prior = np.array(
+        [trust * PROMISE.get(kind, 1.0) if issubclass(kind, TableForecaster) else 1.0 for kind in kinds]
+    )
     if _is_short(task):
         prior *= [DEPENDABLE.get(kind, 1.0) for kind in kinds]
     if Profile in kinds and _gains_its_season(task, folds):

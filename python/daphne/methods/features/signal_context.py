@@ -14,6 +14,7 @@ from daphne.panel.durations import DAY_SECONDS, YEAR_SECONDS
 from daphne.panel.rolling import or_else, rolling_last, rolling_mean
 
 HOLD_LIMIT = 3
+USUAL_CYCLES = 7
 KNOTS = (0.15, 0.4, 0.65, 0.85, 0.96)
 
 FreeDays = list[list]  # the known columns that flag days off, each with its value on them
@@ -59,6 +60,22 @@ def day_kinds(panel: Panel, flags: FreeDays) -> Ints | None:
 def log_lead(panel: Panel, origin: Ints, lead: Ints) -> Named:
     if panel.context.horizon > 1:
         yield Feature("lead"), np.log(lead)
+
+
+@feature
+def origin_and_lead(panel: Panel, origin: Ints, lead: Ints) -> Named:
+    """Where in the season the forecast is made, and further curves of the lead."""
+    context = panel.context
+    if context.horizon == 1:
+        return
+    yield Feature("share of the reach", form="basis"), lead / context.reach
+    yield Feature("nearness", form="basis"), 1 / lead
+    if (season := context.season) > 1:
+        place, angles = phase(panel, origin, season), 2 * np.pi * np.arange(season) / season
+        yield Feature("sine at the origin"), np.sin(angles).round(12)[place]
+        yield Feature("cosine at the origin"), np.cos(angles).round(12)[place]
+        if context.reach > season:
+            yield Feature("cycles ahead"), np.ceil(lead / season)
 
 
 @feature
@@ -128,6 +145,19 @@ def known_course(
             for knot in knots if not when else knots[1::2]:
                 hinge = np.maximum(values - knot, 0)
                 yield Feature(f"{about.name}{when} over {knot:.3g}", form="basis"), hinge
+
+
+@feature
+def known_turns(panel: Panel, origin: Ints, lead: Ints, column: int) -> Named:
+    """How a covariate moves into and out of the forecast row, and how unusual it is there."""
+    context, target = panel.context, origin + lead
+    name, values = context.known[column].name, panel.known[:, column]
+    # Nothing is known beyond the horizon.
+    has_next = (lead < context.reach) & (target + 1 < panel.offsets[panel.series[origin] + 1])
+    yield Feature(f"next move in {name}"), values[target + has_next] - values[target]
+    yield Feature(f"last move in {name}"), values[target] - values[target - 1]
+    usual = rolling_mean(panel, values, USUAL_CYCLES * max(context.season, 2))[origin]
+    yield Feature(f"{name} against its usual"), values[target] - usual
 
 
 @feature

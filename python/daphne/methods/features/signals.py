@@ -9,7 +9,7 @@ import numpy as np
 from daphne.arrays import Floats, Ints
 from daphne.methods.base import State, Tabulator
 from daphne.methods.feature_table import Feature, Table
-from daphne.methods.features import signal_context, signal_history
+from daphne.methods.features import signal_context, signal_history, signal_rules  # noqa: F401
 from daphne.methods.features.covariate_choice import choose_covariates, longest_delay
 from daphne.methods.features.library import build
 from daphne.methods.features.pairs import forecast_pairs, training_pairs
@@ -19,6 +19,10 @@ from daphne.panel.rolling import series_mean
 
 MAX_GROWTH = 2  # of the table with the effort, as memory grows with it
 GAPPY_SHARE = 0.005
+# Among fewer series, a slowly changing record only tells a model the date, which it then learns by heart.
+LEAST_SERIES = 10
+MANY_CYCLES = 15  # from which the extremes and the fine shape of a season can be learned
+FINE_SEASON = 20  # periods, from which neighbouring points of a season are alike
 LEAST_YEARS = 1.25  # for the features of the year
 
 
@@ -70,6 +74,7 @@ def _choose(train: Panel) -> list[tuple[str, State]]:
     yearly = np.median(train.lengths) * (train.context.period_seconds or 0) >= LEAST_YEARS * YEAR_SECONDS
     past, known = choose_covariates(train, "past"), choose_covariates(train, "known")
     flags, gaps = signal_context.free_days(train, known.columns), bool((~train.observed).mean() > GAPPY_SHARE)
+    year = signal_context.year_length(train.context)
     return [
         ("own_past", {"ids": train.ids, "levels": series_mean(train, train.y), "gaps": gaps, "flags": flags}),
         *([("last_years", {})] if yearly else []),
@@ -88,4 +93,19 @@ def _choose(train: Panel) -> list[tuple[str, State]]:
             for role, choice in (("past", past), ("known", known))
             for column, delay in choice.delays
         ),
+        *((name, {}) for name in _rules(train)),
+        *([("long_mean", {"rows": year})] if yearly and year else []),
+        *(("known_turns", {"column": at}) for at in known.columns if _is_measure(train, at)),
     ]
+
+
+def _rules(train: Panel) -> list[str]:
+    season, names = train.context.season, ["origin_and_lead", "smoothed_levels"]
+    names += ["swing"] if season > 1 else []
+    if season >= FINE_SEASON and np.median(train.lengths) >= MANY_CYCLES * season:
+        names += ["neighbours", "envelope"]
+    return names + (["trends", "track_record"] if len(train.ids) >= LEAST_SERIES else [])
+
+
+def _is_measure(train: Panel, column: int) -> bool:
+    return train.context.known[column].categories is None

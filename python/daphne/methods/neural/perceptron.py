@@ -33,13 +33,13 @@ class Perceptron(TableForecaster, name="perceptron"):
     cost: ClassVar[float] = 6.0
 
     width: int = 64
-    steps: int = 2000
+    steps: int = 1200
     decay: float = 1.0
     noise: float = 0.0
     passes: float = 40.0
     networks: int = 1
     gated: bool = False
-    dropout: float = 0.0
+    dropout: float = 0.1
 
     standard_: State
     centre_: float

@@ -12,6 +12,7 @@ from daphne.panel.rolling import or_else, rolling_mean, series_mean, shifted
 
 # Keeps a quiet spell from blowing up the rows that follow it.
 SCALE_FLOOR = 0.1
+MAX_WORTH = 30.0  # of a row, against the median one
 
 
 class Anchor(TableStep, name="anchor"):
@@ -44,18 +45,15 @@ class Anchor(TableStep, name="anchor"):
         # A series of zeros has no scale, and must not dwarf the others where the units are tiny.
         unit = min(float(size.max(where=size > 0, initial=0)), 1.0) or 1.0
         self.scales_ = np.where(typical > 1e-6 * size, typical, np.where(size > 0, size, unit))
-        return self.transform(train)
+        level, scale = self._frame(train)
+        # Scaled errors count in each series' seasonal change, so a row is worth its scale over that.
+        change = series_mean(panel, np.abs(panel.y - shifted(panel, panel.y, panel.context.season)))
+        worth = scale / np.where(change > 1e-6 * size, change, self.scales_)[panel.series[train.origin]]
+        worth = (worth / np.median(worth)).clip(1 / MAX_WORTH, MAX_WORTH)
+        return _measured(train, level, scale).replace(weight=train.weight * worth)
 
     def transform(self, table: Table) -> Table:
-        level, scale = self._frame(table)
-        x = table.x.copy(order="K")
-        shift, divisor = level.astype(x.dtype), scale.astype(x.dtype)
-        for index, feature in enumerate(table.features):
-            if feature.unit == "level":
-                x[:, index] = (x[:, index] - shift) / divisor
-            elif feature.unit == "change":
-                x[:, index] /= divisor
-        return table.replace(x=x, y=(table.y - level) / scale)
+        return _measured(table, *self._frame(table))
 
     def restore(self, forecast: Floats, table: Table) -> Floats:
         level, scale = self._frame(table)
@@ -86,6 +84,17 @@ class Anchor(TableStep, name="anchor"):
     def _changes(self, panel: Panel) -> Floats:
         back = panel.context.season if self.level == "season" else 1
         return np.abs(panel.y - shifted(panel, panel.y, back))
+
+
+def _measured(table: Table, level: Floats, scale: Floats) -> Table:
+    x = table.x.copy(order="K")
+    shift, divisor = level.astype(x.dtype), scale.astype(x.dtype)
+    for index, feature in enumerate(table.features):
+        if feature.unit == "level":
+            x[:, index] = (x[:, index] - shift) / divisor
+        elif feature.unit == "change":
+            x[:, index] /= divisor
+    return table.replace(x=x, y=(table.y - level) / scale)
 
 
 def _windows(context: Context) -> tuple[int, int]:
