@@ -28,6 +28,8 @@ def intermittent_series(panel: Panel) -> Bools:
     return marked
 
 
-def is_intermittent(panel: Panel) -> bool:
-    share = PANEL_SHARE if (panel.y % 1 > 0).any() else COUNTS_SHARE
-    return bool(panel.rows and intermittent_series(panel).mean() >= share)
+def is_intermittent(panel: Panel, marked: int) -> bool:
+    """Whether so many intermittent series decide for the whole panel."""
+    return marked > 0 and marked / len(panel.ids) >= (
+        PANEL_SHARE if (panel.y % 1 > 0).any() else COUNTS_SHARE
+    )

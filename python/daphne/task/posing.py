@@ -263,8 +263,8 @@ def _metric(question: Question, seen: Panel) -> tuple[Metric, list[str]]:
         ]
     if question.metric is not None:
         return resolve_metric(question.metric), []
-    if not is_intermittent(seen):
-        few = int(intermittent_series(seen).sum()) if seen.rows else 0
+    few = int(intermittent_series(seen).sum()) if seen.rows else 0
+    if not is_intermittent(seen, few):
         note = f"{few:,} of the series are often zero, and yhat is a median; metric='rmsse' gives the mean."
         return resolve_metric("mase"), [note] if few else []
     note = (
