@@ -32,6 +32,7 @@ from daphne.training import finishing
 from daphne.training.calibration.following import fit_following
 from daphne.training.ensemble import weigh
 from daphne.training.partner import afforded
+from daphne.training.revisiting import revisited
 from daphne.training.trials import Candidate
 
 ORIGINS_PER_SERIES = 4  # in a shard's holdout, if each series is to weigh the members by its own errors
@@ -147,7 +148,7 @@ def _fit(pool: Pool, dataset: Dataset) -> tuple[ModelState, dict[str, float], li
         ):
             causes[at] = "its forecast exploded"
         else:
-            members[at] = Candidate(sound[at], {task.holdout_index: forecast})
+            members[at] = Candidate(sound[at], {task.holdout_index: forecast}, before_holdout=sound[at])
     shares = predictor.blend.shares[list(members)]
     if not shares.sum():
         raise DataError("No chain could be fitted to this shard.")
@@ -158,6 +159,7 @@ def _fit(pool: Pool, dataset: Dataset) -> tuple[ModelState, dict[str, float], li
         list(members.values()),
     )
     outlook = finishing.outlook_on(task, kept, folds, blend, task.holdout_bounds)
+    outlook = revisited(task, kept, blend, bands, outlook)
     columns = Wanted((80,)).columns(outlook, bands, task.holdout_bounds)
     if bands.following:
         bands = replace(bands, following=fit_following(outlook, holdout.truth, bands, bands.lookbacks))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +16,7 @@ from daphne.errors import DataError, warn
 from daphne.faults.audit import Audit
 from daphne.faults.findings import Findings
 from daphne.faults.hindsight import as_known
+from daphne.faults.revisits import Revisits, revisits
 from daphne.faults.stretches import fault_notes
 from daphne.methods.features.covariate_choice import MAX_COVARIATES
 from daphne.methods.features.signal_context import is_angle
@@ -119,6 +120,11 @@ class Task:
         is_scored, y = np.isfinite(fold.truth), panel.y.copy()
         y[(fold.origins[:, None] + panel.context.leads)[is_scored]] = fold.truth[is_scored]
         return panel.replace(y=y)
+
+    @cached_property
+    def revisits(self) -> list[Revisits]:
+        """The holdout's origins that `predict` would forecast from another past than the panel's."""
+        return revisits(self.audit, self.findings, self.panel, self.holdout.origins)
 
     def truth(self, folds: Sequence[Fold]) -> Truth:
         return Truth.of(self.panel, folds, self.scales, self.root_scales)

@@ -30,6 +30,7 @@ from daphne.task.posing import Task
 from daphne.training.calibration.fitting import error_groups, fit_bands
 from daphne.training.ensemble import choose, lookbacks_of, weigh
 from daphne.training.hierarchy import Reconciled, UpperLevels, reconcile_folds
+from daphne.training.revisiting import revisited
 from daphne.training.trials import Candidate
 
 # A forecast this many times its series' range beyond that range has blown up.
@@ -98,7 +99,8 @@ def refit(
 ) -> tuple[dict[int, Chain], dict[int, str]]:
     """Add the members' forecasts on `folds`. Returns final fits and causes of failure, by `id(member)`."""
     final = task.holdout_index + 1
-    units = {runner.unit(member.chain, fold, fold == final): member for member in members for fold in folds}
+    kept = (task.holdout_index, final) if task.revisits else (final,)
+    units = {runner.unit(member.chain, fold, fold in kept): member for member in members for fold in folds}
     outcomes = dict(runner.run(units, deadline))
     fitted, causes = {}, {}
     for unit, member in units.items():
@@ -108,8 +110,10 @@ def refit(
         elif explodes(task, unit.fold, outcome.forecast.point):
             causes[id(member)] = "its forecast exploded"
         member.forecasts[unit.fold] = outcome.forecast
-        if unit.keep:
+        if unit.fold == final:
             fitted[id(member)] = outcome.fitted
+        elif unit.keep:
+            member.before_holdout = outcome.fitted
     return fitted, causes
 
 
@@ -126,6 +130,7 @@ def assemble(
     holdout = outlook_on(task, members, [task.holdout_index], blend, task.holdout_bounds)
     upper = UpperLevels.of(task, deadline)
     holdout_bands, reconciled = _calibrate(task, members, validation, blend, task.search_bounds, upper)
+    holdout = revisited(task, members, blend, holdout_bands, holdout)
     if upper and reconciled.hierarchy:
         holdout = upper.apply(reconciled.hierarchy, holdout, task.holdout_index, task.holdout_bounds)
     holdout = holdout_bands.informed(holdout, holdout)

@@ -40,6 +40,7 @@ class Candidate:
     chain: Chain
     forecasts: dict[int, Forecast] = field(default_factory=dict)
     fitted: Chain | None = None  # on the newest validation fold: the model if the search is cut short
+    before_holdout: Chain | None = None  # the holdout's fit, kept if the task has revisits
     loss: float = math.nan
     is_start: bool = False
     # Chains that forecast the same in validation, simplest first: they stand in if this one fails later.
