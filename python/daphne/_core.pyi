@@ -14,6 +14,10 @@ def trailing_statistic(
     stride: int,
     decay: float,
 ) -> NDArray[np.float64]: ...
+def summarise_columns(table: NDArray[np.floating]) -> list[list[float]]: ...
+def standardise_columns(
+    table: NDArray[np.floating], used: list[int], scales: list[list[float]], out: NDArray[np.floating]
+) -> None: ...
 def grow_forest(
     columns: NDArray[np.float32],
     y: NDArray[np.float32],

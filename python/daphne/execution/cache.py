@@ -10,8 +10,10 @@ ENTRY_BYTES = 1_000  # the Python objects around an entry
 
 
 class ByteCache:
-    def __init__(self, limit: int) -> None:
-        self.limit, self.size = limit, 0
+    """The `least` latest entries stay, however large they are."""
+
+    def __init__(self, limit: int, least: int = 0) -> None:
+        self.limit, self.least, self.size = limit, least, 0
         self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
 
     def get(self, key: Hashable) -> Any:
@@ -23,7 +25,7 @@ class ByteCache:
     def put(self, key: Hashable, value: Any, size: int) -> None:
         self.size += size + ENTRY_BYTES - self._entries.pop(key, (None, 0))[1]
         self._entries[key] = (value, size + ENTRY_BYTES)
-        while self.size > self.limit:
+        while self.size > self.limit and len(self._entries) > self.least:
             self.size -= self._entries.popitem(last=False)[1][1]
 
 

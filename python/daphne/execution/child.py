@@ -25,6 +25,8 @@ THREAD_VARIABLES = (
     "NUMEXPR_NUM_THREADS",
     "RAYON_NUM_THREADS",
 )
+# glibc otherwise hands each freed table back to the system, and the next one pays for its pages afresh.
+REUSED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 27), "MALLOC_TRIM_THRESHOLD_": str(1 << 28)}
 STDERR_TAIL = 2_000
 # Not a message from the worker: its pipe closed.
 GONE = -1
@@ -109,9 +111,7 @@ class Child:
         apart: dict[str, Any] = {"start_new_session": True}
         if sys.platform == "win32":
             apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
-        environment = os.environ | dict.fromkeys(THREAD_VARIABLES, "1")
-        # Dask's workers set this, and it makes every large array cost its pages afresh.
-        environment.pop("MALLOC_TRIM_THRESHOLD_", None)
+        environment = os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | REUSED_MEMORY
         try:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", worker.__file__],

@@ -24,6 +24,8 @@ from daphne.panel.wall_clock import WallHistory, wall_train
 from daphne.task.folds import Fold
 
 PREFIX_BYTES = 256 << 20
+# A bundle is done with its tables before the next begins, and fresh pages cost more than a rare rebuild.
+TABLE_BYTES, LEAST_TABLES = 64 << 20, 2
 TAIL_BYTES = 192 << 20
 PREFIX_PANELS = 4  # large data gets room for this many copies of itself instead
 
@@ -57,6 +59,7 @@ class Job:
     def __init__(self, panel: Panel, folds: Sequence[Fold], methods: Sequence[Method]) -> None:
         self.panel, self.folds, self.methods = panel, tuple(folds), tuple(methods)
         self._prefixes = ByteCache(max(PREFIX_BYTES, PREFIX_PANELS * array_bytes(vars(panel))))
+        self._tables = ByteCache(TABLE_BYTES, LEAST_TABLES)
         self._tails = ByteCache(TAIL_BYTES)
         # A cached node of each step's fit, for a prefix that differs from it only in its history.
         self._fitted: weakref.WeakValueDictionary[Hashable, Node] = weakref.WeakValueDictionary()
@@ -115,8 +118,11 @@ class Job:
         path = [start]
         for index in methods:
             key = (path[-1].content, index)
-            path.append(self._prefixes.get(key) or self._extend(path[-1], index))
+            path.append(self._cache_of(index).get(key) or self._extend(path[-1], index))
         return path
+
+    def _cache_of(self, index: int) -> ByteCache:
+        return self._prefixes if index in self._series else self._tables
 
     def _extend(self, parent: Node, index: int) -> Node:
         key, fit_key = (parent.content, index), (parent.fit.content, index)
@@ -128,7 +134,9 @@ class Job:
         content = _seal(fit.method, index, history, parent.history, parent.history_content)
         self._fitted[fit_key] = node = Node(fit, history, content, parent.origins, parent.work, seconds)
         # Arrays that it shares are counted again, as it keeps them alive when its parent is gone.
-        self._prefixes.put(key, node, array_bytes([_own(fit.train), _own(history), fit.method.state()]))
+        self._cache_of(index).put(
+            key, node, array_bytes([_own(fit.train), _own(history), fit.method.state()])
+        )
         return node
 
     def _fit_step(self, parent: Node, index: int) -> Fit:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from daphne import _core
 from daphne.arrays import Floats
 from daphne.methods.base import State
 from daphne.methods.feature_table import Table
@@ -38,11 +39,10 @@ def spread(x: Floats) -> Floats:
 
 def fit_standard(train: Table) -> State:
     """The columns that vary, each with a range to hold it to, a centre and a spread."""
-    x = train.x
-    low, high = x.min(axis=0).astype(float), x.max(axis=0).astype(float)
+    summaries = np.reshape(_core.summarise_columns(_columns(train)), (-1, 4)).T
+    low, high = summaries[:2]
     used = train.columns(without="code") & (high - low > 1e-6 * np.maximum(np.abs(low), np.abs(high)))
-    sample = x[:: max(len(x) // 10_000, 1)][:, used].astype(float)
-    low, high = low[used], high[used]
+    low, high, centre, deviation = summaries[:, used]
     # The target's own columns must follow it to new heights.
     free = np.array([feature.unit != "other" for feature in train.features])[used]
     margin = np.where(free, np.inf, LEEWAY * (high - low))
@@ -50,18 +50,20 @@ def fit_standard(train: Table) -> State:
         "used": np.flatnonzero(used),
         "low": low - margin,
         "high": high + margin,
-        "centre": sample.mean(axis=0),
+        "centre": centre.copy(),
         # A rare flag is left small, so that the penalty holds its coefficient back.
-        "spread": np.maximum(sample.std(axis=0), np.where(free, 1e-3, 0.1) * (high - low)),
+        "spread": np.maximum(deviation, np.where(free, 1e-3, 0.1) * (high - low)),
     }
 
 
 def standard_inputs(state: State, table: Table, dtype: type = np.float64) -> Floats:
     """The used columns, row-major, and a last one of ones."""
-    x: Floats = np.ones((len(table.x), len(state["used"]) + 1), dtype=dtype)
-    block: Floats = table.x[:, state["used"]].astype(dtype, copy=False)
-    np.clip(block, state["low"].astype(dtype), state["high"].astype(dtype), out=block)
-    block -= state["centre"].astype(dtype)
-    block /= state["spread"].astype(dtype)
-    x[:, :-1] = block
+    x: Floats = np.empty((len(table.x), len(state["used"]) + 1), dtype=dtype)
+    if len(x):
+        scales = np.column_stack([state[name] for name in ("low", "high", "centre", "spread")])
+        _core.standardise_columns(_columns(table), state["used"].tolist(), scales.tolist(), x)
     return x
+
+
+def _columns(table: Table) -> Floats:
+    return np.ascontiguousarray(table.x.T, np.float32 if table.x.dtype == np.float32 else np.float64)

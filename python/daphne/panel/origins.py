@@ -8,6 +8,8 @@ from daphne.arrays import Bools, Ints
 from daphne.panel.core import Panel
 from daphne.panel.durations import DAY_SECONDS, HOUR_SECONDS
 
+LEAST_DROPPED, LEAST_DROPPED_SHARE = 2_000, 0.1  # rows, for a copy to pay
+
 
 def last_origins(panel: Panel) -> Ints:
     """The row of each series' origin, where `context.reach` rows of future follow it."""
@@ -22,6 +24,17 @@ def cut_after(panel: Panel, origins: Ints) -> tuple[Panel, Ints]:
     history.y[ahead], history.past[ahead], history.labels[ahead] = np.nan, np.nan, np.nan
     history.observed[ahead] = False
     return history, np.cumsum(keep)[origins] - 1
+
+
+def cut_before(panel: Panel, origins: Ints, memory: int) -> tuple[Panel, Ints]:
+    """Drops the rows over `memory` before each series' first origin, and series with none, if that pays."""
+    first = panel.lengths + memory
+    np.minimum.at(first, panel.series[origins], panel.position[origins])
+    dropped = np.maximum(first - memory, 0)
+    if dropped.sum() < max(LEAST_DROPPED_SHARE * panel.rows, LEAST_DROPPED):
+        return panel, origins
+    kept = panel.take(panel.position >= dropped[panel.series])
+    return kept, origins - np.cumsum(dropped)[panel.series[origins]]
 
 
 def rows_past_last_origin(panel: Panel, origins: Ints) -> Ints:

@@ -7,12 +7,11 @@ from daphne.spaces.steps import Blueprint
 def default_space() -> Blueprint:
     log, sqrt, dates = m.Log(), m.Sqrt(), m.KnownEffects(covariates=False)
     steady, seasonal = m.Anchor(scale="spread"), m.Anchor(level="season", scale="spread")
-    by_phase, trees, counts = m.Ridge(local="phase"), m.Boosting(), m.CountTrees()
-    plain, sharp = m.Perceptron(decay=2.0), m.Perceptron(decay=1.5, gated=True)
-    soft, smooth = (
-        m.Perceptron(decay=2.0, noise=0.2, gated=True),
-        m.Perceptron(decay=3.0, noise=0.4, gated=True),
-    )
+    trees, counts = m.Boosting(), m.CountTrees()
+    # From the freest to the stiffest: a clean load wants the first, and two years of noisy days the last.
+    keen, sharp = m.Perceptron(decay=0.5, gated=True), m.Perceptron(decay=1.5, gated=True)
+    plain, soft = m.Perceptron(decay=2.0), m.Perceptron(decay=3.0, noise=0.4, gated=True)
+    stiff = m.Perceptron(decay=8.0, noise=0.3)
     statistical = [
         *(m.Decomposition(), m.ETS(), m.Theta(), m.DoubleSeasonal(), m.SARIMA()),
         *(m.IMAPA(), m.Tracker(), m.Profile(), m.PooledRate(), m.SeasonalNaive()),
@@ -35,9 +34,9 @@ def default_space() -> Blueprint:
             ],
             "recency": [m.Skip(), m.Forgetting()],
             "forecaster": [
-                *(m.Ridge(), by_phase, m.Ridge(local="series")),
+                *(m.Ridge(), m.Ridge(local="phase"), m.Ridge(local="series")),
                 *(trees, m.Boosting(start="ridge"), counts),
-                *(sharp, plain, soft, smooth),
+                *(sharp, keen, plain, soft, stiff),
                 *statistical,
                 *(m.TSB(), m.SeasonalMean(), m.Naive()),
             ],
@@ -48,13 +47,13 @@ def default_space() -> Blueprint:
         starts=[
             *({"forecaster": forecaster} for forecaster in statistical),
             {},
-            {"effects": dates, "transform": log, "forecaster": by_phase},
             {"effects": dates, "transform": sqrt, "level": seasonal, "forecaster": sharp},
-            {"transform": sqrt, "forecaster": smooth},
+            {"transform": sqrt, "forecaster": soft},
             {"effects": dates, "level": steady, "forecaster": plain},
-            {"effects": dates, "transform": log, "forecaster": soft},
-            {"effects": dates, "transform": sqrt, "level": seasonal, "forecaster": trees},
+            {"effects": dates, "transform": sqrt, "level": steady, "forecaster": keen},
+            {"transform": log, "forecaster": stiff},
             {"transform": log, "forecaster": trees},
+            {"effects": dates, "transform": sqrt, "level": seasonal, "forecaster": trees},
             {"forecaster": counts},
         ],
         varied=("fill", "forecaster"),

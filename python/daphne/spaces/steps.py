@@ -25,9 +25,13 @@ class Stage(IntEnum):
     FORECASTER = 3
 
 
+STAGES: tuple[tuple[Any, Stage], ...] = tuple(
+    zip((SeriesStep, Tabulator, TableStep, SeriesForecaster | TableForecaster), Stage, strict=True)
+)
+
+
 def stage(method: Method) -> Stage:
-    kinds: list[Any] = [SeriesStep, Tabulator, TableStep, SeriesForecaster | TableForecaster]
-    for found, kind in zip(Stage, kinds, strict=True):
+    for kind, found in STAGES:
         if isinstance(method, kind):
             return found
     raise DataError(f"{method!r} must subclass a kind of method, such as SeriesStep, not Method itself.")

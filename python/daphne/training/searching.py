@@ -6,6 +6,8 @@ from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
+from threadpoolctl import threadpool_limits
+
 from daphne import search
 from daphne.arguments import seconds, whole_number
 from daphne.arrays import Floats, Ints
@@ -69,7 +71,8 @@ def search_space(
         folds, methods = (*folds, screening.fold), [*methods, screening.forecaster]
     runner = Runner(task.panel, folds, methods, workers, timeout, call)
     most = budget + (screening.most_added if screening else 0)
-    with progress_bar(min(most, space.size), progress) as advance, runner:
+    # Idle BLAS threads spin, on the cores that the workers need.
+    with progress_bar(min(most, space.size), progress) as advance, threadpool_limits(1), runner:
         trials = Trials(task, space, runner, on_trial=advance)
         if screening:
             starts = screening.starts(runner, clock.at(SCREENING_SHARE))

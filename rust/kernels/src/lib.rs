@@ -1,5 +1,6 @@
 //! Numeric loops behind the Python methods.
 pub mod boosting;
+pub mod columns;
 pub mod faults;
 pub mod forest;
 pub mod grnn;

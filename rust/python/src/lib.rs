@@ -1,5 +1,6 @@
 //! `daphne._core`: thin bindings. Each module checks its arguments and registers its own functions.
 
+mod columns;
 mod faults;
 mod forest;
 mod local;
@@ -18,6 +19,7 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    columns::register(module)?;
     faults::register(module)?;
     forest::register(module)?;
     perceptron::register(module)?;

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from daphne.arrays import Floats, Ints
+from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.base import State, Tabulator
 from daphne.methods.feature_table import Feature, Table
 from daphne.methods.features import signal_context, signal_history, signal_rules  # noqa: F401
@@ -15,9 +15,12 @@ from daphne.methods.features.library import build
 from daphne.methods.features.pairs import forecast_pairs, training_pairs
 from daphne.panel import Context, Panel
 from daphne.panel.durations import YEAR_SECONDS
+from daphne.panel.origins import cut_before
 from daphne.panel.rolling import series_mean
 
 MAX_GROWTH = 2  # of the table with the effort, as memory grows with it
+ROWS_PER_PAIR = 16  # of the panel, at most, for each row of the table
+LEAST_SAMPLED, LEAST_TAIL = 24, 4_000  # series, and rows of each
 GAPPY_SHARE = 0.005
 # Among fewer series, a slowly changing record only tells a model the date, which it then learns by heart.
 LEAST_SERIES = 10
@@ -36,7 +39,7 @@ class Signals(Tabulator, name="signals"):
     features_: list[tuple[str, State]]
     means_: Floats
 
-    def memory(self, context: Context) -> int | None:
+    def memory(self, context: Context) -> int:
         spans = {"same_weeks": signal_history.weeks_memory(context), "delayed": longest_delay(context)}
         used = dict(self.features_) if self.state() else spans
         return max([signal_history.memory(context), *(span for name, span in spans.items() if name in used)])
@@ -46,27 +49,46 @@ class Signals(Tabulator, name="signals"):
 
     def fit_transform(self, train: Panel) -> Table:
         warm_up = max(train.context.seasons, default=7)
-        origin, lead = training_pairs(train, train.observed & np.isfinite(train.y), self.max_rows, warm_up)
+        targets = train.observed & np.isfinite(train.y) & _affordable(train, ROWS_PER_PAIR * self.max_rows)
+        origin, lead = training_pairs(train, targets, self.max_rows, warm_up)
         self.features_ = _choose(train)
         features, x = self._build(train, origin, lead)
-        missing = np.isnan(x)
-        self.means_ = np.where(missing, 0, x).sum(axis=0, dtype=float) / np.maximum((~missing).sum(axis=0), 1)
-        self.means_[[feature.unit == "change" for feature in features]] = 0
-        np.copyto(x, self.means_.astype(x.dtype), where=missing)
-        return Table(
-            x, features, train.y[origin + lead], train.weights[train.series[origin]], origin, lead, train
-        )
+        self.means_ = np.zeros(len(features))
+        for at, column in enumerate(x.T):
+            if features[at].unit != "change":
+                missing = np.isnan(column)
+                present = column[~missing] if missing.any() else column
+                self.means_[at] = present.mean(dtype=float) if len(present) else 0
+        weight = train.weights[train.series[origin]]
+        return Table(self._filled(x), features, train.y[origin + lead], weight, origin, lead, train)
 
     def transform(self, history: Panel, origins: Ints) -> Table:
         origin, lead = forecast_pairs(history, origins)
         features, x = self._build(history, origin, lead)
-        np.copyto(x, self.means_.astype(x.dtype), where=np.isnan(x))
-        return Table(x, features, np.full(len(x), np.nan), np.ones(len(x)), origin, lead, history)
+        return Table(
+            self._filled(x), features, np.full(len(x), np.nan), np.ones(len(x)), origin, lead, history
+        )
 
     def _build(self, panel: Panel, origin: Ints, lead: Ints) -> tuple[tuple[Feature, ...], Floats]:
-        named = build(self.features_, panel, origin, lead)
+        named = build(self.features_, *cut_before(panel, origin, self.memory(panel.context)), lead)
         features, columns = zip(*((each, values.astype(np.float32)) for each, values in named), strict=True)
         return features, np.array(columns).T
+
+    def _filled(self, x: Floats) -> Floats:
+        for at in np.flatnonzero(np.isnan(x.max(axis=0, initial=0))):
+            x[np.isnan(x[:, at]), at] = self.means_[at]
+        return x
+
+
+def _affordable(train: Panel, most: int) -> Bools:
+    """Features roll over every row, so a large panel lends only some series, and long ones their ends."""
+    if train.rows <= most:
+        return np.ones(train.rows, dtype=bool)
+    order = train.context.rng().permutation(len(train.ids))
+    count = max(int(np.searchsorted(np.cumsum(train.lengths[order]), most)), LEAST_SAMPLED)
+    is_chosen, chosen = np.isin(np.arange(len(order)), order[:count]), train.lengths[order[:count]]
+    tail = max(most // len(chosen), LEAST_TAIL) if chosen.sum() > most else chosen.max()
+    return is_chosen[train.series] & (train.lengths[train.series] - train.position <= tail)
 
 
 def _choose(train: Panel) -> list[tuple[str, State]]:

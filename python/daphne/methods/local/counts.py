@@ -1,6 +1,7 @@
 """Forecasters of expected demand that learn from all series together."""
 
-from typing import ClassVar
+from dataclasses import replace
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -114,6 +115,7 @@ class CountTrees(SeriesForecaster, name="count-trees"):
     cost: ClassVar[float] = 6.0
 
     power: float = 1.2
+    max_rows: int = MAX_PAIRS
 
     table_: State
     ids_: Ints
@@ -130,17 +132,20 @@ class CountTrees(SeriesForecaster, name="count-trees"):
 
     def memory(self, context: Context) -> int | None:
         table = Signals().clone(getattr(self, "table_", None))
-        return max(table.memory(context) or 0, SPAN * HALF_LIVES[2])
+        return max(table.memory(context), SPAN * HALF_LIVES[2])
+
+    def scaled(self, work: float) -> Self:
+        return replace(self, max_rows=Signals(self.max_rows).scaled(work).max_rows)  # type: ignore[type-var]
 
     def fit(self, train: Panel) -> None:
-        signals, size = Signals(MAX_PAIRS), or_else(series_mean(train, np.abs(train.y)), 0)
+        signals, size = Signals(self.max_rows), or_else(series_mean(train, np.abs(train.y)), 0)
         table = signals.fit_transform(train)
         self.table_, self.ids_ = signals.state(), train.ids
         self.floors_ = RATE_FLOOR * (size + RATE_FLOOR * (size.mean() or 1))
         x, rate = self._inputs(table)
         y, columns = np.maximum(table.y, 0), np.ascontiguousarray(x.T)
         self.start_, self.forests_ = float(y.sum() / rate.sum()) + 1e-12, []
-        mean, targets = self.start_ * rate, len(np.unique(table.origin + table.lead))
+        mean, targets = self.start_ * rate, table.targets
         for step in range(STEPS):
             weight = table.weight * (mean / mean.mean()) ** (2 - self.power)
             forest: State = _core.grow_forest(
@@ -173,5 +178,7 @@ class CountTrees(SeriesForecaster, name="count-trees"):
         rate += floor[panel.series[table.origin]]
         used = table.columns(without="basis")
         follows = np.array([feature.unit != "other" for feature in table.features])[used]
-        x = table.x[:, used] / np.where(follows, rate[:, None], 1)
-        return np.ascontiguousarray(np.column_stack([x, rate / self.floors_.mean()]), np.float32), rate
+        x = np.column_stack([table.x[:, used], (rate / self.floors_.mean()).astype(np.float32)])
+        for column in np.flatnonzero(follows):
+            x[:, column] = x[:, column] / rate
+        return np.ascontiguousarray(x), rate

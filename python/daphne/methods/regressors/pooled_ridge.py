@@ -41,4 +41,4 @@ class PooledRidge(TableForecaster, name="pooled-ridge"):
         self.slopes_[-1] += centre
 
     def predict(self, table: Table) -> Floats:
-        return (standard_inputs(self.standard_, table, np.float32) * self.slopes_).sum(axis=1)
+        return np.einsum("ij,j->i", standard_inputs(self.standard_, table), self.slopes_)
