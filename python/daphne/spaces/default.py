@@ -9,9 +9,9 @@ def default_space() -> Blueprint:
     steady, seasonal = m.Anchor(scale="spread"), m.Anchor(level="season", scale="spread")
     trees, counts = m.Boosting(), m.CountTrees()
     # From the freest to the stiffest: a clean load wants the first, and two years of noisy days the last.
-    keen, sharp = m.Perceptron(decay=0.5, gated=True), m.Perceptron(decay=1.5, gated=True)
-    plain, soft = m.Perceptron(decay=2.0), m.Perceptron(decay=3.0, noise=0.4, gated=True)
-    stiff = m.Perceptron(decay=8.0, noise=0.3)
+    keen, sharp = (m.Perceptron(width=64, decay=decay, gated=True, batch=256) for decay in (0.4, 1.2))
+    plain = m.Perceptron(decay=1.5)
+    soft, stiff = m.Perceptron(decay=2.0, noise=0.2, gated=True), m.Perceptron(decay=6.0, noise=0.3)
     statistical = [
         *(m.Decomposition(), m.ETS(), m.Theta(), m.DoubleSeasonal(), m.SARIMA()),
         *(m.IMAPA(), m.Tracker(), m.Profile(), m.PooledRate(), m.SeasonalNaive()),
@@ -47,13 +47,13 @@ def default_space() -> Blueprint:
         starts=[
             *({"forecaster": forecaster} for forecaster in statistical),
             {},
-            {"effects": dates, "transform": sqrt, "level": seasonal, "forecaster": sharp},
-            {"transform": sqrt, "forecaster": soft},
             {"effects": dates, "level": steady, "forecaster": plain},
+            {"effects": dates, "transform": sqrt, "level": seasonal, "forecaster": sharp},
             {"effects": dates, "transform": sqrt, "level": steady, "forecaster": keen},
+            {"effects": dates, "transform": log, "forecaster": soft},
             {"transform": log, "forecaster": stiff},
-            {"transform": log, "forecaster": trees},
             {"effects": dates, "transform": sqrt, "level": seasonal, "forecaster": trees},
+            {"transform": log, "forecaster": trees},
             {"forecaster": counts},
         ],
         varied=("fill", "forecaster"),

@@ -36,8 +36,8 @@ class Effort:
 
 
 EFFORTS = {
-    "fast": Effort(0.04, 0.12, 0.2, 0.4, "joined", frames=2, promoted=0, batches={inf: 0}, variants=False),
-    "default": Effort(0.05, 0.25, 0.4, 1.0, "as split", frames=36, promoted=1, batches={25_000: 2, inf: 0}),
+    "fast": Effort(0.03, 0.12, 0.2, 0.4, "joined", frames=2, promoted=0, batches={inf: 0}, variants=False),
+    "default": Effort(0.04, 0.25, 0.4, 1.0, "as split", frames=36, promoted=1, batches={25_000: 1, inf: 0}),
     "best": Effort(
         0.2,
         0.6,

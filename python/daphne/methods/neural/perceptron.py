@@ -14,10 +14,9 @@ from daphne.methods.feature_table import Table
 from daphne.methods.standardising import fit_standard, standard_inputs
 from daphne.panel import Panel
 
-BATCH = 256
 LEAST_STEPS = 100
 RATE = 4e-3
-NOISE_ROWS = 4 * BATCH  # drawn once, and read from another row on at each step
+NOISE_ROWS = 1024  # beyond a batch: drawn once, and read from another row on at each step
 
 
 class Perceptron(TableForecaster, name="perceptron"):
@@ -26,20 +25,21 @@ class Perceptron(TableForecaster, name="perceptron"):
     If `gated`, the layers also set the slopes of the target's own columns, so that the lead, the calendar
     and the recent errors decide how far each is trusted. `noise` jitters the standardised inputs in
     training and `dropout` silences that share of the first layer, which suits noisy or short series.
-    Training ends after `steps` batches, or `passes` looks at each observation. Several `networks` are
-    averaged.
+    Training ends after `steps` batches of `batch` rows, or `passes` looks at each observation. Several
+    `networks` are averaged.
     """
 
     cost: ClassVar[float] = 6.0
 
-    width: int = 64
-    steps: int = 1200
+    width: int = 32
+    steps: int = 1500
     decay: float = 1.0
     noise: float = 0.0
     passes: float = 40.0
     networks: int = 1
     gated: bool = False
     dropout: float = 0.1
+    batch: int = 128
 
     standard_: State
     centre_: float
@@ -47,6 +47,8 @@ class Perceptron(TableForecaster, name="perceptron"):
     weights_: Floats
 
     def __post_init__(self) -> None:
+        if min(self.width, self.steps, self.networks, self.batch) < 1:
+            raise DataError(f"{self.name}: width, steps, networks and batch must each be at least 1.")
         if not 0 <= self.dropout < 1:
             raise DataError(f"{self.name}: dropout must be from 0 to below 1, not {self.dropout!r}.")
 
@@ -54,10 +56,11 @@ class Perceptron(TableForecaster, name="perceptron"):
         return data.rows >= 500
 
     def scaled(self, work: float) -> Self:
-        """Less work trains for less long, and more trains more networks."""
+        """Less work takes fewer and smaller batches, and more trains more networks."""
         if work >= 1:
             return replace(self, networks=round(self.networks * work))  # type: ignore[type-var]
-        return replace(self, steps=ceil(self.steps * work), passes=self.passes * work)  # type: ignore[type-var]
+        steps, batch = ceil(self.steps * work**0.5), ceil(self.batch * work**0.5)
+        return replace(self, steps=steps, batch=batch, passes=self.passes * work)  # type: ignore[type-var]
 
     def fit(self, train: Table) -> None:
         self.standard_ = fit_standard(train)
@@ -68,10 +71,13 @@ class Perceptron(TableForecaster, name="perceptron"):
         weight = (train.weight / train.weight.mean()).astype(np.float32)
         rng, gated, inputs = train.context.rng(), self._gated(train), x.shape[1]
         # Each observation is seen a bounded number of times, so that short series are not learned by heart.
-        steps = int(np.clip(self.passes * train.targets / BATCH, min(LEAST_STEPS, self.steps), self.steps))
-        jitter = self.noise * rng.standard_normal((NOISE_ROWS if self.noise else 0, inputs), np.float32)
+        steps = int(
+            np.clip(self.passes * train.targets / self.batch, min(LEAST_STEPS, self.steps), self.steps)
+        )
+        rows = self.batch + NOISE_ROWS
+        jitter = self.noise * rng.standard_normal((rows if self.noise else 0, inputs), np.float32)
         jitter[:, -1] = 0
-        draws = rng.random((NOISE_ROWS if self.dropout else 0, self.width))
+        draws = rng.random((rows if self.dropout else 0, self.width))
         networks = [
             _core.train_perceptron(
                 x,
@@ -80,7 +86,7 @@ class Perceptron(TableForecaster, name="perceptron"):
                 self._initial(inputs, len(gated), rng),
                 self.width,
                 gated,
-                order=rng.integers(len(x), size=(steps, BATCH), dtype=np.uint32),
+                order=rng.integers(len(x), size=(steps, self.batch), dtype=np.uint32),
                 jitter=jitter,
                 kept=((draws >= self.dropout) / (1 - self.dropout)).astype(np.float32),
                 rate=RATE,

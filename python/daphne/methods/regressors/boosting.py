@@ -14,10 +14,10 @@ from daphne.methods.regressors.ridge import Ridge
 
 MAX_LEAVES = 256
 RATE_EXPONENT = 0.8
-BAG_ROWS = 20_000
+BAG_ROWS = 10_000
 COLUMN_SHARE = 0.3
 LEAF_PENALTY = 5.0
-LEAF_OBSERVATIONS = 10
+LEAF_OBSERVATIONS = 20
 
 
 class Boosting(TableForecaster, name="boosting"):
