@@ -9,12 +9,13 @@ from daphne.arrays import Floats, Ints
 from daphne.methods.feature_table import Feature
 from daphne.methods.features.library import Named, feature
 from daphne.panel import Panel
+from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.rolling import or_else, rolling_max, rolling_mean, shifted
 
 SHAPE_CYCLES, SHAPE_DECAY = 8, 0.85
 SMOOTHED_ROWS, LEVEL_DECAYS = 28, (0.4, 0.75, 0.92)
 PROFILE_CYCLES, PROFILE_DECAY = 7, 0.7
-ENVELOPE_CYCLES = 10
+ENVELOPE_CYCLES, USUAL_CYCLES = 10, 12
 JUDGED_CYCLES, JUDGED_ROWS = 7, 24
 RECORD_FLOOR = 0.02  # of the plain mean's error, so that an exact rule has a finite record
 
@@ -55,6 +56,17 @@ def swing(panel: Panel, origin: Ints, lead: Ints) -> Named:
     yield Feature("fresh surprise", "change"), rolling_mean(panel, y - expected, max(season // 6, 2))[origin]
     misses = rolling_mean(panel, np.abs(y - expected), SHAPE_CYCLES, season)
     yield Feature("usual surprise ahead", "change"), panel.lag(misses, origin, back)
+
+
+@feature
+def this_day(panel: Panel, origin: Ints, lead: Ints) -> Named:
+    """What is peculiar to a day, such as a closure or an auction's price, may end at midnight."""
+    season, day = panel.context.season, panel.clock // DAY_SECONDS
+    is_same_day = day[origin + lead] == day[origin]
+    surprise = panel.y - shifted(panel, rolling_mean(panel, panel.y, USUAL_CYCLES, season), season)
+    fresh = rolling_mean(panel, surprise, max(season // 8, 1))[origin]
+    yield Feature("same day"), is_same_day.astype(float)
+    yield Feature("surprise of the same day", "change"), fresh * is_same_day
 
 
 @feature

@@ -14,7 +14,7 @@ from daphne.methods.features.covariate_choice import choose_covariates, longest_
 from daphne.methods.features.library import build
 from daphne.methods.features.pairs import forecast_pairs, training_pairs
 from daphne.panel import Context, Panel
-from daphne.panel.durations import YEAR_SECONDS
+from daphne.panel.durations import DAY_SECONDS, YEAR_SECONDS
 from daphne.panel.origins import cut_before
 from daphne.panel.rolling import series_mean
 
@@ -124,6 +124,8 @@ def _choose(train: Panel) -> list[tuple[str, State]]:
 def _rules(train: Panel) -> list[str]:
     season, names = train.context.season, ["origin_and_lead", "smoothed_levels"]
     names += ["swing"] if season > 1 else []
+    if season > 1 and season * (train.context.period_seconds or 0) == DAY_SECONDS:
+        names += ["this_day"]
     if season >= FINE_SEASON and np.median(train.lengths) >= MANY_CYCLES * season:
         names += ["neighbours", "envelope"]
     return names + (["trends", "track_record"] if len(train.ids) >= LEAST_SERIES else [])
