@@ -21,10 +21,8 @@ class Effort:
     frames: int  # the most framings of the table on which each cleaning method is screened
     promoted: int  # the best screened framings that go on to validation
     batches: Mapping[float, int]  # of guided search after the starts, under so many rows over all folds
-    variants: bool = True  # whether several starts may be networks, or trees, or ridges
+    all_starts: bool = True  # else the costly ones give way to two networks
     members: int = 6  # of the ensemble, safeguards aside
-    # Among more chains a fitted mix is luckier, so this leans the weights toward each chain's own error.
-    sharpness: float = 1.0
 
     def arranged(self, windows: list[Window]) -> list[Window]:
         """Rolling windows, newest first, with as many fits along them as the effort allows."""
@@ -36,19 +34,10 @@ class Effort:
 
 
 EFFORTS = {
-    "fast": Effort(0.03, 0.12, 0.2, 0.4, "joined", frames=2, promoted=0, batches={inf: 0}, variants=False),
+    "fast": Effort(0.02, 0.1, 0.15, 0.3, "joined", frames=2, promoted=0, batches={inf: 0}, all_starts=False),
     "default": Effort(0.04, 0.25, 0.4, 1.0, "as split", frames=36, promoted=1, batches={25_000: 1, inf: 0}),
     "best": Effort(
-        0.2,
-        0.6,
-        1.5,
-        4.0,
-        "halved",
-        frames=36,
-        promoted=12,
-        batches={25_000: 2, inf: 0},
-        members=10,
-        sharpness=2.5,
+        0.2, 1.0, 4.0, 12.0, "halved", frames=36, promoted=3, batches={25_000: 2, inf: 0}, members=14
     ),
 }
 

@@ -138,9 +138,8 @@ def _shares(
     with np.errstate(over="ignore"):
         yardstick = abs(losses.min()) * ordinary ** (1 / task.metric.power) + 1e-100
         relative = 1 + (losses - losses.min()) / yardstick
-    sharpness = EFFORTS[task.question.effort].sharpness
-    merit = on_merit * prior * relative ** -(sharpness * np.interp(trust, (0, 1), MERIT)) + 1e-300
-    fitted = FITTED_SHARE * trust / sharpness
+    merit = on_merit * prior * relative ** -np.interp(trust, (0, 1), MERIT) + 1e-300
+    fitted = FITTED_SHARE * trust
     return fitted * _greedy(task.metric, truth, picked) + (1 - fitted) * merit / merit.sum()
 
 

@@ -14,7 +14,17 @@ import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.execution.runner import Runner
-from daphne.methods import Boosting, Chain, Method, Perceptron, PooledRidge, Ridge, TableForecaster, Tracker
+from daphne.methods import (
+    SARIMA,
+    Boosting,
+    Chain,
+    Method,
+    Perceptron,
+    PooledRidge,
+    Ridge,
+    TableForecaster,
+    Tracker,
+)
 from daphne.methods.base import is_built_in
 from daphne.spaces.space import Choice, Space
 from daphne.spaces.steps import Stage, stages
@@ -32,6 +42,7 @@ MAX_CHAINS = 400  # in one round
 LEAST_GAIN = 0.005  # less is within the sample's noise
 SURE_GAIN = 0.05  # below it, every other table forecaster starts without the cleaning
 RECHECKED_FRAMES = 4
+FEW_NETWORKS, COSTLY = 2, (Boosting(), SARIMA())
 
 
 def can_screen(space: Space) -> bool:
@@ -49,7 +60,7 @@ class Screening:
         self._truth = task.truth([self.fold])
         *self._steps, self._forecasters = space.steps.values()
         self._starts, self._cleaning_gain = space.start_choices(), 0.0
-        self._given = self._starts if self.effort.variants else self._without_variants()
+        self._given = self._starts if self.effort.all_starts else self._quickest_starts()
         self._baseline = (*[0] * len(self._steps), self._forecasters.index(Ridge()))
         self._framing = [
             step
@@ -193,14 +204,11 @@ class Screening:
         unset = (step for step in range(len(self._steps)) if not choice[step] and step not in ignored)
         return _with(choice, [(step, cleaned[step]) for step in unset])
 
-    def _without_variants(self) -> list[Choice]:
-        """The starts, with only the first of each costly kind."""
-        kinds = [type(self._forecasters[start[-1]]) for start in self._starts]
-        return [
-            start
-            for place, (start, kind) in enumerate(zip(self._starts, kinds, strict=True))
-            if kind not in (Boosting, Perceptron, Ridge) or kinds.index(kind) == place
-        ]
+    def _quickest_starts(self) -> list[Choice]:
+        """The starts with only the first few networks, which then stand in for the other costly fits."""
+        networks = [start for start in self._starts if isinstance(self._forecasters[start[-1]], Perceptron)]
+        replaced = [start for start in self._starts if networks and self._forecasters[start[-1]] in COSTLY]
+        return [start for start in self._starts if start not in (*networks[FEW_NETWORKS:], *replaced)]
 
     def _kinds(self) -> list[int]:
         """The first of each class of table forecaster that the starts use."""

@@ -15,6 +15,7 @@ from daphne.methods.standardising import fit_standard, standard_inputs
 from daphne.panel import Panel
 
 LEAST_STEPS = 100
+MOST_LONGER = 3.0  # times, with more effort
 RATE = 4e-3
 NOISE_ROWS = 1024  # beyond a batch: drawn once, and read from another row on at each step
 
@@ -56,9 +57,12 @@ class Perceptron(TableForecaster, name="perceptron"):
         return data.rows >= 500
 
     def scaled(self, work: float) -> Self:
-        """Less work takes fewer and smaller batches, and more trains more networks."""
+        """Less work takes fewer and smaller batches, and more trains more networks, each for longer."""
         if work >= 1:
-            return replace(self, networks=round(self.networks * work))  # type: ignore[type-var]
+            longer = min(work**0.5, MOST_LONGER)
+            steps, networks = ceil(self.steps * longer), round(self.networks * work / longer)
+            # Weights decay at every step, so this keeps the same total.
+            return replace(self, steps=steps, networks=networks, decay=self.decay / longer)  # type: ignore[type-var]
         steps, batch = ceil(self.steps * work**0.5), ceil(self.batch * work**0.5)
         return replace(self, steps=steps, batch=batch, passes=self.passes * work)  # type: ignore[type-var]
 
