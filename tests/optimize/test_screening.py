@@ -80,11 +80,17 @@ def test_screened_chains_follow_the_others_with_a_score_of_their_own(result):
     assert not board.duplicated(list(SPACE.steps)).any()
 
 
-def test_a_fast_search_starts_one_chain_of_each_costly_kind():
-    starts = [*SPACE.starts, {"forecaster": m.Boosting(trees=20)}]
-    space = daphne.Space(SPACE.steps, table=SPACE.table, starts=starts)
-    board = quick(spiky(), space=space, season=7, max_evals=None, effort="fast").leaderboard
-    assert sorted(board.forecaster[board.status == "ok"]) == ["boosting(trees=20)", "ridge", "seasonal-mean"]
+@pytest.mark.parametrize(
+    ("networks", "kept"), [(0, {"boosting"}), (3, {"perceptron(steps=1)", "perceptron(steps=2)"})]
+)
+def test_in_a_fast_search_two_networks_stand_in_for_the_trees(networks, kept):
+    costly = [m.Boosting(), *(m.Perceptron(steps=steps + 1) for steps in range(networks))]
+    starts = [{}, *({"forecaster": each} for each in costly)]
+    space = daphne.Space(
+        {"level": SPACE.steps["level"], "forecaster": [m.Ridge(), *costly]}, table=SPACE.table, starts=starts
+    )
+    board = quick(frame(seasonal(700)), space=space, max_evals=None, effort="fast").leaderboard
+    assert set(board.forecaster[board.status == "ok"]) == {"ridge", *kept}
 
 
 def test_a_count_of_chains_turns_screening_off():

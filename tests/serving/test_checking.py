@@ -36,6 +36,14 @@ def test_a_shift_is_drift_and_a_spike_is_an_anomaly(result):
     assert table.index[table.anomalies > 0].tolist() == ["s03", "s07"]
 
 
+@pytest.mark.parametrize("factor", [3, 0.4])
+def test_a_new_level_is_drift_though_the_forecasts_soon_follow_it(factor):
+    model = quick(OLD, horizon=3, space=daphne.Space({"forecaster": ["seasonal-mean"]})).model
+    days = NEW[NEW.index < 210]
+    table = model.check(days.assign(y=days.y * np.where(days.unique_id == "s03", factor, 1)))
+    assert table.unique_id[table.status == "drift"].tolist() == ["s03"]
+
+
 def test_a_run_of_zeros_or_the_end_of_a_dry_spell_is_no_drift():
     rng = np.random.default_rng(0)
     rain = np.where(np.arange(128) % 20 < 3, rng.gamma(2, 5, 128), 0) * (np.arange(128) < 70)

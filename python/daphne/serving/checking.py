@@ -11,6 +11,7 @@ from daphne.arrays import Bools, Floats, Ints
 from daphne.data.frames import long_frame
 from daphne.data.grid.anchors import series_times
 from daphne.faults.findings import Findings
+from daphne.faults.shifts import latest_shifts
 from daphne.panel import Panel
 from daphne.panel.origins import at_time_of_day, observed_so_far
 from daphne.serving.backtesting import guarded_columns
@@ -39,9 +40,13 @@ def check(state: ModelState, rows: Any, series_in_run: int = 0) -> Any:
     findings = audited(state, state.as_trained(merged.dataset))
     panel = findings.raw
     new, recent, usual, first_new = _stretches(state, merged, panel)
-    columns = _forecasts(state, findings, recent | usual, first_new)
+    columns, followed = _forecasts(state, findings, recent | usual, first_new)
     new &= np.isfinite(columns["yhat"])
-    series, errors = merged.named, _standard_errors(state, panel, columns, usual)
+    # The forecasts soon follow a new level, which would hide the plainest drift of all.
+    unmoved: dict[str, Floats] = {
+        name: values / np.where(recent, followed, 1) for name, values in columns.items()
+    }
+    series, errors = merged.named, _standard_errors(state, panel, unmoved, usual)
     scores = error_scores(panel, panel.series[new], panel.y[new], {k: v[new] for k, v in columns.items()})
 
     count, where = max(series_in_run, len(series), 1), _table_of(panel, recent)[series]
@@ -94,11 +99,13 @@ def _stretches(state: ModelState, merged: Merged, panel: Panel) -> tuple[Bools, 
     return new, recent, usual & (panel.position >= state.predictor.need), first_new
 
 
-def _forecasts(state: ModelState, findings: Findings, rows: Bools, first_new: Ints) -> dict[str, Floats]:
+def _forecasts(
+    state: ModelState, findings: Findings, rows: Bools, first_new: Ints
+) -> tuple[dict[str, Floats], Floats]:
     """Columns with a value per row of the panel: each of `rows` is forecast once, in whole horizons.
 
     One horizon starts at the first new row. Those before it count from the end of training, so that
-    yesterday's errors are the same today.
+    yesterday's errors are the same today. Last comes the factor by which each followed a new level.
     """
     panel = findings.raw
     context, series = panel.context, panel.series
@@ -118,7 +125,12 @@ def _forecasts(state: ModelState, findings: Findings, rows: Bools, first_new: In
         latest = len(targets) - 1 - np.unique(targets[::-1], return_index=True)[1]
         for name, values in guarded_columns(state, findings, group, BANDS).items():
             columns[name][targets[latest]] = values[latest]
-    return columns
+    followed = np.ones(panel.rows)
+    if state.audit.repairs and len(origins):
+        since, ratios = latest_shifts(state.audit, findings.repaired, origins)
+        for lead in context.leads[::-1]:
+            followed[origins + lead] = np.where((since >= 0) & (ratios > 0), ratios, 1)
+    return columns, followed
 
 
 def _standard_errors(state: ModelState, panel: Panel, columns: dict[str, Floats], usual: Bools) -> Floats:
