@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 from daphne import methods as m
+from daphne.methods.features.library import build
+from daphne.methods.features.pairs import forecast_pairs
 from panels import fit_and_forecast, make_panel
 
 RIDGE = [m.Signals(), m.Anchor(), m.Ridge()]
@@ -42,3 +44,32 @@ def test_ridge_fits_a_series_little_longer_than_its_horizon(rows, local):
     chain = [m.Signals(), m.Anchor(), m.Ridge(local=local)]
     forecast, _ = fit_and_forecast(chain, make_panel(*y, horizon=12, seasons=(12,)), rows)
     np.testing.assert_allclose(forecast, 100, atol=8)
+
+
+@pytest.mark.parametrize("seasons", [(), (2,), (3,), (4,), (7,), (12,), (24,), (52,), (4, 12)], ids=str)
+def test_no_column_reads_before_the_memory_or_after_the_origin(seasons):
+    rng, rows, seconds = np.random.default_rng(0), 1000, 86_400 / min(seasons, default=2)
+    y = np.where(rng.random((10, rows)) < 0.03, np.nan, rng.normal(size=(10, rows)).cumsum(axis=1))
+    known = rng.normal(size=(y.size, 1))
+    panel = make_panel(*y, known=known, seasons=seasons, horizon=9, gap=2, period_seconds=seconds)
+    table, context, origin = m.Signals(max_rows=100), panel.context, rows - 20
+    table.fit_transform(panel)
+    first = origin - table.memory(context)
+    assert first > 0
+    cut = panel.replace(y=np.where(panel.position > origin, 1e6, panel.y))
+    cut = cut.take((panel.position >= first) & (panel.position <= origin + context.reach))
+    whole, short = (
+        build(table.features_, each, *forecast_pairs(each, np.flatnonzero(each.period == origin)))
+        for each in (panel, cut)
+    )
+    for (feature, expected), (_, values) in zip(whole, short, strict=True):
+        np.testing.assert_allclose(values, expected, atol=1e-9, err_msg=feature.name)
+
+
+@pytest.mark.parametrize("level", [0.1, 1.0, 77.7])
+def test_rounding_gives_a_flat_stretch_no_record(level):
+    y = np.r_[np.random.default_rng(0).normal(size=100), np.full(70, level)]
+    named = build([("track_record", {})], make_panel(y, seasons=(7,)), np.array([165]), np.array([1]))
+    records = [values for feature, values in named if feature.name.startswith("record")]
+    assert records
+    assert np.isnan(records).all()

@@ -27,9 +27,8 @@ from daphne.methods.forecast import Forecast
 from daphne.panel import Context, Panel
 
 DEFAULT_TABLE = Lags()
-BLOCK_ROWS = (
-    4096  # of a table are forecast at a time, so that the working copies stay in the processor's cache
-)
+# So many rows of a table are forecast at a time, so that the working copies stay in the processor's cache.
+BLOCK_ROWS = 4096
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,6 @@ def intermittent_series(panel: Panel) -> Bools:
 
 def is_intermittent(panel: Panel, marked: int) -> bool:
     """Whether so many intermittent series decide for the whole panel."""
-    return marked > 0 and marked / len(panel.ids) >= (
-        PANEL_SHARE if (panel.y % 1 > 0).any() else COUNTS_SHARE
-    )
+    if not marked:
+        return False
+    return marked / len(panel.ids) >= (PANEL_SHARE if (panel.y % 1 > 0).any() else COUNTS_SHARE)

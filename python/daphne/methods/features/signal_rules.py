@@ -18,6 +18,25 @@ PROFILE_CYCLES, PROFILE_DECAY = 7, 0.7
 ENVELOPE_CYCLES, USUAL_CYCLES = 10, 12
 JUDGED_CYCLES, JUDGED_ROWS = 7, 24
 RECORD_FLOOR = 0.02  # of the plain mean's error, so that an exact rule has a finite record
+RESTLESSNESS_FLOOR = 1e-3  # likewise, of the series' height
+ROUNDING = 1e-12  # of the series' height: a smaller error is that of a flat stretch
+MOST_GAIN = 2  # of a cycle's swing over its profile's
+NEIGHBOUR_CYCLES, NEIGHBOUR_DECAY = (1, 4), 0.6
+# Among fewer series, a slowly changing record only tells a model the date, which it then learns by heart.
+LEAST_SERIES = 10
+MANY_CYCLES = 15  # from which the extremes and the fine shape of a season can be learned
+FINE_SEASON = 20  # periods, from which neighbouring points of a season are alike
+
+
+def suited_rules(train: Panel) -> list[str]:
+    """The names of the features here that the training rows can teach, of those with no parameters."""
+    season, names = train.context.season, ["smoothed_levels"]
+    names += ["swing"] if season > 1 else []
+    if season > 1 and season * (train.context.period_seconds or 0) == DAY_SECONDS:
+        names += ["this_day"]
+    if season >= FINE_SEASON and np.median(train.lengths) >= MANY_CYCLES * season:
+        names += ["neighbours", "envelope"]
+    return names + (["trends", "track_record"] if len(train.ids) >= LEAST_SERIES else [])
 
 
 @feature
@@ -50,7 +69,7 @@ def swing(panel: Panel, origin: Ints, lead: Ints) -> Named:
     expected = shifted(panel, profile, season)
     usual, seen = (values - rolling_mean(panel, values, season) for values in (expected, y))
     shared, whole = (rolling_mean(panel, usual * each, season)[origin] for each in (seen, usual))
-    gain = (shared / np.where(whole > 0, whole, np.nan)).clip(0, 2)
+    gain = (shared / np.where(whole > 0, whole, np.nan)).clip(0, MOST_GAIN)
     shape = panel.lag(profile, origin, back) - rolling_mean(panel, profile, season)[origin]
     yield Feature("extra swing", "change"), shape * (gain - 1)
     yield Feature("fresh surprise", "change"), rolling_mean(panel, y - expected, max(season // 6, 2))[origin]
@@ -73,8 +92,8 @@ def this_day(panel: Panel, origin: Ints, lead: Ints) -> Named:
 def neighbours(panel: Panel, origin: Ints, lead: Ints) -> Named:
     """The profile just before and after the forecast row's point, as a peak may come early or late."""
     season = panel.context.season
-    for count in (1, 4):
-        profile = rolling_mean(panel, panel.y, count, season, decay=0.6)
+    for count in NEIGHBOUR_CYCLES:
+        profile = rolling_mean(panel, panel.y, count, season, NEIGHBOUR_DECAY)
         before, at, after = (panel.lag(profile, origin, -(lead + step) % season) for step in (-1, 0, 1))
         yield Feature(f"step before, in {count} x {season}", "change"), before - at
         yield Feature(f"step after, in {count} x {season}", "change"), after - at
@@ -119,7 +138,7 @@ def track_record(panel: Panel, origin: Ints, lead: Ints) -> Named:
     def from_mean(count: int, stride: int = 1) -> Floats:
         return y - shifted(panel, rolling_mean(panel, y, count, stride), stride)
 
-    plain = size(from_mean(short))
+    plain, height = size(from_mean(short)), size(y)
     yield Feature("error of the mean", "change"), plain
     errors = {"naive": change(y, 1), "drift": change(change(y, 1), 1), "long mean": from_mean(4 * short)}
     for season in context.seasons:
@@ -128,13 +147,12 @@ def track_record(panel: Panel, origin: Ints, lead: Ints) -> Named:
         errors[f"profile of {season}"] = from_mean(4, season)
         if season == context.season:
             errors["seasonal drift"] = change(repeat, season)
-    plain = np.where(plain > 0, plain, np.nan)
+    plain = np.where(plain > ROUNDING * height, plain, np.nan)
     for name, values in errors.items():
         yield Feature(f"record of {name}"), np.log(size(values) / plain + RECORD_FLOOR)
-    height = size(y)
     yield (
         Feature("restlessness"),
-        np.log(size(change(y, context.season)) / np.where(height > 0, height, np.nan) + 1e-3),
+        np.log(size(change(y, context.season)) / np.where(height > 0, height, np.nan) + RESTLESSNESS_FLOOR),
     )
 
 

@@ -9,12 +9,12 @@ import numpy as np
 from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.base import State, Tabulator
 from daphne.methods.feature_table import Feature, Table
-from daphne.methods.features import signal_context, signal_history, signal_rules  # noqa: F401
+from daphne.methods.features import signal_context, signal_history, signal_rules
 from daphne.methods.features.covariate_choice import choose_covariates, longest_delay
 from daphne.methods.features.library import build
 from daphne.methods.features.pairs import forecast_pairs, training_pairs
 from daphne.panel import Context, Panel
-from daphne.panel.durations import DAY_SECONDS, YEAR_SECONDS
+from daphne.panel.durations import YEAR_SECONDS
 from daphne.panel.origins import cut_before
 from daphne.panel.rolling import series_mean
 
@@ -22,10 +22,6 @@ MAX_GROWTH = 2  # of the table with the effort, as memory grows with it
 ROWS_PER_PAIR = 16  # of the panel, at most, for each row of the table
 LEAST_SAMPLED, LEAST_TAIL = 24, 4_000  # series, and rows of each
 GAPPY_SHARE = 0.005
-# Among fewer series, a slowly changing record only tells a model the date, which it then learns by heart.
-LEAST_SERIES = 10
-MANY_CYCLES = 15  # from which the extremes and the fine shape of a season can be learned
-FINE_SEASON = 20  # periods, from which neighbouring points of a season are alike
 LEAST_YEARS = 1.25  # for the features of the year
 
 
@@ -115,20 +111,11 @@ def _choose(train: Panel) -> list[tuple[str, State]]:
             for role, choice in (("past", past), ("known", known))
             for column, delay in choice.delays
         ),
-        *((name, {}) for name in _rules(train)),
+        ("origin_and_lead", {}),
+        *((name, {}) for name in signal_rules.suited_rules(train)),
         *([("long_mean", {"rows": year})] if yearly and year else []),
         *(("known_turns", {"column": at}) for at in known.columns if _is_measure(train, at)),
     ]
-
-
-def _rules(train: Panel) -> list[str]:
-    season, names = train.context.season, ["origin_and_lead", "smoothed_levels"]
-    names += ["swing"] if season > 1 else []
-    if season > 1 and season * (train.context.period_seconds or 0) == DAY_SECONDS:
-        names += ["this_day"]
-    if season >= FINE_SEASON and np.median(train.lengths) >= MANY_CYCLES * season:
-        names += ["neighbours", "envelope"]
-    return names + (["trends", "track_record"] if len(train.ids) >= LEAST_SERIES else [])
 
 
 def _is_measure(train: Panel, column: int) -> bool:

@@ -12,6 +12,7 @@ from daphne.panel.rolling import or_else, rolling_mean, series_mean, shifted
 
 # Keeps a quiet spell from blowing up the rows that follow it.
 SCALE_FLOOR = 0.1
+LEAST_CHANGE = 1e-6  # of a series' size; below it, the series is flat
 MAX_WORTH = 30.0  # of a row, against the median one
 
 
@@ -44,11 +45,13 @@ class Anchor(TableStep, name="anchor"):
         self.ids_ = panel.ids
         # A series of zeros has no scale, and must not dwarf the others where the units are tiny.
         unit = min(float(size.max(where=size > 0, initial=0)), 1.0) or 1.0
-        self.scales_ = np.where(typical > 1e-6 * size, typical, np.where(size > 0, size, unit))
+        self.scales_ = np.where(typical > LEAST_CHANGE * size, typical, np.where(size > 0, size, unit))
         level, scale = self._frame(train)
         # Scaled errors count in each series' seasonal change, so a row is worth its scale over that.
         change = series_mean(panel, np.abs(panel.y - shifted(panel, panel.y, panel.context.season)))
-        worth = scale / np.where(change > 1e-6 * size, change, self.scales_)[panel.series[train.origin]]
+        worth = (
+            scale / np.where(change > LEAST_CHANGE * size, change, self.scales_)[panel.series[train.origin]]
+        )
         worth = (worth / np.median(worth)).clip(1 / MAX_WORTH, MAX_WORTH)
         return _measured(train, level, scale).replace(weight=train.weight * worth)
 
