@@ -49,6 +49,15 @@ def test_a_released_journal_opens_for_its_own_data_only(search, tmp_path, name):
     assert path.read_bytes().startswith(before)
 
 
+def test_a_released_journal_opens_for_the_default_space_less_a_class(search, tmp_path):
+    """Version 4d491db wrote it with this call. Its networks had other settings than today's."""
+    path = Path(shutil.copy(FIXTURES / "released-no-networks.journal", tmp_path / "journal"))
+    before, space = path.read_bytes(), daphne.Space.named("default").remove("forecaster", "perceptron")
+    search(np.tile(Y, 8), season=7, max_evals=1, space=space)
+    assert path.read_bytes().startswith(before)
+    assert path.stat().st_size > len(before)
+
+
 def test_a_released_record_is_not_reused_once_its_method_has_changed(search, tmp_path, monkeypatch):
     shutil.copy(FIXTURES / "released-pinned.journal", tmp_path / "journal")
     forecast = daphne.methods.Theta.forecast

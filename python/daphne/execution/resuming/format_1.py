@@ -114,7 +114,9 @@ def _as_released(step: str, listed: list[Name], today: list[Name]) -> list[Name]
         return released + listed[len(today) :]
     if len(listed) == 1:
         return listed
-    kept = [name for name in released if name in listed or name not in today]
+    # A setting that the default space has since lost was there if the rest of its class is.
+    classes = {name[0] for name in listed if name in today}
+    kept = [name for name in released if name in listed or (name not in today and name[0] in classes)]
     return kept + [name for name in listed if name not in today]
 
 
