@@ -6,6 +6,7 @@ import pytest
 from sklearn.linear_model import HuberRegressor
 
 import daphne
+from daphne import methods as m
 from daphne.serving.storage.archive import read_archive, write_archive
 from series import frame, quick, seasonal
 
@@ -56,6 +57,21 @@ def test_a_damaged_file_is_refused_or_unharmed(tmp_path):
         except daphne.ModelFileError:
             continue
         pd.testing.assert_frame_equal(loaded.predict(), model.predict())
+
+
+@pytest.mark.parametrize("forecaster", [m.Perceptron(width=4, steps=5, gated=True), m.Ridge()], ids=repr)
+def test_weights_that_forecast_nothing_are_refused(tmp_path, forecaster):
+    space = daphne.Space({"forecaster": [forecaster]}, table=m.Signals())
+    model = quick(frame(seasonal(700)), space=space, ensemble=False).model
+    fitted = model.state.predictor.chains[0].methods[-1]
+    name, standard = "slopes_" if isinstance(fitted, m.Ridge) else "weights_", fitted.standard_
+    weights = getattr(fitted, name)
+    flat = standard | {"spread": 0 * standard["spread"]}
+    for damage in ({name: weights * np.nan}, {name: weights[:0]}, {"standard_": flat}):
+        vars(fitted).update({name: weights, "standard_": standard} | damage)
+        model.save(tmp_path / "model")
+        with pytest.raises(daphne.ModelFileError, match="impossible value"):
+            daphne.load(tmp_path / "model")
 
 
 def edits(node, path=()):

@@ -12,9 +12,12 @@ from daphne.data.panels import select_series
 from daphne.data.schema import pair_columns
 from daphne.faults.audit import NORMS
 from daphne.faults.excuses import HIGH, LOW
-from daphne.methods.base import is_built_in
+from daphne.methods.base import Method, is_built_in
 from daphne.methods.chain import Chain
 from daphne.methods.local.naive import Naive
+from daphne.methods.neural.perceptron import Perceptron
+from daphne.methods.regressors.pooled_ridge import PooledRidge
+from daphne.methods.regressors.ridge import Ridge
 from daphne.panel.origins import last_origins
 from daphne.serving.distribution.wanted import Wanted
 from daphne.serving.guard import audited
@@ -42,8 +45,7 @@ def check_state(state: ModelState) -> None:
     for chain in (*state.predictor.chains, *(hierarchy.chains if hierarchy else ())):
         Chain.of(chain.methods)
         for method in filter(is_built_in, chain.methods):
-            if odd := method.state().keys() ^ method.fitted_names:
-                raise ValueError(f"{method.name} lacks, or does not know, {min(odd)!r}")
+            _check_method(method)
     with np.errstate(all="ignore"):
         _probe(state)
 
@@ -52,6 +54,19 @@ def require_array(name: str, value: Any, kinds: str, *shape: int) -> None:
     """`kinds` are NumPy's letters for the types that it may have."""
     if not isinstance(value, np.ndarray) or value.dtype.kind not in kinds or value.shape != shape:
         raise ValueError(f"{name} is not an array of numbers of shape {shape}")
+
+
+def _check_method(method: Method) -> None:
+    """The probe misses a member that forecasts NaN, as the others stand in for it."""
+    state = method.state()
+    if odd := state.keys() ^ method.fitted_names:
+        raise ValueError(f"{method.name} lacks, or does not know, {min(odd)!r}")
+    if isinstance(method, Perceptron | PooledRidge | Ridge):
+        numbers = state["weights_" if isinstance(method, Perceptron) else "slopes_"]
+        _require(
+            weights=numbers.size > 0 and np.isfinite(numbers).all(),
+            spread=(method.standard_["spread"] > 0).all(),
+        )
 
 
 def _check_shapes(state: ModelState) -> None:
