@@ -33,6 +33,9 @@ SHORT_ROWS, SHORT_CYCLES = 40, 4
 DEPENDABLE: dict[type, float] = {Profile: 2.0, Decomposition: 1.5, ETS: 1.5, SeasonalNaive: 1.0}
 # Networks and trees gain more than the others from the final fit's extra rows and work.
 PROMISE: dict[type, float] = {Perceptron: 2.5, Boosting: 2.0}
+# Validation fits see half of these few cycles. That suits the profile, and holds back the fitted seasons.
+FEW_CYCLES = 12
+LATE_BLOOMERS: dict[type, float] = {}
 LEAST_WEIGHT = 0.005  # from which a member can still take over, as a tracker must after a level shift
 AGILITY = 6.0
 LOOKBACKS = 4
@@ -107,6 +110,12 @@ def _is_short(task: Task) -> bool:
     return bool(np.median(task.holdout.cut) < max(SHORT_ROWS, SHORT_CYCLES * task.panel.context.season))
 
 
+def _has_few_cycles(task: Task) -> bool:
+    """Whether each further cycle still improves a series' own estimate of its season."""
+    seasons = task.panel.context.seasons
+    return bool(seasons and np.median(task.holdout.cut) < FEW_CYCLES * seasons[0])
+
+
 def _gains_its_season(task: Task, folds: Sequence[int]) -> bool:
     """Smoothing needs two cycles to fit a season. Whether the fit being weighed has them and a fold not."""
     weighed = task.final if task.holdout_index in folds else task.holdout
@@ -129,6 +138,8 @@ def _shares(
     )
     if _is_short(task):
         prior *= [DEPENDABLE.get(kind, 1.0) for kind in kinds]
+    elif _has_few_cycles(task):
+        prior *= [LATE_BLOOMERS.get(kind, 1.0) for kind in kinds]
     if Profile in kinds and _gains_its_season(task, folds):
         blind = np.array([kind in (Decomposition, ETS) for kind in kinds])
         losses[blind] = np.minimum(losses[blind], losses[kinds.index(Profile)])
