@@ -1,5 +1,7 @@
 """The default space: trailing steps only, and forecasters for every kind of series."""
 
+from functools import partial
+
 from daphne import methods as m
 from daphne.spaces.steps import Blueprint
 
@@ -8,10 +10,12 @@ def default_space() -> Blueprint:
     log, sqrt, dates = m.Log(), m.Sqrt(), m.KnownEffects(covariates=False)
     steady, seasonal = m.Anchor(scale="spread"), m.Anchor(level="season", scale="spread")
     trees, counts = m.Boosting(), m.CountTrees()
+    wide = partial(m.Perceptron, steps=1500, dropout=0.1)
+    narrow = partial(wide, width=32, batch=128)
     # From the freest to the stiffest: a clean load wants the first, and two years of noisy days the last.
-    keen, sharp = (m.Perceptron(width=64, decay=decay, gated=True, batch=256) for decay in (0.4, 1.2))
-    plain = m.Perceptron(decay=1.5)
-    soft, stiff = m.Perceptron(decay=2.0, noise=0.2, gated=True), m.Perceptron(decay=6.0, noise=0.3)
+    keen, sharp = (wide(decay=decay, gated=True) for decay in (0.4, 1.2))
+    plain = narrow(decay=1.5)
+    soft, stiff = narrow(decay=2.0, noise=0.2, gated=True), narrow(decay=6.0, noise=0.3)
     statistical = [
         *(m.Decomposition(), m.ETS(), m.Theta(), m.DoubleSeasonal(), m.SARIMA()),
         *(m.IMAPA(), m.Tracker(), m.Profile(), m.PooledRate(), m.SeasonalNaive()),

@@ -32,15 +32,15 @@ class Perceptron(TableForecaster, name="perceptron"):
 
     cost: ClassVar[float] = 6.0
 
-    width: int = 32
-    steps: int = 1500
+    width: int = 64
+    steps: int = 2000
     decay: float = 1.0
     noise: float = 0.0
     passes: float = 40.0
     networks: int = 1
     gated: bool = False
-    dropout: float = 0.1
-    batch: int = 128
+    dropout: float = 0.0
+    batch: int = 256
 
     standard_: State
     centre_: float
