@@ -57,3 +57,10 @@ def test_spikes_do_not_drown_a_season():
 def test_one_plainly_seasonal_series_keeps_its_season_among_many_that_have_none():
     noise = np.random.default_rng(0).normal(size=(40, 300))
     assert find_seasons(make_panel(seasonal(300), *noise), (7,)) == (7,)
+
+
+def test_a_level_drawn_anew_each_day_claims_no_week():
+    rng, shape = np.random.default_rng(0), seasonal(24 * 70, 24)
+    series = [shape + np.repeat(rng.normal(0, 3, 70), 24) for _ in range(300)]
+    found = [find_seasons(make_panel(y, period_seconds=3600.0), (24, 168)) for y in series]
+    assert sum(168 in seasons for seasons in found) <= 1

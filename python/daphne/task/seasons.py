@@ -105,7 +105,9 @@ def _chance_of_power(changes: Floats, floor: float, season: int, found: list[int
     power += 1e-12 * power.mean() + floor + 1e-300
     quiet = np.flatnonzero(np.arange(len(power)) % turns)
     orders = [k for k in range(1, season // 2 + 1) if all(k * other % season for other in found)]
-    surprises = []
+    # A level that is drawn anew each day echoes in several harmonics of the week, which then count as one.
+    repeats = min((season // other for other in found if not season % other), default=season)
+    surprises, echoes = [], []
     for order in orders[:MAX_HARMONICS]:
         middle = np.searchsorted(quiet, order * turns)
         beside = power[quiet[max(middle - NEIGHBOURS, 0) : middle + NEIGHBOURS]]
@@ -113,9 +115,11 @@ def _chance_of_power(changes: Floats, floor: float, season: int, found: list[int
             surprise = len(beside) * np.log1p(power[order * turns] / beside.sum())
             # The highest frequency has one degree of freedom, and so a heavier tail.
             surprises.append(surprise * (0.65 if 2 * order == season else 1))
+            echoes.append(min(order % repeats, -order % repeats))
     if not surprises:
         return 1.0
-    together = chdtrc(2 * len(surprises), 2 * sum(surprises))
+    distinct = [np.mean(surprises, where=np.equal(echoes, echo)) for echo in set(echoes)]
+    together = chdtrc(2 * len(distinct), 2 * sum(distinct))
     return float(2 * min(together, len(surprises) * np.exp(-max(surprises))))
 
 
