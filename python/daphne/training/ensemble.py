@@ -8,12 +8,14 @@ import numpy as np
 from daphne.arrays import Bools, Floats
 from daphne.methods import (
     ETS,
+    SARIMA,
     Boosting,
     Decomposition,
     Perceptron,
     Profile,
     SeasonalNaive,
     TableForecaster,
+    Theta,
     Tracker,
 )
 from daphne.serving.blend import Blend
@@ -33,9 +35,9 @@ SHORT_ROWS, SHORT_CYCLES = 40, 4
 DEPENDABLE: dict[type, float] = {Profile: 2.0, Decomposition: 1.5, ETS: 1.5, SeasonalNaive: 1.0}
 # Networks and trees gain more than the others from the final fit's extra rows and work.
 PROMISE: dict[type, float] = {Perceptron: 2.5, Boosting: 2.0}
-# Validation fits see half of these few cycles. That suits the profile, and holds back the fitted seasons.
+# Validation fits see about half of these few cycles, and so undersell the seasons fitted to each series.
 FEW_CYCLES = 12
-LATE_BLOOMERS: dict[type, float] = {}
+LATE_BLOOMERS: dict[type, float] = {Decomposition: 14.0, ETS: 5.0, Theta: 5.0, SARIMA: 4.0}
 LEAST_WEIGHT = 0.005  # from which a member can still take over, as a tracker must after a level shift
 AGILITY = 6.0
 LOOKBACKS = 4
