@@ -1,4 +1,5 @@
 from datetime import date
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,7 @@ CYCLES = {
 }
 
 
-@pytest.mark.parametrize("zone", [None, "America/New_York"])
+@pytest.mark.parametrize("zone", [None, ZoneInfo("America/New_York")])
 @pytest.mark.parametrize("freq", CYCLES)
 def test_forecast_times_continue_as_pandas_would(freq, zone):
     times = pd.date_range("1990-03-01", periods=120, freq=freq).tz_localize(zone)

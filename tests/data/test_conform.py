@@ -1,4 +1,5 @@
 import json
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -137,7 +138,7 @@ def test_a_future_without_times_follows_the_origin():
 )
 def test_the_output_keeps_the_names_and_types_of_the_series_and_time(keys):
     frame = pd.DataFrame(
-        {"Shop": pd.Series(keys).repeat(5).array, "At": hours(5, tz="Asia/Tokyo")[[*range(5)] * 2]}
+        {"Shop": pd.Series(keys).repeat(5).array, "At": hours(5, tz=ZoneInfo("Asia/Tokyo"))[[*range(5)] * 2]}
     )
     dataset = build_dataset(frame.assign(y=values(10)), series="shop", time="at")
     keys = [tuple(key) for key in json.loads(json.dumps(dataset.keys))]

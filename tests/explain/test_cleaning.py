@@ -1,3 +1,5 @@
+from zoneinfo import ZoneInfo
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -101,7 +103,7 @@ def test_training_rows_are_cleaned_both_ways_and_later_rows_never_look_ahead():
 
 def test_model_clean_keeps_the_users_columns():
     data = daily(rows=ROWS).assign(y=dirty()).rename(columns={"ds": "day", "y": "load"})
-    data["day"] = data["day"].dt.tz_localize("Europe/London")
+    data["day"] = data["day"].dt.tz_localize(ZoneInfo("Europe/London"))
     steps = {
         "transform": [m.Log()],
         "outliers": [m.ClipSpikes()],
