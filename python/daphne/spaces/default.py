@@ -50,6 +50,7 @@ def default_space() -> Blueprint:
         # The first wins a tie, as on a series that was constant until lately.
         starts=[
             *({"forecaster": forecaster} for forecaster in statistical),
+            {"transform": log, "forecaster": m.Decomposition()},
             {},
             {"effects": dates, "level": steady, "forecaster": plain},
             {"effects": dates, "transform": sqrt, "level": seasonal, "forecaster": sharp},

@@ -28,7 +28,7 @@ LEAST_SHARE = 0.02
 ROUNDS = 12
 # Validation is noisy, so only this share of the weight goes to the mix that did best in it. The rest falls
 # with each chain's own error, to a power that grows with the number of values scored.
-FITTED_SHARE, MERIT, FEW_VALUES = 0.35, (3.0, 12.0), 50.0
+FITTED_SHARE, MERIT, FEW_VALUES = 0.25, (3.0, 12.0), 200.0
 SPIKE_QUANTILE = 0.98
 SHORT_ROWS, SHORT_CYCLES = 40, 4
 # On short data these join whatever validation says, with these prior weights.

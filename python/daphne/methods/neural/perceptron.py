@@ -14,7 +14,7 @@ from daphne.methods.feature_table import Table
 from daphne.methods.standardising import fit_standard, standard_inputs
 from daphne.panel import Panel
 
-LEAST_STEPS = 100
+LEAST_ROWS, LEAST_STEPS = 200, 100
 MOST_LONGER = 3.0  # times, with more effort
 RATE = 4e-3
 NOISE_ROWS = 1024  # beyond a batch: drawn once, and read from another row on at each step
@@ -54,7 +54,7 @@ class Perceptron(TableForecaster, name="perceptron"):
             raise DataError(f"{self.name}: dropout must be from 0 to below 1, not {self.dropout!r}.")
 
     def applies(self, data: Panel) -> bool:
-        return data.rows >= 500
+        return data.rows >= LEAST_ROWS
 
     def scaled(self, work: float) -> Self:
         """Less work takes fewer and smaller batches, and more trains more networks, each for longer."""
