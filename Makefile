@@ -45,8 +45,7 @@ bench: .venv/.extra-bench build
 	$(BIN)/python benches/study.py $(SHARED)
 	$(BIN)/python benches/scaling.py
 	$(BIN)/python benches/operations.py --grow series rows columns horizon --memory
-	$(BIN)/python benches/efforts.py $(SHARED) --picture docs/speed.png \
-		--tasks victoria_load_day melbourne_temp madrid_bikes m3_monthly orange_juice us_employment
+	$(BIN)/python benches/efforts.py $(SHARED) --picture docs/speed.png
 	$(BIN)/python benches/reading.py
 	$(BIN)/python benches/totals.py $(SHARED)
 	$(BIN)/python benches/hierarchy.py $(SHARED)

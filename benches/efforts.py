@@ -6,6 +6,7 @@ Each runs in a process of its own, and is timed for one fit and every window's f
 import argparse
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -23,6 +24,7 @@ EFFORTS = ("fast", "default", "best")
 PEERS = ("StatsForecast", "AutoMLForecast")
 EARLIER = "earlier build"
 MEASURES = ["error", "search", "seconds"]
+IMPORT_SECONDS = 10  # allowed beyond the limit, for the imports and the data
 
 
 def main() -> None:
@@ -31,53 +33,57 @@ def main() -> None:
     arguments.add_argument("--only", nargs="+", choices=(*EFFORTS, *PEERS), default=[*EFFORTS, *PEERS])
     arguments.add_argument("--earlier", type=Path, help="the folder that holds an earlier build's daphne/")
     arguments.add_argument("--picture", type=Path, help="a .png file for error against time")
+    arguments.add_argument("--limit", type=float, default=50, help="seconds after which a peer is stopped")
     arguments.add_argument("--contender", help=argparse.SUPPRESS)
     given = arguments.parse_args()
     if given.contender:
         return compete(given)
     contenders = [*given.only, *([EARLIER] if given.earlier else [])]
-    runs = pd.DataFrame([run for name in contenders for run in runs_of(name, given.earlier)])
+    tasks = given.tasks or list(load_suite(given.shared).load())
+    # Task by task, so that a slow spell of the machine falls on every contender alike.
+    runs = pd.DataFrame([run_apart(name, task, given) for task in tasks for name in contenders])
     table = runs.pivot(index="task", columns="contender", values=MEASURES)
     print_header(["Task", *contenders])
     for task, row in table.iterrows():
-        print_row(
-            [
-                f"`{task}`",
-                *(f"{row['error', name]:.3f} in {row['seconds', name]:.1f} s" for name in contenders),
-            ]
-        )
+        cells = (f"{row['error', name]:.3f} in {row['seconds', name]:.1f} s" for name in contenders)
+        print_row([f"`{task}`", *cells])
 
-    means = table.dropna().apply(geometric_mean).unstack(0).loc[contenders]
-    ratios = means / means.loc["default" if "default" in contenders else contenders[0]]
-    print(f"\nGeometric means over the {len(table.dropna())} tasks that all finished.\n")
-    print_header(
-        ["Contender", "Error", "Fit", "Fit and forecasts", "Relative error", "Relative fit", "Relative total"]
-    )
-    for name, (error, search, seconds) in means[MEASURES].iterrows():
-        fit = "" if name in PEERS else f"{search:.1f} s"
-        relative = [
-            "" if name in PEERS and measure == "search" else ratios.loc[name, measure] for measure in MEASURES
-        ]
-        print_row([name, error, fit, f"{seconds:.1f} s", *relative])
+    base = "default" if "default" in contenders else contenders[0]
+    print(f"\nGeometric means, and ratios to {base} on the same tasks. A stopped run counts as the limit.\n")
+    print_header(["Contender", "Finished", *MEASURES, *(f"relative {measure}" for measure in MEASURES)])
+    for name in contenders:
+        own = [table[measure, name].dropna() for measure in MEASURES]
+        ratios = [(table[measure, name] / table[measure, base]).dropna() for measure in MEASURES]
+        print_row([name, len(own[0]), *map(geometric_mean, [*own, *ratios])])
     if given.picture:
+        means = table.dropna().apply(geometric_mean).unstack(0).loc[contenders]
+        print(f"\nOn the {len(table.dropna())} tasks that all finished:\n{means.round(3)}")
         draw(means, len(table.dropna()), given.picture)
 
 
-def runs_of(contender: str, earlier: Path) -> list[dict[str, Any]]:
-    environment = os.environ | ({"PYTHONPATH": str(earlier)} if contender == EARLIER else {})
-    command = [sys.executable, *sys.argv, "--contender", contender]
-    output = subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
-    return [json.loads(line) for line in output.splitlines() if line.startswith("{")]
+def run_apart(contender: str, task: str, given: argparse.Namespace) -> dict[str, Any]:
+    environment = os.environ | ({"PYTHONPATH": str(given.earlier)} if contender == EARLIER else {})
+    command = [sys.executable, __file__, given.shared, "--tasks", task, "--contender", contender]
+    with subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, text=True, start_new_session=True
+    ) as process:
+        try:
+            output, _ = process.communicate(
+                timeout=given.limit + IMPORT_SECONDS if contender in PEERS else None
+            )
+            run = json.loads(output.splitlines()[-1])
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            run = {"error": float("nan"), "search": given.limit, "seconds": given.limit}
+    print(task, contender, run, file=sys.stderr)
+    return {"task": task, "contender": contender} | run
 
 
 def compete(given: argparse.Namespace) -> None:
     warnings.simplefilter("ignore")
     suite, name = load_suite(given.shared), given.contender
-    for task in suite.load().values():
-        if task.name in (given.tasks or [task.name]):
-            run = run_peer(suite, task, name) if name in PEERS else run_daphne(suite, task, name)
-            print(line := json.dumps({"task": task.name, "contender": name} | run), flush=True)
-            print(line, file=sys.stderr)
+    task = suite.load()[given.tasks[0]]
+    print(json.dumps(run_peer(suite, task, name) if name in PEERS else run_daphne(suite, task, name)))
 
 
 def run_daphne(suite: Any, task: Any, effort: str) -> dict[str, float]:
