@@ -74,6 +74,19 @@ def test_dropping_old_rows_changes_no_column(monkeypatch):
     np.testing.assert_array_equal(quick, table.transform(panel, origins).x)
 
 
+@pytest.mark.parametrize("seasons", [(), (2,), (7,), (7, 30)], ids=str)
+def test_daily_columns_are_the_same_without_the_earlier_years(seasons, monkeypatch):
+    rng = np.random.default_rng(0)
+    y = np.where(rng.random((12, 900)) < 0.1, np.nan, rng.normal(size=(12, 900)).cumsum(axis=1))
+    panel = make_panel(*y, seasons=seasons, horizon=9, gap=2, period_seconds=86_400.0)
+    origins, table = 900 * np.arange(12) + 880, m.Signals(max_rows=500)
+    table.fit_transform(panel)
+    assert {"last_years", "track_record"} <= dict(table.features_).keys()
+    quick = table.transform(panel, origins).x
+    monkeypatch.setattr(signals, "RECENT", ())
+    np.testing.assert_array_equal(quick, table.transform(panel, origins).x)
+
+
 def test_a_vast_panel_lends_some_series_and_their_ends():
     panel = make_panel(*(seasonal(6000, seed=seed) for seed in range(40)))
     table = m.Signals(max_rows=1000).fit_transform(panel)

@@ -18,10 +18,9 @@ MOST_WEEKS = 53
 LEVEL_WEEKS = 4
 
 
-def memory(context: Context) -> int:
-    year = year_length(context)
+def memory(context: Context, years: int = YEARS + 1) -> int:
     profiles = [(_cycles(context, season)[-1] + 1) * season for season in context.seasons]
-    longest = max(*profiles, _windows(context)[-1], MAX_AGE, (YEARS + 1) * year)
+    longest = max(*profiles, _windows(context)[-1], MAX_AGE, years * year_length(context))
     return longest + 2 * max(context.seasons, default=1) + LAGS
 
 

@@ -1,6 +1,7 @@
 """The default table: what the target, the calendar and the covariates say about each forecast row."""
 
 from dataclasses import replace
+from itertools import chain
 from math import ceil
 from typing import ClassVar, Self
 
@@ -23,6 +24,8 @@ ROWS_PER_PAIR = 16  # of the panel, at most, for each row of the table
 LEAST_SAMPLED, LEAST_TAIL = 24, 4_000  # series, and rows of each
 GAPPY_SHARE = 0.005
 LEAST_YEARS = 1.25  # for the features of the year
+# These are most of the work, and need none of the earlier years that daily data is kept for.
+RECENT = frozenset({"own_past", "smoothed_levels", "swing", "trends", "track_record"})
 
 
 class Signals(Tabulator, name="signals"):
@@ -66,7 +69,11 @@ class Signals(Tabulator, name="signals"):
         )
 
     def _build(self, panel: Panel, origin: Ints, lead: Ints) -> tuple[tuple[Feature, ...], Floats]:
-        named = build(self.features_, *cut_before(panel, origin, self.memory(panel.context)), lead)
+        every = cut_before(panel, origin, self.memory(panel.context))
+        recent = cut_before(*every, signal_history.memory(panel.context, years=0))
+        named = chain.from_iterable(
+            build([each], *(recent if each[0] in RECENT else every), lead) for each in self.features_
+        )
         features, columns = zip(*((each, values.astype(np.float32)) for each, values in named), strict=True)
         return features, np.array(columns).T
 
