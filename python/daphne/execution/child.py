@@ -26,7 +26,7 @@ THREAD_VARIABLES = (
     "RAYON_NUM_THREADS",
 )
 # glibc otherwise hands each freed table back to the system, and the next one pays for its pages afresh.
-REUSED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 27), "MALLOC_TRIM_THRESHOLD_": str(1 << 28)}
+REUSED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 25), "MALLOC_TRIM_THRESHOLD_": str(1 << 28)}
 STDERR_TAIL = 2_000
 # Not a message from the worker: its pipe closed.
 GONE = -1
