@@ -125,7 +125,7 @@ def test_long_lines(sep, decimal):
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 150))).add_prefix("x")
     data.insert(0, "ds", days(12))
     got = read(io.StringIO(data.to_csv(index=False, sep=sep, decimal=decimal)))
-    np.testing.assert_allclose(got.iloc[:, 1:], data.iloc[:, 1:], rtol=1e-12)
+    np.testing.assert_allclose(got.iloc[:, 1:], data.iloc[:, 1:], rtol=1e-14)
 
 
 def test_thousands_that_first_appear_far_down_are_not_decimals():
