@@ -71,6 +71,8 @@ def run_apart(contender: str, task: str, given: argparse.Namespace) -> dict[str,
             output, _ = process.communicate(
                 timeout=given.limit + IMPORT_SECONDS if contender in PEERS else None
             )
+            if process.returncode:
+                raise subprocess.CalledProcessError(process.returncode, command)
             run = json.loads(output.splitlines()[-1])
         except subprocess.TimeoutExpired:
             os.killpg(process.pid, signal.SIGKILL)
