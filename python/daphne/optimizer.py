@@ -9,7 +9,7 @@ from daphne import search
 from daphne.arguments import seconds
 from daphne.errors import warn
 from daphne.execution.resuming.records import JournaledCall
-from daphne.execution.runner import resolve_executor
+from daphne.execution.runner import resolve_executor, warming
 from daphne.result import Result, result_of
 from daphne.sharding.crew import Crew
 from daphne.sharding.fitting import spread
@@ -124,19 +124,21 @@ def optimize(
         repair,
     )
     timeout = seconds("chain_timeout", chain_timeout) or (time_limit and max(CHAIN_SHARE * time_limit, 1))
-    space, workers = resolve_space(space), resolve_executor(executor, n_jobs)
-    space, partner = split_partner(space)
+    space, partner = split_partner(resolve_space(space))
     columns = {"target": target, "time": time, "series": series, "known": known, "static": static}
     reading |= {"future": future, "origin": origin, "freq": freq, **columns}
-    dataset, split = read_or_sample(data, reading, question, Crew(n_jobs, executor))
-    end = clock.at(1)
-    if split and clock.limit:
-        clock.limit *= SAMPLE_SHARE
-    task = pose(dataset, question)
-    call = None if journal is None else JournaledCall(journal, task, space)
-    space, task = suit(space, task)
-    budget = Budget(max_evals, clock, timeout)
-    trials, finished, stopped = search_space(task, space, searcher, ensemble, budget, workers, call, progress)
+    with warming(executor, n_jobs) as workers:
+        dataset, split = read_or_sample(data, reading, question, Crew(n_jobs, executor))
+        end = clock.at(1)
+        if split and clock.limit:
+            clock.limit *= SAMPLE_SHARE
+        task = pose(dataset, question)
+        call = None if journal is None else JournaledCall(journal, task, space)
+        space, task = suit(space, task)
+        budget = Budget(max_evals, clock, timeout)
+        trials, finished, stopped = search_space(
+            task, space, searcher, ensemble, budget, workers, call, progress
+        )
     if partner and stopped != "interrupted":
         try:
             joined = join_partner(trials, finished, partner, resolve_executor(executor, n_jobs), clock.at(1))

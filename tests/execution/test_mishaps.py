@@ -9,20 +9,25 @@ import threading
 import warnings
 
 import numpy as np
+import psutil
 import pytest
 
 import daphne
 from daphne import methods as m
-from daphne.execution import resources
+from daphne.execution import resources, worker
 from daphne.execution.executor import Failure, Outcome
 from daphne.execution.journal import Journal
 from daphne.execution.processes import Processes
-from daphne.execution.runner import resolve_executor
+from daphne.execution.runner import resolve_executor, warming
 from daphne.execution.silence import silenced
 from series import frame, panel, quick, seasonal
 from works import Toy, alive, unit, wait_until
 
 NAIVE = daphne.Space({"forecaster": ["naive"]})
+
+
+def workers_alive():
+    return {child.pid for child in psutil.Process().children() if worker.__file__ in child.cmdline()}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -95,13 +100,32 @@ def test_a_chain_that_ties_with_one_that_explodes_stands_in():
 
 def test_the_default_workers_fit_the_quota_and_the_memory(tmp_path, monkeypatch):
     monkeypatch.setattr("joblib.cpu_count", lambda: 3)
-    (limit := tmp_path / "memory.max").write_text("1000000")
-    monkeypatch.setattr(resources, "CONTAINER_LIMITS", [limit])
-    pool = resolve_executor(None, None)
-    assert pool.workers == 3
-    pool.start(Toy(tmp_path))
-    pool.close()
-    assert pool.workers == 1
+    monkeypatch.setattr(resources, "CONTAINER_LIMITS", [limit := tmp_path / "memory.max"])
+    monkeypatch.setattr(resources, "WORKER_BYTES", 1 << 20)
+    for memory, workers in (("max", 3), ("1000000", 1)):
+        limit.write_text(memory)
+        pool = resolve_executor(None, None)
+        pool.start(Toy(tmp_path))
+        pool.close()
+        assert pool.workers == workers
+
+
+def test_workers_that_started_early_do_the_work(tmp_path):
+    toy = Toy(tmp_path)
+    with warming(None, 2) as pool:
+        wait_until(lambda: len(workers_alive()) == 2)
+        early = workers_alive()
+        pool.start(toy)
+        wait_until(lambda: len(toy.pids("loaded")) == 2)
+    assert set(toy.pids("loaded")) == early
+    assert not workers_alive()
+
+
+def test_refused_data_leaves_no_worker():
+    with pytest.raises(daphne.DataError, match="nothing") as refusal:
+        daphne.optimize(frame(seasonal(60)), horizon=7, target="nothing", n_jobs=2)
+    assert refusal.traceback  # which keeps the executor from being collected
+    assert not workers_alive()
 
 
 def test_a_far_origin_or_a_vast_horizon_is_refused_at_once(monkeypatch):

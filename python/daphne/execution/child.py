@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pickle
+import queue
 import signal
 import subprocess
 import sys
@@ -48,25 +49,29 @@ def pack(work: object) -> Parcel:
     """The messages that give a worker `work`. Its arrays are not copied."""
     buffers: list[pickle.PickleBuffer] = []
     body = pickle_work(work, buffer_callback=buffers.append)
-    path = [os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)]
-    arrays = [(worker.BUFFER, buffer.raw()) for buffer in buffers]
-    return [(worker.PATH, pickle.dumps(path)), *arrays, (worker.WORK, body)]
+    return [*((worker.BUFFER, buffer.raw()) for buffer in buffers), (worker.WORK, body)]
 
 
 class Child:
     """Starts a worker in the background. Its messages gather in `messages`, with their times of arrival.
 
+    It loads its libraries at once, and is ready when it has been given its parcel too.
     `wake` is set for all but an outcome in mid-bundle, which can wait to be collected with its neighbours.
     """
 
-    def __init__(self, parcel: Parcel, wake: threading.Event) -> None:
+    def __init__(self, wake: threading.Event) -> None:
         self.messages: deque[tuple[int, bytearray, float]] = deque()
         self._process: Any = None
         self._stderr = b""
         self._spawned = threading.Event()
+        self._parcels: queue.SimpleQueue[Parcel | None] = queue.SimpleQueue()
         self._drain = threading.Thread(target=self._keep_stderr, daemon=True)
-        self._talk = threading.Thread(target=self._converse, args=(parcel, wake), daemon=True)
+        path = [os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)]
+        self._talk = threading.Thread(target=self._converse, args=(path, wake), daemon=True)
         self._talk.start()
+
+    def give(self, parcel: Parcel) -> None:
+        self._parcels.put(parcel)
 
     def send(self, kind: int, body: bytes = b"") -> None:
         # A dead worker shows up as GONE.
@@ -75,6 +80,7 @@ class Child:
 
     def kill(self) -> None:
         """Kill the worker and whatever it started, without waiting."""
+        self._parcels.put(None)
         self._spawned.wait()
         if self._process is not None and self._process.returncode is None:
             with contextlib.suppress(OSError):
@@ -128,12 +134,13 @@ class Child:
         finally:
             self._spawned.set()
 
-    def _converse(self, parcel: Parcel, wake: threading.Event) -> None:
+    def _converse(self, path: list[str], wake: threading.Event) -> None:
         try:
             # Linux kills the worker when the thread that started it ends, so that must be this one.
             self._spawn()
             with self._process.stdout as pipe:
-                for kind, part in parcel:
+                worker.send(self._process.stdin, worker.PATH, pickle.dumps(path))
+                for kind, part in self._parcels.get() or ():
                     worker.send(self._process.stdin, kind, part)
                 while pipe.readline() not in (worker.GREETING, b""):
                     pass

@@ -13,7 +13,7 @@ from daphne.execution import worker
 from daphne.execution.backlog import Backlog, Recent
 from daphne.execution.child import GONE, Child, Parcel, pack
 from daphne.execution.executor import Failure, Outcome, Unit, Work
-from daphne.execution.resources import workers_that_fit
+from daphne.execution.resources import default_workers, workers_that_fit
 
 # All in seconds.
 POLL = 0.02
@@ -73,14 +73,14 @@ class Seat:
 class Processes:
     """Runs units in `workers` fresh interpreters, each with one BLAS thread. See `Executor`.
 
-    With `within_memory`, it starts only as many as the free memory holds.
+    By default there is one per core, as far as the free memory holds them.
     """
 
-    def __init__(self, workers: int, within_memory: bool = False) -> None:
-        if workers < 1:
+    def __init__(self, workers: int | None = None) -> None:
+        if workers is not None and workers < 1:
             raise DataError(f"There must be at least one worker, not {workers}.")
-        self.workers = self._most = workers
-        self._within_memory = within_memory
+        self._asked, self.workers = workers, workers or 1
+        self._early: list[Child] = []  # started before there was work
         self._retried: set[Unit] = set()
         self._parcel: Parcel = []
         self._seats: list[Seat] = []
@@ -88,13 +88,16 @@ class Processes:
         self._backlog = Backlog()
         self._arrived: deque[tuple[Unit, Outcome]] = deque()
         self._turn: object = None
-        weakref.finalize(self, stop_all, self._seats)
+        weakref.finalize(self, stop_all, self._seats, self._early)
+
+    def warm(self) -> None:
+        """Have the workers load their libraries while the work is prepared."""
+        self._early.append(Child(self._wake))  # counting the cores takes a while too
+        self._early += [Child(self._wake) for _ in range(self._count(0) - 1)]
 
     def start(self, work: Work) -> None:
-        self.close()
-        self._parcel = pack(work)
-        if self._within_memory:
-            self.workers = min(self._most, workers_that_fit(sum(len(part) for _, part in self._parcel)))
+        self._turn, self._parcel = None, pack(work)
+        self.workers = self._count(sum(len(part) for _, part in self._parcel))
         self._restart()
 
     def run(
@@ -135,7 +138,15 @@ class Processes:
 
     def close(self) -> None:
         self._turn, self._parcel = None, []
-        stop_all(self._seats)
+        stop_all(self._seats, self._early)
+
+    def _count(self, data_bytes: int) -> int:
+        return self._asked or min(default_workers(), workers_that_fit(data_bytes))
+
+    def _new_seat(self, failed_starts: int = 0) -> Seat:
+        child = self._early.pop(0) if self._early else Child(self._wake)
+        child.give(self._parcel)
+        return Seat(child, failed_starts)
 
     def _collect(self) -> None:
         """Wait briefly for news, then take in all there is."""
@@ -199,7 +210,7 @@ class Processes:
             self._arrived.append((seat.units.popleft(), Outcome(error=cause, failure=failure)))
         self._backlog.put_back(list(seat.units))
         failed_starts = 0 if seat.ready else seat.failed_starts + 1
-        self._seats[self._seats.index(seat)] = Seat(Child(self._parcel, self._wake), failed_starts)
+        self._seats[self._seats.index(seat)] = self._new_seat(failed_starts)
 
     def _abandon(self) -> None:
         """Leave no worker busy with an earlier run."""
@@ -216,9 +227,10 @@ class Processes:
         self._arrived.clear()
 
     def _restart(self) -> None:
-        stop_all(self._seats)
+        stop_all(self._seats, [])
         for _ in range(self.workers if self._parcel else 0):
-            self._seats.append(Seat(Child(self._parcel, self._wake)))
+            self._seats.append(self._new_seat())
+        stop_all([], self._early)
 
 
 def unpack(kind: int, body: bytearray) -> Outcome:
@@ -230,8 +242,10 @@ def unpack(kind: int, body: bytearray) -> Outcome:
         return Outcome(error=f"its result could not be read: {type(error).__name__}: {error}")
 
 
-def stop_all(seats: list[Seat]) -> None:
-    for seat in seats:
-        seat.child.kill()
+def stop_all(seats: list[Seat], early: list[Child]) -> None:
+    for child in (*(seat.child for seat in seats), *early):
+        child.kill()
     while seats:
         seats.pop().child.stop()
+    while early:
+        early.pop().stop()

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import Any, Self
 
 from daphne.arguments import whole_number
@@ -10,7 +11,6 @@ from daphne.execution.backlog import LONG_BACKLOG
 from daphne.execution.executor import Executor, Inline, Outcome, Unit
 from daphne.execution.job import Job
 from daphne.execution.processes import Processes
-from daphne.execution.resources import default_workers
 from daphne.execution.resuming.records import JournaledCall, open_records
 from daphne.methods.base import Method, SeriesStep, Tabulator
 from daphne.methods.chain import Chain
@@ -97,9 +97,7 @@ class Runner:
 
 def resolve_executor(executor: Any, n_jobs: int | None) -> Executor:
     if executor is None:
-        if n_jobs is None or n_jobs == -1:
-            return Processes(default_workers(), within_memory=True)
-        return Processes(whole_number("n_jobs", n_jobs, 1, 1024))
+        return _local(n_jobs)
     if executor == "inline":
         return Inline()
     if type(executor).__module__.startswith("distributed."):
@@ -109,3 +107,18 @@ def resolve_executor(executor: Any, n_jobs: int | None) -> Executor:
     if not all(hasattr(executor, name) for name in ("workers", "start", "run", "close")):
         raise DataError(f"executor={executor!r} must be a Dask client or 'inline'.")
     return executor
+
+
+@contextmanager
+def warming(executor: Any, n_jobs: int | None) -> Iterator[Executor]:
+    """The executor for a `Runner` to come. Local workers start at once, and end with the block."""
+    if executor is not None:
+        yield resolve_executor(executor, n_jobs)
+        return
+    with closing(_local(n_jobs)) as workers:
+        workers.warm()
+        yield workers
+
+
+def _local(n_jobs: int | None) -> Processes:
+    return Processes(None if n_jobs in (None, -1) else whole_number("n_jobs", n_jobs, 1, 1024))

@@ -81,6 +81,8 @@ class Server:
 
     def load(self) -> Any:
         sys.path[:] = pickle.loads(self.inbox.get()[1])
+        import daphne.execution.job  # noqa: F401  (the parent may still be preparing the work)
+
         buffers = []
         while (message := self.inbox.get())[0] == BUFFER:
             buffers.append(message[1])

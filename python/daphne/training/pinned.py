@@ -9,7 +9,7 @@ import numpy as np
 from daphne.data.conform import conform, with_future
 from daphne.data.dataset import Dataset
 from daphne.errors import SearchError
-from daphne.execution.runner import Runner, resolve_executor
+from daphne.execution.runner import Runner, warming
 from daphne.methods.chain import Chain
 from daphne.serving.blend import Blend
 from daphne.serving.guard import warn_of_new_unit, warn_of_recent_faults
@@ -53,14 +53,15 @@ def fit_pinned(
     executor: Any,
     replaced: ModelState | None = None,
 ) -> ModelState:
-    task = afforded(pose(dataset, question), [chain.methods[-1] for chain in chains])
-    warn_of_recent_faults(dataset, task.findings, task.audit)
-    if replaced:
-        warn_of_new_unit(replaced, dataset, task.findings)
     members = [Candidate(Chain(tuple(method.clone() for method in chain.methods))) for chain in chains]
     methods = [method for member in members for method in member.chain.methods]
-    with Runner(task.panel, task.folds, methods, resolve_executor(executor, n_jobs)) as runner:
-        fitted, causes = refit(task, runner, members, range(len(task.folds)), None)
+    with warming(executor, n_jobs) as workers:
+        task = afforded(pose(dataset, question), [chain.methods[-1] for chain in chains])
+        warn_of_recent_faults(dataset, task.findings, task.audit)
+        if replaced:
+            warn_of_new_unit(replaced, dataset, task.findings)
+        with Runner(task.panel, task.folds, methods, workers) as runner:
+            fitted, causes = refit(task, runner, members, range(len(task.folds)), None)
     lost = [f"{member.chain}: {causes[id(member)]}" for member in members if id(member) in causes]
     kept = [id(member) not in causes for member in members]
     if not blend.shares[kept].sum():
