@@ -1,10 +1,14 @@
 """Finds the seasons of a panel."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
+from statistics import fmean
 
 import numpy as np
 
-from daphne.arrays import Floats
+from daphne.arrays import Floats, Ints
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS
 
@@ -89,8 +93,8 @@ def _is_seasonal(series: list[Floats], season: int, found: list[int], doubt: flo
 def _chance(values: Floats, season: int, found: list[int]) -> float:
     """Large changes may be the season's own peaks or spikes that drown it, so both readings are tried."""
     changes = np.diff(values, prepend=values[0])
-    limits = np.unique(np.quantile(np.abs(changes), KEPT_CHANGES))
-    floor = 1e-20 * len(values) * np.mean(values**2)
+    limits = set(np.quantile(np.abs(changes), KEPT_CHANGES).tolist())
+    floor = 1e-20 * float(values @ values)
     return len(limits) * min(
         _chance_of_power(changes.clip(-each, each), floor, season, found) for each in limits
     )
@@ -102,31 +106,38 @@ def _chance_of_power(changes: Floats, floor: float, season: int, found: list[int
 
     turns = len(changes) // season
     power = np.abs(np.fft.rfft(changes[-turns * season :])) ** 2
-    power += 1e-12 * power.mean() + floor + 1e-300
-    quiet = np.flatnonzero(np.arange(len(power)) % turns)
+    power += 1e-12 * power.sum() / len(power) + floor + 1e-300
+    echoes: dict[int, list[float]] = defaultdict(list)
+    for order, echo, beside in _harmonics(turns, season, tuple(found)):
+        surprise = len(beside) * math.log1p(power[order * turns] / power[beside].sum())
+        # The highest frequency has one degree of freedom, and so a heavier tail.
+        echoes[echo].append(surprise * (0.65 if 2 * order == season else 1))
+    if not (surprises := [each for group in echoes.values() for each in group]):
+        return 1.0
+    together = chdtrc(2 * len(echoes), 2 * sum(map(fmean, echoes.values())))
+    return float(2 * min(together, len(surprises) * math.exp(-max(surprises))))
+
+
+@lru_cache(maxsize=256)
+def _harmonics(turns: int, season: int, found: tuple[int, ...]) -> list[tuple[int, int, Ints]]:
+    """Those that no found season has: each one's order, its echo, and the frequencies beside it."""
+    quiet = np.flatnonzero(np.arange(turns * season // 2 + 1) % turns)
     orders = [k for k in range(1, season // 2 + 1) if all(k * other % season for other in found)]
     # A level that is drawn anew each day echoes in several harmonics of the week, which then count as one.
     repeats = min((season // other for other in found if not season % other), default=season)
-    surprises, echoes = [], []
+    harmonics = []
     for order in orders[:MAX_HARMONICS]:
         middle = np.searchsorted(quiet, order * turns)
-        beside = power[quiet[max(middle - NEIGHBOURS, 0) : middle + NEIGHBOURS]]
-        if len(beside):
-            surprise = len(beside) * np.log1p(power[order * turns] / beside.sum())
-            # The highest frequency has one degree of freedom, and so a heavier tail.
-            surprises.append(surprise * (0.65 if 2 * order == season else 1))
-            echoes.append(min(order % repeats, -order % repeats))
-    if not surprises:
-        return 1.0
-    distinct = [np.mean(surprises, where=np.equal(echoes, echo)) for echo in set(echoes)]
-    together = chdtrc(2 * len(distinct), 2 * sum(distinct))
-    return float(2 * min(together, len(surprises) * np.exp(-max(surprises))))
+        if len(beside := quiet[max(middle - NEIGHBOURS, 0) : middle + NEIGHBOURS].copy()):
+            harmonics.append((order, min(order % repeats, -order % repeats), beside))
+    return harmonics
 
 
 def _without(values: Floats, seasons: list[int]) -> Floats:
     """The series less its straight trend and its mean patterns."""
     time = np.arange(len(values))
-    rest = values - np.polyval(np.polyfit(time, values, 1), time)
+    centred, rest = time - time[-1] / 2, values - values.mean()
+    rest -= centred * (centred @ rest / (centred @ centred))
     for season in seasons:
         place = time % season
         rest = rest - (np.bincount(place, rest) / np.bincount(place))[place]
