@@ -19,6 +19,18 @@ def test_a_leading_covariate_is_found_among_useless_ones(delay, horizon):
     assert np.abs(forecast - truth).mean() < 2  # 8 without it
 
 
+def test_a_drifting_covariate_is_no_clock_but_its_swings_still_count():
+    rng = np.random.default_rng(0)
+    swings, time = rng.normal(size=900), np.arange(900)
+    y = 100 + 5 * np.roll(swings, 1) + rng.normal(size=900)
+    past = np.column_stack([swings + time / 10, swings])
+    signals = m.Signals()
+    signals.fit_transform(make_panel(y, past=past, horizon=1))
+    assert [name for name, _ in signals.features_ if "past_" in name[:5]] == ["past_departure", "past_course"]
+    forecast, truth = fit_and_forecast(RIDGE, make_panel(y, past=past[:, :1], horizon=1), 300)
+    assert np.abs(forecast - truth).mean() < 1.5  # 4 without it
+
+
 def test_a_known_covariate_may_act_late():
     rng = np.random.default_rng(0)
     spend = rng.normal(size=500)

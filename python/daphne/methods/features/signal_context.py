@@ -11,11 +11,12 @@ from daphne.methods.features.lags import covariates, phase
 from daphne.methods.features.library import Named, feature
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS, YEAR_SECONDS
-from daphne.panel.rolling import or_else, rolling_last, rolling_mean
+from daphne.panel.rolling import or_else, rolling_last, rolling_mean, series_mean
 
 HOLD_LIMIT = 3
 USUAL_CYCLES = 7
 KNOTS = (0.15, 0.4, 0.65, 0.85, 0.96)
+DRIFT_SHARE = 0.5  # of a covariate's variance that a straight line through time explains
 
 FreeDays = list[list]  # the known columns that flag days off, each with its value on them
 
@@ -29,6 +30,24 @@ def known_parameters(train: Panel, column: int) -> State:
     values, numeric = _present(train.known[:, column]), train.context.known[column].categories is None
     knots = np.unique(np.quantile(values, KNOTS)) if numeric and len(np.unique(values)) > 10 else None
     return {"column": column, "angle": numeric and is_angle(values), "knots": knots}
+
+
+def past_feature(train: Panel, column: int) -> tuple[str, State]:
+    values = train.past[:, column]
+    if _drifts(train, values):
+        return "past_departure", {"column": column}
+    return "past_course", {"column": column, "angle": is_angle(values)}
+
+
+def _drifts(train: Panel, values: Floats) -> bool:
+    """Whether a column mostly grows or shrinks with time, in the typical series."""
+    time = np.where(np.isnan(values), np.nan, train.position)
+    time, values = (each - series_mean(train, each)[train.series] for each in (time, values))
+    shared, spreads = (
+        series_mean(train, time * values),
+        series_mean(train, time**2) * series_mean(train, values**2),
+    )
+    return bool((shared**2 > DRIFT_SHARE * spreads).sum() > (spreads > 0).sum() / 2)
 
 
 def is_angle(values: Floats) -> bool:
@@ -116,6 +135,16 @@ def past_course(panel: Panel, origin: Ints, lead: Ints, column: int, angle: bool
         yield Feature(part), latest
         yield Feature(f"mean {part}"), mean
         yield Feature(f"turn in {part}"), or_else(latest - panel.lag(values, origin, 1 + (season > 12)), 0)
+
+
+@feature
+def past_departure(panel: Panel, origin: Ints, lead: Ints, column: int) -> Named:
+    """For a column that drifts. Its level would only tell a model the date, and soon be out of range."""
+    name, values, season = panel.context.past[column].name, panel.past[:, column], panel.context.season
+    mean = rolling_mean(panel, values, max(season, 7))[origin]
+    latest = or_else(rolling_last(panel, values, HOLD_LIMIT)[origin], mean)
+    yield Feature(f"{name} against its mean"), latest - mean
+    yield Feature(f"turn in {name}"), or_else(latest - panel.lag(values, origin, 1 + (season > 12)), 0)
 
 
 @feature

@@ -106,10 +106,7 @@ def _choose(train: Panel) -> list[tuple[str, State]]:
         ("log_lead", {}),
         ("season_and_weekday", {"flags": flags}),
         *([("day_of_year", {})] if yearly else []),
-        *(
-            ("past_course", {"column": at, "angle": signal_context.is_angle(train.past[:, at])})
-            for at in past.columns
-        ),
+        *(signal_context.past_feature(train, at) for at in past.columns),
         *(("known_course", signal_context.known_parameters(train, at)) for at in known.columns),
         *(("plain", {"role": role}) for role in ("labels", "static")),
         *([("same_weeks", {})] if yearly else []),
