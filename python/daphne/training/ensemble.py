@@ -35,8 +35,9 @@ SHORT_ROWS, SHORT_CYCLES = 40, 4
 DEPENDABLE: dict[type, float] = {Profile: 2.0, Decomposition: 1.5, ETS: 1.5, SeasonalNaive: 1.0}
 # Networks and trees gain more than the others from the final fit's extra rows and work.
 PROMISE: dict[type, float] = {Perceptron: 2.5, Boosting: 2.0}
-# Validation fits see about half of these few cycles, and so undersell the seasons fitted to each series.
-FEW_CYCLES = 12
+# Validation fits see about half of the cycles, and so undersell the seasons fitted to each series. The
+# priors that make up for it hold in full up to the first number of cycles, and are gone by the second.
+FEW_CYCLES = (16, 32)
 LATE_BLOOMERS: dict[type, float] = {Decomposition: 14.0, ETS: 5.0, Theta: 5.0, SARIMA: 4.0}
 LEAST_WEIGHT = 0.005  # from which a member can still take over, as a tracker must after a level shift
 AGILITY = 6.0
@@ -112,10 +113,11 @@ def _is_short(task: Task) -> bool:
     return bool(np.median(task.holdout.cut) < max(SHORT_ROWS, SHORT_CYCLES * task.panel.context.season))
 
 
-def _has_few_cycles(task: Task) -> bool:
-    """Whether each further cycle still improves a series' own estimate of its season."""
-    seasons = task.panel.context.seasons
-    return bool(seasons and np.median(task.holdout.cut) < FEW_CYCLES * seasons[0])
+def _want_of_cycles(task: Task) -> float:
+    """From 1 to 0: how far each further cycle still improves a series' own estimate of its season."""
+    context = task.panel.context
+    cycles = np.median(task.holdout.cut) / context.season
+    return float(np.interp(np.log(cycles), np.log(FEW_CYCLES), (1, 0))) if context.seasons else 0.0
 
 
 def _gains_its_season(task: Task, folds: Sequence[int]) -> bool:
@@ -140,8 +142,8 @@ def _shares(
     )
     if _is_short(task):
         prior *= [DEPENDABLE.get(kind, 1.0) for kind in kinds]
-    elif _has_few_cycles(task):
-        prior *= [LATE_BLOOMERS.get(kind, 1.0) for kind in kinds]
+    else:
+        prior *= np.array([LATE_BLOOMERS.get(kind, 1.0) for kind in kinds]) ** _want_of_cycles(task)
     if Profile in kinds and _gains_its_season(task, folds):
         blind = np.array([kind in (Decomposition, ETS) for kind in kinds])
         losses[blind] = np.minimum(losses[blind], losses[kinds.index(Profile)])
