@@ -122,7 +122,7 @@ def test_formulas_with_results_or_outside_the_data_do_no_harm(tmp_path):
 
 @pytest.mark.parametrize(("sep", "decimal"), [(",", "."), (";", ","), ("\t", ".")])
 def test_long_lines(sep, decimal):
-    data = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 150))).add_prefix("x")
+    data = pd.DataFrame(np.random.default_rng(0).normal(50, 10, (12, 150))).add_prefix("x")
     data.insert(0, "ds", days(12))
     got = read(io.StringIO(data.to_csv(index=False, sep=sep, decimal=decimal)))
     np.testing.assert_allclose(got.iloc[:, 1:], data.iloc[:, 1:], rtol=1e-14)
