@@ -61,14 +61,14 @@ class Bands:
 
     def width(self, outlook: Outlook) -> Floats:
         """Before the latest errors are taken into account."""
-        features = outlook.stacked(self.features).clip(self.low, self.high)
+        terms = zip(self.features, self.low, self.high, self.slopes, strict=True)
+        logs = sum(slope * outlook.width_features[name].clip(low, high) for name, low, high, slope in terms)
         leads = outlook.panel.context.leads
         ahead, since = (
             np.interp(np.log(periods), np.log(GROWTH_LEADS), self.growth)
             for periods in (leads, leads + outlook.staleness[:, None])
         )
-        logs = (features * self.slopes).sum(axis=-1) + self.by_lead + (since - ahead)
-        return outlook.base[:, None] * np.exp(logs)
+        return outlook.base[:, None] * np.exp(logs + self.by_lead + (since - ahead))
 
     def marginals(self, outlook: Outlook, bounds: Limits) -> Marginals:
         counted, counts = np.zeros(len(outlook.origins), dtype=bool), None

@@ -68,10 +68,6 @@ class Outlook:
         distance = self._at_phase(self.panel.y) - self.yhat
         return np.where(self._change_at_phase < ROUNDING * self.base[:, None], np.nan_to_num(distance), 0)
 
-    def stacked(self, names: Sequence[str]) -> Floats:
-        """Some width features, in shape (origins, horizon, names)."""
-        return np.stack([np.broadcast_to(self.width_features[name], self.yhat.shape) for name in names], -1)
-
     @cached_property
     def width_features(self) -> dict[str, Floats]:
         """Each broadcasts to the forecasts. Stored models hold the names, so none may change its meaning."""

@@ -1,5 +1,6 @@
 """Fits the count distributions, and finds the series for which they beat the ordinary bands."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +16,9 @@ MAX_CELLS = 8_000
 LEAST_ORIGINS = 3
 # The excess variance of a gamma-Poisson mixture with a shape of about 3, or the series' own recent one.
 PRIOR_SLOPES = {"constant": -1.0, "log_mean": 0.5, "log_level": 0.0, "log_dispersion": 0.7, "lead": 0.0}
-PRIOR_WEIGHT = 2.0
+PRIOR_WEIGHT, FARTHEST = 2.0, 5.0
+MAX_STEPS, STEP_SHARES, NUDGE = 20, (2.5, 1.0, 0.3, 0.05), 1e-5
+LEAST_GAIN = 0.05  # in log likelihood
 GUESSES = ("forecast", "recent", "usual")
 LEAST_ZEROS = (0.0, 0.05, 0.2, 0.5)
 JUDGED_QUANTILES = np.array([0.1, 0.5, 0.9, 0.975])
@@ -48,8 +51,6 @@ def fit_counts(outlook: Outlook, truth: Floats, bands: Bands, bounds: tuple[floa
 
 def _most_likely(demand: Demand, truth: Floats, is_mean: bool) -> Counts:
     """A forecast that is a mean is kept as the mean. A median is blended with recent means, and rescaled."""
-    from scipy.optimize import minimize  # slow to import, and most data has no counts
-
     known = np.isfinite(truth)
     lots = np.maximum(np.round(truth / demand.lot), truth > 0)[known]
     prior = np.array([*PRIOR_SLOPES.values(), *([] if is_mean else [0.0] * (len(GUESSES) + 1))])
@@ -60,16 +61,33 @@ def _most_likely(demand: Demand, truth: Floats, is_mean: bool) -> Counts:
         means = dict(zip(GUESSES, weights, strict=False)) | {"unseen": 1.0}
         return Counts(0.0, means, dict(zip(PRIOR_SLOPES, slopes.tolist(), strict=True)))
 
-    def loss(values: Floats) -> float:
+    def likelihoods(values: Floats) -> Floats:
         fitted = counts_of(values).distribution(demand)
         excess = fitted.excess[known]
         size = fitted.mean[known] / excess
-        likelihood = (
-            gammaln(lots + size) - gammaln(size) + lots * np.log(excess) - (lots + size) * np.log1p(excess)
-        )
-        return float(PRIOR_WEIGHT * ((values - prior) ** 2).sum() - likelihood.sum()) / len(lots)
+        return gammaln(lots + size) - gammaln(size) + lots * np.log(excess) - (lots + size) * np.log1p(excess)
 
-    box = [(value - 5, value + 5) for value in prior]
-    return counts_of(
-        minimize(loss, prior, method="L-BFGS-B", bounds=box, options={"maxiter": 25, "ftol": 1e-6}).x
-    )
+    return counts_of(_posterior_mode(likelihoods, prior))
+
+
+def _posterior_mode(likelihoods: Callable[[Floats], Floats], prior: Floats) -> Floats:
+    """Newton's method with the outer product of the scores for a Hessian (Berndt and others, 1974).
+
+    `likelihoods` gives each value's log likelihood. Importing scipy's solvers takes longer than this fit.
+    """
+
+    def loss(values: Floats) -> float:
+        return float(PRIOR_WEIGHT * ((values - prior) ** 2).sum() - likelihoods(values).sum())
+
+    values, least, units = prior, loss(prior), np.eye(len(prior))
+    for _ in range(MAX_STEPS):
+        logs = likelihoods(values)
+        scores = np.array([likelihoods(values + NUDGE * unit) - logs for unit in units]) / NUDGE
+        slope = scores.sum(axis=1) - 2 * PRIOR_WEIGHT * (values - prior)
+        step = np.linalg.solve(scores @ scores.T + 2 * PRIOR_WEIGHT * units, slope)
+        trials = (values + np.outer(STEP_SHARES, step)).clip(prior - FARTHEST, prior + FARTHEST)
+        losses = [loss(trial) for trial in trials]
+        if not min(losses) < least - LEAST_GAIN:
+            break
+        values, least = trials[np.argmin(losses)], min(losses)
+    return values

@@ -18,6 +18,7 @@ MOST_FACTOR_SHARE = 1.2  # the factors were found in these same errors, and woul
 LEAST_PERIODS = 24
 NOISE_MARGIN = 1.2  # over the largest component that chance would give
 EXTREME = 1e-4  # no error counts as rarer than this
+MAX_SWEEPS, SETTLED = 500, 1e-7
 HEAVIEST = 0.9  # quantile of the widths: wide series matter most to a total, but a few must not decide
 
 
@@ -147,10 +148,18 @@ def _shares(
     pairs = np.array([[sum_over_pairs(weight, one, other) for one in terms] for other in terms])
     if pairs[0, 0] <= 1e-9:
         return np.zeros((len(terms), strengths.shape[1]))
-    from scipy.optimize import lsq_linear  # slow to import, and a single series does without
-
     products = np.array([[sum_over_pairs(column, term) for column in strengths.T] for term in terms])
-    root = np.linalg.cholesky(pairs / pairs[0, 0] + 1e-9 * np.eye(len(pairs)))
-    limits = 0, [*[np.inf] * len(groupings), MOST_FACTOR_SHARE]
-    sides = np.linalg.solve(root, products / pairs[0, 0]).T
-    return np.array([lsq_linear(root.T, side, limits, "bvls").x for side in sides]).T.clip(min=0)
+    limits = [*[np.inf] * len(groupings), MOST_FACTOR_SHARE]
+    return _bounded_solution(pairs / pairs[0, 0] + 1e-9 * np.eye(len(pairs)), products / pairs[0, 0], limits)
+
+
+def _bounded_solution(gram: Floats, sides: Floats, limits: list[float]) -> Floats:
+    """Least squares from 0 to `limits`, by coordinate descent: scipy's solvers take far longer to import."""
+    solution = np.zeros(sides.shape)
+    for _ in range(MAX_SWEEPS):
+        before = solution.copy()
+        for at, limit in enumerate(limits):
+            solution[at] = (solution[at] + (sides[at] - gram[at] @ solution) / gram[at, at]).clip(0, limit)
+        if np.abs(solution - before).max() < SETTLED:
+            break
+    return solution

@@ -18,7 +18,9 @@ _LAPLACE = -np.sign(PROBABILITIES - 0.5) * np.log(2 * np.minimum(PROBABILITIES, 
 PRIOR = (_NORMAL + _LAPLACE) / 2
 PRIOR_ROWS = 10.0
 SKEW_ROWS = 60.0
-SELECTION_MARGIN = 0.05
+# New errors are larger by this share, and by up to the last on a handful. From a few dozen on, that is
+# offset by the final fit having more rows than those that made the errors.
+SELECTION_MARGIN, HANDFUL, MOST_MARGIN = 0.03, 3.5, 0.5
 RIDGE = 4.0
 LEAD_RIDGES = {"lead": 0.5, "lead_squared": 1.0}  # the lead is known to matter
 MEMBER_SPREAD_SLOPE = 0.7  # until errors say otherwise
@@ -43,7 +45,8 @@ def fit_widths(outlook: Outlook, truth: Floats) -> Bands:
     most = np.where(growth > NEW_REGIME, np.maximum(np.abs(error) / growth, OLD_REGIME_ERROR), np.inf)
     error = error.clip(-most, most)
     names = tuple(outlook.width_features)
-    features = outlook.stacked(names)[origin, lead]
+    columns = (np.broadcast_to(each, truth.shape) for each in outlook.width_features.values())
+    features = np.array([each[origin, lead] for each in columns]).T
     # Errors that overlap in time say much the same, so they count for less than their number.
     errors = len(np.unique(origins[origin] + lead))
     rows = errors / np.sqrt(context.horizon)
@@ -67,7 +70,7 @@ def fit_widths(outlook: Outlook, truth: Floats) -> Bands:
     bands = Bands(names, slopes, low, high, by_lead + level, np.empty(0), profile, errors, whole)
     standard = error * outlook.base[origin] / bands.width(outlook)[origin, lead]
     # These errors also chose the chains and fitted the width, so new ones are larger, the more so if few.
-    margin = np.log1p(SELECTION_MARGIN + min(3 / rows, 0.5))
+    margin = np.log1p(SELECTION_MARGIN + min((HANDFUL / rows) ** 2, MOST_MARGIN))
     return replace(bands, by_lead=bands.by_lead + margin, shapes=_shapes(standard, lead, rows, context))
 
 
