@@ -125,7 +125,7 @@ def _harmonics(turns: int, season: int, found: tuple[int, ...]) -> list[tuple[in
     orders = [k for k in range(1, season // 2 + 1) if all(k * other % season for other in found)]
     # A level that is drawn anew each day echoes in several harmonics of the week, which then count as one.
     repeats = min((season // other for other in found if not season % other), default=season)
-    harmonics = []
+    harmonics: list[tuple[int, int, Ints]] = []
     for order in orders[:MAX_HARMONICS]:
         middle = np.searchsorted(quiet, order * turns)
         if len(beside := quiet[max(middle - NEIGHBOURS, 0) : middle + NEIGHBOURS].copy()):
