@@ -63,6 +63,16 @@ def test_one_line_of_a_budget_follows_working_days():
     np.testing.assert_allclose(forecast.query("unique_id == 'fees'")["yhat"], 900 * days[-6:], rtol=0.025)
 
 
+def test_a_shock_to_all_series_is_not_put_down_to_a_leap_day():
+    quarters = pd.date_range("1998-01-01", periods=12, freq="QS")
+    shock = np.where(np.arange(12) < 10, 1, 0.1)
+    rows = [
+        pd.DataFrame({"unique_id": at, "ds": quarters, "y": 100 * shock * noise(12, seed=at)})
+        for at in range(40)
+    ]
+    assert fitted(pd.concat(rows), 4).predict().yhat.max() < 120
+
+
 def test_no_slow_mover_follows_working_days_by_chance():
     months = pd.date_range("2020-01-01", periods=36, freq="MS")
     data = pd.DataFrame({"unique_id": np.repeat(np.arange(400), 36), "ds": np.tile(months, 400)})

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from daphne.arrays import Ints
 from daphne.methods.base import Method
 from daphne.methods.features.calendar_terms import IN_A_WEEK, Term
 from daphne.methods.features.known_effects import COVARIATES, KnownEffects, is_event
@@ -21,10 +22,22 @@ PLAIN_NAMES = {
 
 
 def effects_notes(methods: Iterable[Method], context: Context) -> list[str]:
-    """A note on the fullest fitted `KnownEffects` among `methods`, if it found anything."""
+    """Notes on the fullest fitted `KnownEffects` among `methods`, if it found anything."""
     steps = [method for method in methods if isinstance(method, KnownEffects)]
     step = max(steps, key=lambda each: len(each.terms_), default=None)
-    if step is None or not step.terms_:
+    return [] if step is None else [*_terms_notes(step, context), *_closures_notes(step.closures_)]
+
+
+def _closures_notes(closures: Ints) -> list[str]:
+    if not len(closures):
+        return []
+    first, last = (f"{day.day} {day:%B}" for day in closures[0, 1:].astype("M8[D]").tolist())
+    more = f" and {len(closures) - 1:,} more" if len(closures) > 1 else ""
+    return [f"Found a yearly closure from {first} to {last}{more}, for which the forecast is zero."]
+
+
+def _terms_notes(step: KnownEffects, context: Context) -> list[str]:
+    if not step.terms_:
         return []
     curved = {term[1] for term in step.terms_ if term[0] == "over"}
     phrases = []

@@ -8,6 +8,13 @@ import numpy as np
 from daphne.arrays import Floats, Ints
 from daphne.methods.base import SeriesStep
 from daphne.methods.features.calendar_terms import COUNTS, Offer, Periods, Term
+from daphne.methods.features.closures import (
+    SLACK_DAYS,
+    closed_ahead,
+    find_closures,
+    in_closure,
+    rows_in_a_day,
+)
 from daphne.methods.features.contrasts import Design, Pairs, pooled_slopes, select, series_slopes
 from daphne.methods.features.signal_context import HOLD_LIMIT, known_parameters
 from daphne.panel import Context, Panel
@@ -26,6 +33,8 @@ NEGATIVE_SHARE = 0.01  # of values, up to which they count as returns and effect
 LEEWAY = 0.5  # how far past its training range a covariate is believed, in widths of that range
 LEAST_LOG_LEEWAY = 0.3
 MAX_EXPONENT = 8.0
+# Twice the days can hardly more than double a total. A larger slope is a shock that met an odd count.
+MAX_DAY_ELASTICITY = 1.5
 LOW_FACTOR = 0.5  # dividing by less would blow up the noise, and cannot undo a closure
 FILL_SEASONS = 3
 SETTLING_SECONDS = 6 * HOUR_SECONDS
@@ -37,7 +46,8 @@ class KnownEffects(SeriesStep, name="known-effects"):
     Each row is compared with the one a week or a season earlier, and only effects that stand out from the
     noise are kept. They are factors, or amounts where the target goes negative. A series' own effects are
     shrunk toward those of all series. `covariates=False` leaves the known covariates to the forecaster, which
-    does better where their effects depend on the hour or on each other.
+    does better where their effects depend on the hour or on each other. A run of zeros that has kept its
+    dates for two years is a closure, and is forecast as zero.
     """
 
     cost: ClassVar[float] = 0.3
@@ -48,6 +58,7 @@ class KnownEffects(SeriesStep, name="known-effects"):
     factors_: bool
     stride_: int
     ids_: Ints
+    closures_: Ints
     # (series + 1, terms), where the last row serves new series
     slopes_: Floats
     usual_: Floats
@@ -58,11 +69,14 @@ class KnownEffects(SeriesStep, name="known-effects"):
 
     def memory(self, context: Context) -> int | None:
         if self.state():
-            return HOLD_LIMIT + FILL_SEASONS * self.stride_ if self.terms_ else 0
+            day = rows_in_a_day(context.period_seconds) if len(self.closures_) else 0
+            return max(HOLD_LIMIT + FILL_SEASONS * self.stride_ if self.terms_ else 0, day)
         week = round(WEEK_SECONDS / (context.period_seconds or WEEK_SECONDS))
         return HOLD_LIMIT + FILL_SEASONS * max(week, context.season, _year_rows(context))
 
     def fit_transform(self, train: Panel) -> Panel:
+        self.closures_ = find_closures(train)
+        train = self._without_closures(train)
         self.factors_ = bool((train.y < 0).sum() <= NEGATIVE_SHARE * train.observed.sum())
         self.stride_, self.ids_ = _stride(train), train.ids
         pairs = Pairs.of(train, self.stride_, self.factors_)
@@ -88,9 +102,14 @@ class KnownEffects(SeriesStep, name="known-effects"):
             self.slopes_[:-1] = series_slopes(pairs, changes, pooled, len(train.ids), luck)
         if pairs.scale is not None:
             self.slopes_ *= np.append(pairs.scale, np.median(pairs.scale))[:, None]
+        else:
+            counts = [term[0] in COUNTS for term in self.terms_]
+            most = MAX_DAY_ELASTICITY / self.usual_[:, counts]
+            self.slopes_[:, counts] = self.slopes_[:, counts].clip(-most, most)
         return self.transform(train)
 
     def transform(self, history: Panel) -> Panel:
+        history = self._without_closures(history)
         if not self.terms_:
             return history
         effect = self._effect(history, history.context.named_days, np.arange(history.rows))
@@ -107,6 +126,22 @@ class KnownEffects(SeriesStep, name="known-effects"):
         return history.replace(y=y)
 
     def restore(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
+        if len(self.closures_):
+            return np.where(
+                closed_ahead(self.closures_, history, origins),
+                0,
+                self._with_effects(forecast, history, origins),
+            )
+        return self._with_effects(forecast, history, origins)
+
+    def _without_closures(self, panel: Panel) -> Panel:
+        if not len(self.closures_):
+            return panel
+        y, zeros = panel.y.copy(), np.flatnonzero(panel.y == 0)
+        y[zeros[in_closure(self.closures_, panel, zeros, SLACK_DAYS)]] = np.nan
+        return panel.replace(y=y)
+
+    def _with_effects(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
         if not self.terms_:
             return forecast
         named, rows = history.context.named_days, origins[:, None] + history.context.leads
