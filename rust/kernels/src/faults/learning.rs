@@ -14,6 +14,8 @@ const BURSTY: f64 = 0.25;
 const BURST_MARGIN: f64 = 2.0;
 /// Demand is sparse if more than this share of the rows begin a run of zeros that the season does not explain...
 const SPARSE_RUNS: f64 = 0.045;
+/// ...unless the other values change by less than this share...
+const STEADY_NOISE: f64 = 0.2;
 /// ...or are such zeros. Only this many times a large sale is then a spike.
 const SPARSE_ZEROS: f64 = 0.25;
 const SPARSE_PEAKS: f64 = 20.0;
@@ -21,6 +23,8 @@ const SPARSE_PEAKS: f64 = 20.0;
 const SMALL_PEAKS: f64 = 4.0;
 /// One zero is an outage if under this share of the values fall to a fifth of their neighbours.
 const NEAR_ZERO: f64 = 0.01;
+/// A floor below this share of every other value is what a feed writes while it is down.
+const FEED_FLOOR: f64 = 0.3;
 const OUTAGE_ZEROS: f64 = 4.0;
 /// A run of one value is stuck if its chance is below this. Where repeats are common, none is.
 const STUCK_CHANCE: f64 = 3e-5;
@@ -171,11 +175,20 @@ fn is_sparse(values: &[f64], count: usize, settings: &Settings) -> bool {
         .filter(|&row| values[row].abs() > 0.0 && recurs(row, settings.seasons[1]));
     let runs = odd.iter().filter(|&&row| values[row - 1] != 0.0).count();
     first == values.len()
-        || runs > 2 && runs as f64 > SPARSE_RUNS * count as f64
+        || runs > 2 && runs as f64 > SPARSE_RUNS * count as f64 && !is_steady(values, settings)
         || odd.len() as f64 > SPARSE_ZEROS * count as f64
         || zeros.len() as f64 > SPARSE_ZEROS * count as f64 && settings.seasons[1] == 1
         || lone.count() as f64 > SPARSE_ZEROS * (count - zeros.len()) as f64
             && zeros.len() as f64 > SPARSE_ZEROS * count as f64
+}
+
+/// Whether the values other than zero change so little that a zero is no chance among them.
+fn is_steady(values: &[f64], settings: &Settings) -> bool {
+    let others: Vec<f64> = values
+        .iter()
+        .map(|&value| if value == 0.0 { f64::NAN } else { value })
+        .collect();
+    (f64::MIN_POSITIVE..STEADY_NOISE).contains(&noise(&others, settings))
 }
 
 /// How many unexpected zeros make an outage: one, where the other values keep well away from zero.
@@ -189,9 +202,9 @@ fn zeros(values: &[f64], settings: &Settings) -> f64 {
         let seasonal = row
             .checked_sub(settings.seasons[1])
             .map_or(f64::NAN, |at| values[at]);
-        // A run of one value counts once, or a code such as -1 would vouch for itself.
+        // A run of one value does not count, or a code such as -1 would vouch for itself.
         let is_near = value < 0.2 * last[0].min(last[1]).min(seasonal) || value < 0.0;
-        near += usize::from(is_near && value != last[0]);
+        near += usize::from(is_near && value != last[0] && values.get(row + 1) != Some(&value));
         (count, last) = (count + 1, [value, last[0]]);
     }
     if (near as f64) < NEAR_ZERO * f64::from(count) {
@@ -243,7 +256,12 @@ fn resting_limit(present: &[f64], extreme: fn(f64, f64) -> f64) -> f64 {
     let others = present.iter().copied().filter(|&value| value != limit);
     let nearest = others.clone().fold(f64::NAN, extreme);
     let is_close = (limit - nearest).abs() < (nearest - median(others)).abs();
-    if is_close { limit } else { f64::NAN }
+    let is_down = (0.0..FEED_FLOOR * nearest).contains(&limit) && limit != 0.0;
+    if is_close && !is_down {
+        limit
+    } else {
+        f64::NAN
+    }
 }
 
 /// If the series is a running total, which only rises but for rare resets, the rows of those resets.

@@ -1,7 +1,7 @@
 //! A series' level against its own recent pattern, and the slumps in it that pass.
 
 use super::reference::Reference;
-use super::{Kind, MAY_BE_LOW, Norms, SETTLED, Verdicts, median, quantile};
+use super::{Kind, MAY_BE_LOW, Norms, Verdicts, median, quantile};
 
 /// A slump takes the level down by at least this much in logs, about 35%, and by so many times the series' drift.
 const LEAST_DEPTH: f64 = 0.43;
@@ -223,12 +223,7 @@ pub fn mark_slumps(verdicts: &mut Verdicts, reference: &Reference, excuses: &[u8
         if !has_passed && slump.known < verdicts.until.len() {
             continue;
         }
-        for until in verdicts.until[slump.start..slump.known]
-            .iter_mut()
-            .filter(|until| **until == SETTLED)
-        {
-            *until = slump.known as i64;
-        }
+        verdicts.await_row(slump.start..slump.known, slump.known);
         for row in slump.start..slump.end {
             if !verdicts.values[row].is_nan() {
                 (verdicts.kinds[row], verdicts.values[row]) = (Kind::Slump, f64::NAN);

@@ -4,6 +4,7 @@
 //! records in `Verdicts::until` that a history ending in between is judged otherwise. Apart from such ends,
 //! the verdicts on a history are the first verdicts on any longer one.
 
+mod closures;
 mod learning;
 mod levels;
 mod meters;
@@ -187,6 +188,13 @@ impl Verdicts {
     fn unsettle(&mut self, rows: std::ops::Range<usize>) {
         for row in rows.start..rows.end.min(self.until.len().saturating_sub(1)) {
             self.until[row] = row as i64 + 1;
+        }
+    }
+
+    /// Histories that end at `rows` are judged otherwise once they reach the row `known`.
+    fn await_row(&mut self, rows: std::ops::Range<usize>, known: usize) {
+        for until in &mut self.until[rows] {
+            *until = (*until).min(known as i64);
         }
     }
 }

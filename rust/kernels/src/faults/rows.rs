@@ -1,5 +1,6 @@
 //! Judges a series row by row. Spikes and dips are here, and runs of one value in `runs`.
 
+use super::closures::Closures;
 use super::reference::{Expectation, OPENING, Reference};
 use super::{Kind, MAY_BE_HIGH, MAY_BE_LOW, Norms, Settings, Verdicts, run_length};
 
@@ -10,6 +11,9 @@ const COVARIATE_RATIO: f64 = 4.0;
 pub const NEW_LEVEL_ROWS: usize = 3;
 /// ...unless they are this many times off, and over within a window.
 const WILD_RATIO: f64 = 6.0;
+/// How many times the largest ordinary value, and the largest of all, an excused one may be, over so many rows.
+const INEXCUSABLE: (f64, f64) = (50.0, 10.0);
+const EXCUSED_ROWS: usize = 64;
 /// A real burst builds up or fades: a neighbour is this many typical misses, and this share of the peak, off.
 const SHOULDER_MISSES: f64 = 2.5;
 const SHOULDER_SHARE: f64 = 0.15;
@@ -33,6 +37,7 @@ pub struct Excursion {
 
 pub struct Scan<'a> {
     pub reference: Reference,
+    closures: Closures,
     excursions: Vec<Excursion>,
     pub outage: usize,
     pub values: Vec<f64>,
@@ -62,6 +67,7 @@ pub fn scan(
         .nth(OPENING - 1);
     let mut scan = Scan {
         reference,
+        closures: Closures::of(&values, settings),
         excursions: Vec::new(),
         outage: 0,
         values,
@@ -96,22 +102,25 @@ impl Scan<'_> {
         if value.is_nan() {
             return 1;
         }
+        if value == 0.0 && self.norms.zeros.is_finite() && self.is_closure(row) {
+            return run_length(&self.values, row);
+        }
         let expected = self.expect(row);
         let size = self.excess(row, &expected);
-        let is_odd = size != 0.0 || (value == 0.0 && self.misses_zero(expected.low, &expected));
-        let excuse = if size > 0.0 { MAY_BE_HIGH } else { MAY_BE_LOW };
-        if is_odd && self.excuses[row] & excuse != 0 {
-            return 1;
-        }
-        if is_odd && self.is_seasonal(row, &expected) {
-            return self.accept(row, 1);
-        }
-        let run = run_length(&self.values, row);
-        let is_floor = run > 1
+        let is_floor = self.values.get(row + 1) == Some(&value)
             && self.norms.zeros == 1.0
             && expected.low > 0.0
             && value < NEAR_ZERO * expected.low
             && self.norms.repeats.is_finite();
+        let is_odd = size != 0.0 || (value == 0.0 && self.misses_zero(expected.low, &expected));
+        let excuse = if size > 0.0 { MAY_BE_HIGH } else { MAY_BE_LOW };
+        if is_odd && self.excuses[row] & excuse != 0 && !self.is_inexcusable(row) {
+            return 1;
+        }
+        if (is_odd || is_floor && expected.seasonal.is_nan()) && self.is_seasonal(row, &expected) {
+            return self.accept(row, 1);
+        }
+        let run = run_length(&self.values, row);
         if is_floor && value != 0.0 {
             self.verdicts.unsettle(row..row + 1);
             self.reject_run(
@@ -139,6 +148,21 @@ impl Scan<'_> {
         } else {
             self.accept(row, run)
         }
+    }
+
+    /// Whether a run of zeros began when last year's did, and has not shown another length since.
+    fn is_closure(&mut self, row: usize) -> bool {
+        let Some(lengths) = self.closures.due_at(row) else {
+            return false;
+        };
+        let run = run_length(&self.values, row);
+        let is_open = row + run == self.values.len();
+        if run <= *lengths.end() && (is_open || run >= *lengths.start()) {
+            return true;
+        }
+        let known = row + run.min(*lengths.end());
+        self.verdicts.await_row(row..known, known);
+        false
     }
 
     pub fn expect(&self, row: usize) -> Expectation {
@@ -218,6 +242,16 @@ impl Scan<'_> {
         } else {
             0.0
         }
+    }
+
+    /// No promotion explains a value that dwarfs both the ordinary ones and the earlier promotions.
+    fn is_inexcusable(&self, row: usize) -> bool {
+        let (value, ordinary) = (self.values[row], self.reference.range(EXCUSED_ROWS).1);
+        let earlier = row.saturating_sub(EXCUSED_ROWS)..row;
+        let peak = earlier
+            .filter(|&at| self.verdicts.kinds[at] == Kind::Sound)
+            .fold(0.0, |peak, at| self.values[at].max(peak));
+        ordinary > 0.0 && value > INEXCUSABLE.0 * ordinary && value > INEXCUSABLE.1 * peak
     }
 
     pub fn misses_zero(&self, usual: f64, expected: &Expectation) -> bool {

@@ -12,6 +12,8 @@ const LUMP_TOLERANCE: f64 = 2.5;
 const FLOOR_SHARE: f64 = 0.3;
 /// A series climbs from its opening zeros if its first value is below this share of the next few.
 const CLIMB_SHARE: f64 = 0.75;
+/// So many changing values after a long run show that it was a fault after all.
+const REVIVAL_ROWS: usize = 3;
 
 impl Scan<'_> {
     pub fn judge_zeros(&mut self, row: usize, run: usize, expected: &Expectation) -> usize {
@@ -19,40 +21,56 @@ impl Scan<'_> {
             return self.accept(row, run);
         }
         // Zeros that begin with the night are judged by the season, as the last value was low too.
-        let by_season =
+        // A series that dwindles is expected below its season.
+        let by_season = self.missed(row, run, expected, |there| {
+            there.seasonal - (there.seasonal - there.value).max(0.0)
+        });
+        let in_season = self.norms.zeros.max(self.settings.seasons[0] as f64 / 4.0);
+        let is_night =
             expected.seasonal == 0.0 || self.reference.has_held(0.0, self.settings.seasons[0]);
-        let judged = row..row + run.min(self.settings.patience + 1);
-        let missed: Vec<usize> = judged
-            .clone()
-            .filter(|&at| {
-                let there = self.expect(at);
-                let usual = if by_season { there.seasonal } else { there.low };
-                self.excuses[at] & MAY_BE_LOW == 0 && self.misses_zero(usual, expected)
-            })
-            .collect();
-        let needed = if by_season {
-            self.norms.zeros.max(self.settings.seasons[0] as f64 / 4.0)
-        } else {
-            self.norms.zeros
+        let (missed, needed) = match is_night {
+            true => (&by_season, in_season),
+            false => (
+                &self.missed(row, run, expected, |there| there.low),
+                self.norms.zeros,
+            ),
         };
-        let Some(&known) = missed.get(needed as usize - 1) else {
+        let known = missed
+            .get(needed as usize - 1)
+            .or(by_season.get(in_season as usize - 1));
+        let Some(&known) = known else {
             // A few zeros prove little, unless their total follows.
             if run > 1 && missed.len() == run && self.spread_lump(row, row + run) {
                 return run + 1;
             }
             return self.accept(row, run);
         };
-        if run > self.settings.patience {
-            self.verdicts.unsettle(row..row + self.settings.patience);
+        if self.is_believed(row, run) {
             return self.accept(row, run);
         }
         self.verdicts.unsettle(row..known);
-        let down: Vec<usize> = judged
+        let down: Vec<usize> = (row..row + run)
             .filter(|&at| self.excuses[at] & MAY_BE_LOW == 0 && self.expect(at).seasonal != 0.0)
             .collect();
         self.reject(down.into_iter(), Kind::Dropout);
         self.note_outage(row, run);
         run + usize::from(self.spread_lump(row, row + run))
+    }
+
+    /// The first rows of a run of zeros at which `usual` is well above zero, and nothing excuses one.
+    fn missed(
+        &self,
+        row: usize,
+        run: usize,
+        expected: &Expectation,
+        usual: fn(&Expectation) -> f64,
+    ) -> Vec<usize> {
+        (row..row + run.min(self.settings.patience + 1))
+            .filter(|&at| {
+                self.excuses[at] & MAY_BE_LOW == 0
+                    && self.misses_zero(usual(&self.expect(at)), expected)
+            })
+            .collect()
     }
 
     /// Whether these zeros open the series and it climbs from them, as a launch or a running total does.
@@ -116,8 +134,7 @@ impl Scan<'_> {
 
     /// Reject a run of one value from its row `first` on, unless it has lasted so long that it must be true.
     pub fn reject_run(&mut self, row: usize, first: usize, run: usize, kind: Kind) -> usize {
-        if run > self.settings.patience {
-            self.verdicts.unsettle(row..row + self.settings.patience);
+        if self.is_believed(row, run) {
             self.accept(first, row + run - first);
         } else {
             self.reject(first..row + run, kind);
@@ -126,8 +143,30 @@ impl Scan<'_> {
         run
     }
 
+    /// Whether a run has lasted so long that it must be true, and the series has not come back to life since.
+    fn is_believed(&mut self, row: usize, run: usize) -> bool {
+        let (end, patience) = (row + run, self.settings.patience);
+        if run <= patience {
+            return false;
+        }
+        self.verdicts.unsettle(row..row + patience);
+        let value = self.values[row];
+        let is_alive = |at: usize| ![value, self.values[at - 1]].contains(&self.values[at]);
+        let revival = end..(end + REVIVAL_ROWS).min(self.values.len());
+        let has_revived = row >= OPENING
+            && revival.len() == REVIVAL_ROWS
+            && revival
+                .clone()
+                .all(|at| !self.values[at].is_nan() && is_alive(at));
+        if has_revived {
+            self.verdicts
+                .await_row(row..revival.end - 1, revival.end - 1);
+        }
+        !has_revived
+    }
+
     fn note_outage(&mut self, row: usize, run: usize) {
-        if row + run < self.values.len() {
+        if row + run < self.values.len() && run <= self.settings.patience {
             self.outage = self.outage.max(run);
         }
     }

@@ -6,7 +6,7 @@
 use super::{median, quantile};
 
 /// The factors that counts are tried with, and how many values on each side must bear them out.
-const COUNT_FACTORS: [(f64, usize, usize); 3] = [(1e3, 1, 2), (1e6, 1, 2), (1e2, 3, 3)];
+const COUNT_FACTORS: [(f64, usize, usize); 3] = [(1e2, 3, 3), (1e3, 1, 2), (1e6, 1, 2)];
 /// A count is below this, and below this share of the factor, so that no value fits both units.
 const LARGEST_COUNT: (f64, f64) = (100.0, 0.1);
 /// Whole numbers below this are counts, which grow or collapse but have no smaller unit.
@@ -22,6 +22,14 @@ const BODY: [(f64, f64); 2] = [(0.5, 1.0), (0.25, 1.2)];
 const STRAY: f64 = 1.5;
 /// How many values on each side show that the change came at once.
 const EDGE: usize = 3;
+/// How many values on each side give quantiles, at least and in plenty.
+const QUANTILE_VALUES: (usize, usize) = (12, 300);
+const QUANTILES: [f64; 5] = [0.25, 0.4, 0.5, 0.75, 0.9];
+/// In decades: how far a quantile may miss the factor, and the shifts that are taken for a hundredfold.
+const QUANTILE_MISS: f64 = 0.7;
+const HUNDREDFOLD: (f64, f64) = (1.6, 2.45);
+/// In decades: the least step into a new unit.
+const LEAST_EDGE: f64 = 1.0;
 
 /// Small counts on one side, and on the other small counts with zeros added or the point moved.
 ///
@@ -90,6 +98,80 @@ pub fn by_range(values: &[f64], earlier: &[usize], after: &[usize]) -> Option<(u
         && top.0 > middle.0
         && after.iter().filter(|row| decades(row) > top.1 + STRAY).count() <= 1;
     is_new_unit.then(|| (after[after.len() - 1], 10f64.powi(power as i32)))
+}
+
+/// In training, where later values may be read: every quantile moves by the same number of decades.
+///
+/// A few values must be clear of all the earlier ones. Many may overlap them.
+pub fn by_quantiles(values: &[f64], earlier: &[usize], trained: &[usize]) -> Option<(usize, f64)> {
+    let (few, many) = QUANTILE_VALUES;
+    if earlier.len().min(trained.len()) < few {
+        return None;
+    }
+    let decades = |row: &usize| values[*row].abs().log10();
+    let level = |rows: &[usize]| median(rows.iter().map(decades));
+    let (last, opening) = (
+        level(&earlier[earlier.len() - EDGE..]),
+        level(&trained[..EDGE]),
+    );
+    let (edge, first) = (opening - last, decades(&trained[0]));
+    if edge.abs() < LEAST_EDGE || (first - opening).abs() > (first - last).abs() {
+        return None;
+    }
+    let mut old: Vec<f64> = earlier.iter().map(decades).collect();
+    let extreme = quantile(&mut old, f64::from(edge > 0.0));
+    let window = &trained[..trained.len().min(many)];
+    let clear = window
+        .iter()
+        .take_while(|row| (decades(row) - extreme) * edge > 0.0)
+        .count();
+    let is_plenty = earlier.len().min(window.len()) >= many;
+    let clear =
+        (clear >= few).then(|| power_between(values, earlier, &window[..clear], edge, true));
+    let (known, power) = clear
+        .flatten()
+        .or_else(|| is_plenty.then(|| power_between(values, earlier, window, edge, false))?)?;
+    // A deep slump may look like a hundredfold fall, but it passes.
+    let lasting = level(&trained[trained.len() - window.len()..]) - level(earlier);
+    (power.abs() > HUNDREDFOLD.1 || (lasting - power).abs() < LEAST_EDGE)
+        .then(|| (known, 10f64.powi(power as i32)))
+}
+
+/// The last of `after`, and the power of ten by which they differ from `earlier`, if they do.
+fn power_between(
+    values: &[f64],
+    earlier: &[usize],
+    after: &[usize],
+    edge: f64,
+    is_clear: bool,
+) -> Option<(usize, f64)> {
+    let decades = |row: &usize| values[*row].abs().log10();
+    let (level, near) = (
+        |rows: &[usize]| median(rows.iter().map(decades)),
+        2 * QUANTILE_VALUES.0,
+    );
+    let mut old: Vec<f64> = earlier.iter().map(decades).collect();
+    let mut new: Vec<f64> = after.iter().map(decades).collect();
+    let moves = QUANTILES.map(|share| quantile(&mut new, share) - quantile(&mut old, share));
+    // A trend sways the quantiles, and luck the edge, so the values near it have a say too.
+    let near = level(&after[..after.len().min(near)])
+        - level(&earlier[earlier.len().saturating_sub(near)..]);
+    let shift = median([median(moves.into_iter()), near, edge].into_iter());
+    let is_vast = shift.abs() > HUNDREDFOLD.1;
+    let power = if is_vast {
+        3.0 * (shift / 3.0).round()
+    } else {
+        2.0 * shift.signum()
+    };
+    let is_even = (shift - edge).abs() < LEAST_EDGE
+        && moves
+            .iter()
+            .all(|each| (each - power).abs() < QUANTILE_MISS);
+    let is_new_unit = shift.abs() > HUNDREDFOLD.0
+        && (is_vast && is_clear || is_even)
+        && quantile(&mut new, 0.9) > quantile(&mut new, 0.5)
+        && !are_counts(values, earlier, after, power > 0.0);
+    is_new_unit.then(|| (after[after.len() - 1], power))
 }
 
 /// Small whole numbers grow or collapse, unless the larger ones are merely those with zeros added.

@@ -1,6 +1,6 @@
 //! Finds where a series changes its unit: a lasting jump by a power of ten, or between hours, minutes and seconds.
 
-use super::unit_signs::{are_counts, by_counts, by_range};
+use super::unit_signs::{are_counts, by_counts, by_quantiles, by_range};
 use super::{METER_UNITS, RESTLESS_UNITS, Settings, Verdicts, median, meters, quantile};
 
 /// Only a step of this factor from one value to the next is looked into.
@@ -28,6 +28,8 @@ const TENFOLD_ROWS: usize = 24;
 const LEAPS: (usize, f64) = (2, 0.01);
 /// A slip at the end of a series is at most one part in this many.
 const SLIP_PARTS: usize = 6;
+/// The shares of repeated values on the two sides of a new unit differ by no more than this.
+const UNLIKE_REPEATS: f64 = 0.5;
 const CLOCK_FACTORS: [f64; 2] = [60.0, 3600.0];
 /// These are rarer than powers of ten, so they must be this many times nearer to a jump.
 const RARER: f64 = 1.3;
@@ -84,9 +86,9 @@ fn tidy(factor: f64) -> f64 {
 /// The norm `units`. A jump by a power of ten does not stand out in a series that leaps about by nature.
 pub fn visibility(values: &[f64], settings: &Settings) -> f64 {
     let sizes: Vec<f64> = values
-        .iter()
-        .filter(|value| value.abs() > 0.0)
-        .map(|value| value.abs().log10())
+        .chunk_by(|a, b| a == b)
+        .filter(|run| run[0].abs() > 0.0)
+        .map(|run| run[0].abs().log10())
         .collect();
     // Medians over whole seasons pass over spikes and nights.
     let levels: Vec<f64> = sizes
@@ -154,16 +156,27 @@ fn find_jumps(values: &[f64], anchor: usize, units: f64, settings: &Settings) ->
         } else {
             counted
                 .or_else(|| is_steady.then(by_step).flatten())
+                .or_else(|| by_quantiles(values, earlier, &after[..trained]))
                 .or_else(|| by_range(values, earlier, after))
         };
         let Some((known, factor)) = found else {
             continue;
         };
+        if counted.is_none()
+            && units != METER_UNITS
+            && is_return(values, &rows[since..at], &after[..AFTER.0])
+        {
+            continue;
+        }
         if counted.is_some() || !is_steady {
             // Such values stray by nature, and a jump back shows by the same signs.
             trial = None;
         } else if factor.log10().abs() > TENFOLD {
-            trial = Some(Trial::after(values, earlier, factor));
+            let undoes = |last: &Jump| (last.factor * factor - 1.0).abs() < 1e-9;
+            trial = Some(Trial {
+                is_way_back: jumps.last().is_some_and(undoes),
+                ..Trial::after(values, earlier, factor)
+            });
         } else if has_lasted(values, &rows[since..at], &rows[at..upto], factor) {
             trial = None;
         } else {
@@ -179,6 +192,11 @@ fn find_jumps(values: &[f64], anchor: usize, units: f64, settings: &Settings) ->
     jumps
 }
 
+/// Whether `after` is where most of the values `before` were, as at the end of a long, deep slump.
+fn is_return(values: &[f64], before: &[usize], after: &[usize]) -> bool {
+    (spread(values, before).1 - spread(values, after).1).abs() < CLEAR
+}
+
 /// Watches the values after a jump. A unit may jump back, but only a real collapse or boom creeps back.
 struct Trial {
     /// In decades: the level that the jump led to, and how far from it a value may stray.
@@ -188,17 +206,27 @@ struct Trial {
     strays: usize,
     returns: usize,
     last: f64,
+    /// The jump undid the one before it, so there is no unit to expect next.
+    is_way_back: bool,
 }
 
 impl Trial {
     fn after(values: &[f64], earlier: &[usize], factor: f64) -> Self {
         let (low, level, high) = spread(values, &earlier[earlier.len().saturating_sub(BEFORE.1)..]);
+        // A jump in a lull must not make the usual level look like a way back.
+        let usual = spread(values, earlier).1;
+        let level = if factor < 1.0 {
+            level.max(usual)
+        } else {
+            level.min(usual)
+        };
         Self {
             level: level + factor.log10(),
             leeway: CLEAR + high - low,
             strays: 0,
             returns: 0,
             last: f64::NAN,
+            is_way_back: false,
         }
     }
 
@@ -241,7 +269,7 @@ impl Trial {
                 < self.leeway.min(decades / 2.0)
         };
         let is_sharp = -step.log10() / factor.log10() > 0.6;
-        (is_sharp && after.iter().all(is_back) && !is_constant(values, after))
+        (is_sharp && !self.is_way_back && after.iter().all(is_back) && !is_constant(values, after))
             .then_some((after[AFTER.0 - 1], 1.0 / factor))
     }
 }
@@ -254,6 +282,14 @@ fn spread(values: &[f64], rows: &[usize]) -> (f64, f64, f64) {
         quantile(&mut sizes, 0.5),
         quantile(&mut sizes, 0.85),
     )
+}
+
+/// The share of `rows` that repeat the value before them.
+fn repeat_share(values: &[f64], rows: &[usize]) -> f64 {
+    let repeats = rows
+        .windows(2)
+        .filter(|pair| values[pair[0]] == values[pair[1]]);
+    repeats.count() as f64 / (rows.len() - 1) as f64
 }
 
 fn is_constant(values: &[f64], rows: &[usize]) -> bool {
@@ -287,7 +323,8 @@ fn measure(
     } else {
         (last, first)
     };
-    if is_constant(values, old) || is_constant(values, new) {
+    let repeats = [old, new].map(|rows| repeat_share(values, rows));
+    if repeats.contains(&1.0) || (repeats[0] - repeats[1]).abs() > UNLIKE_REPEATS {
         return None;
     }
     let (low, level, high) = spread(values, before);
@@ -354,19 +391,23 @@ fn measure(
     // Whatever else a lasting jump of that size may be, the older rows are of more use rescaled.
     let must_fit = is_vast || trained >= AFTER.0 && middle.abs() > TENFOLD;
     // A cloudy week sways a few values, but hardly the range of many.
-    let factor = (tolerance == TOLERANCE.1)
-        .then(|| by_range(values, earlier, in_training))
-        .flatten();
-    Some((
-        after[after.len() - 1],
-        factor
-            .map(|(_, factor)| factor)
-            .or_else(|| factor_of(jumps, tolerance, must_fit))?,
-    ))
+    let ranged = by_quantiles(values, earlier, in_training)
+        .or_else(|| by_range(values, earlier, in_training));
+    let (ranged, fitting) = (
+        ranged.map(|(_, factor)| factor),
+        factor_of(jumps, tolerance),
+    );
+    let factor = if tolerance == TOLERANCE.1 {
+        ranged.or(fitting)
+    } else {
+        fitting.or(ranged)
+    };
+    let factor = factor.or(must_fit.then(|| 10f64.powi(jumps[0].round() as i32)))?;
+    Some((after[after.len() - 1], factor))
 }
 
 /// The factor that lies within `tolerance` of one of two measures of a jump, all in decades.
-fn factor_of(jumps: [f64; 2], tolerance: f64, must_fit: bool) -> Option<f64> {
+fn factor_of(jumps: [f64; 2], tolerance: f64) -> Option<f64> {
     let power = |step: f64| 10f64.powi(((jumps[0] / step).round() * step) as i32);
     let clock = CLOCK_FACTORS.map(|factor| if jumps[0] > 0.0 { factor } else { 1.0 / factor });
     let fits = |factor: f64, within: f64| {
@@ -385,9 +426,7 @@ fn factor_of(jumps: [f64; 2], tolerance: f64, must_fit: bool) -> Option<f64> {
         .into_iter()
         .filter(|&(factor, _)| fits(factor, tolerance))
         .min_by(|a, b| (miss(a.0) * a.1).total_cmp(&(miss(b.0) * b.1)));
-    found
-        .map(|(factor, _)| factor)
-        .or(must_fit.then(|| power(1.0)))
+    found.map(|(factor, _)| factor)
 }
 
 /// Whether all that came `before` and the end of what came `after` differ by about `factor`.

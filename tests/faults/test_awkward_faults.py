@@ -1,0 +1,90 @@
+"""Faults that hide: by coming often, lasting long, or striking where the series is low or noisy."""
+
+import numpy as np
+import pytest
+
+from audits import RNG, ROWS, changed, found, posed
+from series import seasonal
+
+
+def now_and_then(count):
+    return np.sort(RNG(1).choice(np.arange(30, ROWS - 10, 6), count, replace=False)).tolist()
+
+
+def test_an_outage_that_begins_in_a_quiet_night_is_found():
+    hours = np.arange(24 * 60) % 24
+    y = RNG(0).poisson(np.where((hours > 6) & (hours < 22), 300, 6)) + 1.0
+    y[24 * 58 + 3 :] = 0
+    assert found(y, freq="h") == [("dropout", 24 * 58 + 3, 45)]
+
+
+def test_a_product_that_dwindles_to_nothing_has_no_outage():
+    y = RNG(0).poisson(np.interp(range(ROWS), [600, 680], [60, 0]))
+    assert found(y) == []
+
+
+def test_a_floor_that_comes_often_does_not_vouch_for_itself():
+    y, starts = RNG(0).lognormal(3.5, 0.25, ROWS), now_and_then(14)
+    for start in starts:
+        y[start : start + 4] = 0.7
+    assert found(y) == [("dropout", start, 4) for start in starts]
+
+
+def test_frequent_late_reports_do_not_make_a_steady_series_sparse():
+    y, starts = seasonal(ROWS), now_and_then(45)
+    for start in starts:
+        y[start : start + 2] = 0, y[start : start + 2].sum()
+    assert found(y) == [("backlog", start, 2) for start in starts]
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"), [(np.zeros_like, ("dropout", 620, 60)), (lambda y: y[0], ("stuck", 621, 59))]
+)
+def test_a_run_that_was_believed_is_a_fault_once_the_series_revives(change, expected):
+    y = changed(slice(620, 680), change)
+    assert found(y[:680]) == []
+    assert found(y) == [expected]
+    assert not posed(y).findings.is_settled(np.arange(620, 682)).any()
+
+
+def smog(rows, seed):
+    """It wanders over more than a decade."""
+    logs, shocks = np.zeros(rows), RNG(seed).normal(0, 0.35, rows)
+    for row in range(1, rows):
+        logs[row] = 0.93 * logs[row - 1] + shocks[row]
+    return 50 * np.exp(logs)
+
+
+@pytest.mark.parametrize("factor", [100, 0.01])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_hundredfold_unit_is_found_in_a_series_that_ranges_widely(factor, seed):
+    y = smog(1500, seed)
+    converted = posed(np.r_[factor * y[:700], y[700:]], "h").findings.faulty_target[:1500]
+    np.testing.assert_allclose(converted, y, rtol=0.67)  # such noise cannot tell 60 from 100
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_season_in_another_unit_is_found_among_promotions(seed):
+    y = RNG(seed).lognormal(8, 0.2, 100) * np.where(RNG(seed + 9).random(100) < 0.3, 15, 1)
+    planted = np.r_[y[:40], 1000 * y[40:56], y[56:]]
+    np.testing.assert_allclose(posed(planted, "W").findings.faulty_target[:100], y)
+
+
+def test_the_end_of_a_long_deep_slump_leaves_the_rows_before_it_alone():
+    y = smog(4000, 0)
+    y[2600:3100] /= 25
+    y[3097:3103] = [0.7, 0.6, 0.7, 60, 55, 62]
+    np.testing.assert_allclose(posed(y, "h").findings.faulty_target[:2600], y[:2600])
+
+
+def test_sparse_counts_in_hundredths_are_not_taken_for_thousandths():
+    y = RNG(0).poisson(0.6, ROWS).astype(float)
+    np.testing.assert_allclose(posed(np.r_[y[:400] / 100, y[400:]]).findings.faulty_target[:ROWS], y)
+
+
+def test_a_promotion_excuses_a_peak_but_not_a_thousandfold_slip():
+    promoted = np.arange(ROWS) % 30 == 9
+    y = seasonal(ROWS) * np.where(promoted, 6, 1)
+    y[-1] *= 1000
+    assert promoted[-1]
+    assert found(y, known=["promoted"], promoted=promoted * 1.0) == [("spike", ROWS - 1, 1)]
