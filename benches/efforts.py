@@ -33,7 +33,7 @@ def main() -> None:
     arguments.add_argument("--only", nargs="+", choices=(*EFFORTS, *PEERS), default=[*EFFORTS, *PEERS])
     arguments.add_argument("--earlier", type=Path, help="the folder that holds an earlier build's daphne/")
     arguments.add_argument("--picture", type=Path, help="a .png file for error against time")
-    arguments.add_argument("--limit", type=float, default=50, help="seconds after which a peer is stopped")
+    arguments.add_argument("--limit", type=float, default=60, help="seconds after which a peer is stopped")
     arguments.add_argument("--contender", help=argparse.SUPPRESS)
     given = arguments.parse_args()
     if given.contender:
@@ -75,8 +75,10 @@ def run_apart(contender: str, task: str, given: argparse.Namespace) -> dict[str,
                 raise subprocess.CalledProcessError(process.returncode, command)
             run = json.loads(output.splitlines()[-1])
         except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGKILL)
             run = {"error": float("nan"), "search": given.limit, "seconds": given.limit}
+        finally:
+            if process.returncode is None:  # Ctrl-C does not reach its process group
+                os.killpg(process.pid, signal.SIGKILL)
     print(task, contender, run, file=sys.stderr)
     return {"task": task, "contender": contender} | run
 
