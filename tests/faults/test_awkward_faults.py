@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from audits import RNG, ROWS, changed, found, posed
-from series import seasonal
+from daphne import DaphneWarning
+from series import frame, quick, seasonal
 
 
 def now_and_then(count):
@@ -88,3 +89,28 @@ def test_a_promotion_excuses_a_peak_but_not_a_thousandfold_slip():
     y[-1] *= 1000
     assert promoted[-1]
     assert found(y, known=["promoted"], promoted=promoted * 1.0) == [("spike", ROWS - 1, 1)]
+
+
+@pytest.mark.parametrize("peak", [50, 100])
+def test_a_burst_that_fades_over_weeks_is_no_change_of_unit(peak):
+    y = changed(slice(650, None), lambda y: y * (1 + peak * np.exp(-np.arange(50) / 25)))
+    assert found(y) == []
+
+
+def test_small_counts_that_stop_for_two_weeks_are_out():
+    y = RNG(0).poisson(6, ROWS)
+    y[-14:] = 0
+    assert found(y) == [("dropout", ROWS - 14, 14)]
+
+
+def test_zeros_before_a_gap_are_no_backlog():
+    y = changed(slice(300, 305), lambda y: [0, 0, 0, 0, np.nan])
+    assert found(y) == [("dropout", 300, 4)]
+
+
+@pytest.mark.parametrize("days", [3, 10])
+def test_a_flipped_sign_is_named(days):
+    model = quick(frame(seasonal(300))).model
+    y = seasonal(320) * np.where(np.arange(320) < 320 - days, 1, -1)
+    with pytest.warns(DaphneWarning, match="has been -.* times its earlier level"):
+        model.predict(frame(y))

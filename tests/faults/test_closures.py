@@ -9,7 +9,7 @@ import pytest
 import daphne
 from audits import found
 from daphne import methods as m
-from daphne.methods.features.closures import find_closures
+from daphne.methods.features.closures import Closures
 from panels import make_panel
 from series import frame, panel, quick, seasonal
 
@@ -70,6 +70,63 @@ def test_only_the_series_that_closes_is_closed_over_the_turn_of_the_year():
     assert (forecast.yhat == 0).tolist() == expected.tolist()
 
 
+def test_nights_stay_closed_around_a_closure():
+    data = closed_in([8], 24 * 975, "h")
+    data = data.assign(y=data.y.where(data.ds.dt.hour > 8, 0))
+    model = quick(data[: 24 * TRAINED], 24, space=SPACE, season=24).model
+    for day in ("2022-08-31", "2022-09-03"):
+        forecast = model.predict(data[data.ds <= f"{day} 23:00"])
+        assert forecast.yhat[:9].max() < 3
+        assert forecast.yhat[9:].min() > 35
+
+
+@pytest.mark.parametrize("origin", ["2021-08-20", "2021-08-31", "2021-09-03"])
+def test_a_second_closure_is_followed_to_its_end(origin):
+    data = closed_in([8])
+    forecast = quick(data[:500], 21, space=SPACE).model.predict(data[data.ds <= origin])
+    is_august = forecast.ds.dt.month == 8
+    assert (forecast.yhat[is_august] == 0).all()
+    assert (forecast.yhat[~is_august] > 35).all()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pytest.param(lambda data: data[data.ds.dt.dayofweek < 5], id="working days"),
+        pytest.param(lambda data: data[data.ds.dt.dayofweek < 6], id="no Sundays"),
+        pytest.param(lambda data: data.assign(y=data.y.where(data.ds.dt.dayofweek < 6)), id="blank Sundays"),
+        pytest.param(lambda data: data.assign(y=data.y.where(data.ds != "2021-08-10", 1)), id="a stray sale"),
+    ],
+)
+def test_holes_do_not_hide_a_closure(change):
+    result = quick(change(closed_in([8])[:TRAINED]), 28, space=SPACE)
+    forecast = result.model.predict()
+    assert (forecast.yhat[forecast.ds.between("2022-08-03", "2022-08-28")] == 0).all()
+    assert set(result.faults.kind) == {"dropout"}
+
+
+def test_a_closure_that_was_given_up_stays_so_to_its_last_day(model):
+    data = pd.concat([closed_in([8])[:TRAINED], closed_in([])[TRAINED:]])
+    backtest = model.backtest(data)
+    assert backtest.yhat[backtest.cutoff >= "2022-08-08"].min() > 35
+
+
+def test_a_closure_is_no_trend_into_the_floor(model):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", daphne.DaphneWarning)
+        for rows in range(TRAINED, TRAINED + 7):
+            assert model.predict(closed_in([8])[:rows]).yhat.iloc[-1] == 0
+
+
+def test_heating_is_off_in_summer_whatever_the_dates():
+    rng, days = np.random.default_rng(0), np.arange(1100)
+    cold = 60 * np.cos(2 * np.pi * days / 365) + np.convolve(rng.normal(0, 12, 1109), np.ones(10), "valid")
+    later = [
+        fault for fault in found(np.maximum(cold + 25, 0).round()) if fault[0] == "dropout" and fault[1] > 400
+    ]
+    assert sum(rows for *_, rows in later) < 20
+
+
 def test_hours_close_too():
     forecast = quick(closed_in([8], 24 * 935, "h"), 96, space=SPACE).model.predict()
     assert (forecast.yhat == 0).tolist() == (forecast.ds.dt.month == 8).tolist()
@@ -77,7 +134,7 @@ def test_hours_close_too():
 
 @pytest.mark.parametrize("rate", [0.01, 0.1, 0.5, 1.0])
 def test_sparse_demand_has_no_closures(rate):
-    assert not len(find_closures(make_panel(*np.random.default_rng(0).poisson(rate, (300, 1100)))))
+    assert not Closures.find(make_panel(*np.random.default_rng(0).poisson(rate, (300, 1100)))).recurs.any()
 
 
 @pytest.mark.parametrize(
@@ -93,4 +150,4 @@ def test_other_runs_of_zeros_are_none(zeros):
     y = seasonal(1100)
     for start, stop in zeros:
         y[start:stop] = 0
-    assert not len(find_closures(make_panel(y)))
+    assert not Closures.find(make_panel(y)).recurs.any()

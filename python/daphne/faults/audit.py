@@ -17,7 +17,7 @@ from daphne.faults.habits import mild_spikes, spike_leeway
 from daphne.faults.ranges import known_ranges
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS, YEAR_SECONDS
-from daphne.panel.origins import count_so_far, last_origins
+from daphne.panel.origins import count_so_far, last_origins, rows_in_a_week
 
 # The Rust kernel's `Norms`, which says what each means.
 NORMS = (
@@ -59,6 +59,7 @@ class Audit:
     ranges: Floats  # the least and the greatest of each known covariate in training, or no rows
     repairs: bool = True  # false under `repair=False`, and for a model of format 1, which only warns
     following: Following = 1.0, 0, 0.0  # as in the model files that do not state it
+    open_share: float = 1.0  # of a week's periods that the calendar has: five in seven for working days
 
     @classmethod
     def learn(cls, panel: Panel, seasons: tuple[int, ...], learned_to: Ints, *, blind: bool = False) -> Audit:
@@ -71,6 +72,7 @@ class Audit:
         known = tuple(at for at in numeric if is_continuous(panel.known[learned, at]))
         columns = _columns(panel, known)
         audit = cls.unlearned(seasons, known, len(panel.ids), len(context.past))
+        audit = replace(audit, open_share=_open_share(panel))
         starts, ends = panel.offsets[:-1], last_origins(panel) + 1
         stops = starts + np.bincount(panel.series, learned).astype(np.int64).clip(max=ends - starts)
         plain = np.zeros(panel.rows, dtype=np.uint8)
@@ -104,7 +106,7 @@ class Audit:
             all((norms[name] >= 1).all() for name in ("high", "low", "repeats", "zeros"))
             and all(0 <= rows <= MAX_SERIES_ROWS for rows in (*self.seasons, *self.outages))
             and ((norms["longest_slump"] >= 0) & (norms["longest_slump"] <= MAX_SERIES_ROWS)).all()
-            and (0 < share <= 1 and 0 <= wavering <= 1)
+            and (0 < share <= 1 and 0 <= wavering <= 1 and 0 < self.open_share <= 1)
             and (isinstance(windows, int) and 0 <= windows <= MOST_USUAL_WINDOWS)
             and all(excuse[0] in SIGNS for excuse in self.excuses)
         )
@@ -138,7 +140,8 @@ class Audit:
         odd = max((season for season in self.seasons if season % short), default=1)
         estimated = MAX_SERIES_ROWS if estimates_all or column else ESTIMATED_ROWS
         window, patience = self.window(context), self._patience(context, column)
-        return [short, long, odd], estimated, window, YEAR_SECONDS / seconds, patience, column == 0
+        year = self.open_share * YEAR_SECONDS / seconds
+        return [short, long, odd], estimated, window, year, patience, column == 0
 
     def run(self, panel: Panel, learned_to: Ints, *, estimates_all: bool = False) -> Findings:
         """Audit each series up to its last origin.
@@ -253,6 +256,13 @@ class Audit:
                 anchors[new] = np.where(is_met, anchors[new], _core.lasting_units(values, *span, settings))
             known_from[new] = (opening - 1) * (is_late & ~np.isnan(norms[new, 0]))
         return norms, anchors, known_from
+
+
+def _open_share(panel: Panel) -> float:
+    seconds = panel.context.period_seconds or np.inf
+    if seconds > DAY_SECONDS or panel.lengths.max() * seconds < WEEK_SECONDS:
+        return 1.0
+    return min(rows_in_a_week(panel) * seconds / WEEK_SECONDS, 1.0)
 
 
 def _columns(panel: Panel, known: tuple[int, ...]) -> list[Floats]:

@@ -18,6 +18,7 @@ STEADY_DRIFT = 0.3  # smog, sunshine and sparse demand leap by nature
 STEP, RESTLESS_LEAP = 3.0, 5.0
 # ...that is this many times beyond any so far, or `LEAP` times before it has `BELIEVED_ROWS` values.
 MARGINS = {1: 1.5, -1: 3.0}  # up and down; calms reach further than bursts
+LEAST_OPPOSITE = 0.5  # of the old level; a first frost or a small refund is less
 # The values that a level is measured over, that a leap may lie back, and that are looked at in all.
 LEVEL_VALUES, OLDEST_LEAP, SEEN_VALUES = 24, 200, 1000
 
@@ -73,4 +74,19 @@ def unheard_of_leaps(audit: Audit, panel: Panel, is_new: Bools) -> tuple[Ints, F
         # A running total has no limit for dips, as it falls at each reset.
         is_total = (panel.ids >= 0) & np.isinf(audit.norms[panel.ids, 0, NORMS.index("low")])
         starts[is_total & (ratios < 1) | (excused(panel, audit.excuses)[last_origins(panel)] > 0)] = -1
+    return starts, ratios
+
+
+def flipped_signs(panel: Panel, is_new: Bools) -> tuple[Ints, Floats]:
+    """As `fresh_leaps`, for a series that was never negative and has turned into about its own opposite."""
+    starts, ratios = np.full(len(panel.ids), -1), np.ones(len(panel.ids))
+    for series in np.unique(panel.series[is_new & (panel.y < 0)]):
+        rows = np.arange(*panel.offsets[series : series + 2])
+        rows = rows[abs(panel.y[rows]) > 0][-SEEN_VALUES:]
+        first = int(np.argmax(panel.y[rows] < 0))
+        before, since = panel.y[rows[:first]][-LEVEL_VALUES:], panel.y[rows[first:]]
+        if len(before) == LEVEL_VALUES and 0 < len(since) <= OLDEST_LEAP and (since < 0).all():
+            ratio = np.median(since[:LEVEL_VALUES]) / np.median(before)
+            if ratio < -LEAST_OPPOSITE and is_new[rows[first]]:
+                starts[series], ratios[series] = rows[first], ratio
     return starts, ratios

@@ -6,7 +6,7 @@ import numpy as np
 
 from daphne.arrays import Bools, Ints
 from daphne.panel.core import Panel
-from daphne.panel.durations import DAY_SECONDS, HOUR_SECONDS
+from daphne.panel.durations import DAY_SECONDS, HOUR_SECONDS, WEEK_SECONDS
 
 LEAST_DROPPED, LEAST_DROPPED_SHARE = 2_000, 0.1  # rows, for a copy to pay
 
@@ -60,6 +60,13 @@ def at_time_of_day(panel: Panel, time: str | None) -> Bools:
     if time is None:
         return np.ones(panel.rows, dtype=bool)
     return (seconds_of_day(time) - panel.clock) % DAY_SECONDS < (panel.context.period_seconds or 0)
+
+
+def rows_in_a_week(panel: Panel) -> int:
+    """For data finer than weekly, which may skip weekends and nights."""
+    longest, seconds = int(np.argmax(panel.lengths)), panel.context.period_seconds or 0
+    clock = panel.clock[panel.offsets[longest] : panel.offsets[longest + 1]]
+    return max(int((clock < clock[0] + WEEK_SECONDS - seconds / 2).sum()), 1)
 
 
 def seconds_of_day(time: str) -> int:

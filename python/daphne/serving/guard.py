@@ -12,7 +12,7 @@ from daphne.data.panels import select_series, tail
 from daphne.errors import DataError, warn
 from daphne.faults.audit import Audit
 from daphne.faults.findings import Findings, Kind
-from daphne.faults.leaps import fresh_leaps, is_leap, unheard_of_leaps
+from daphne.faults.leaps import flipped_signs, fresh_leaps, is_leap, unheard_of_leaps
 from daphne.faults.ranges import far_outside, known_ranges
 from daphne.faults.shifts import follow_levels, latest_shifts, shift_memory
 from daphne.faults.stretches import describe, stretches
@@ -165,6 +165,8 @@ def _warn_of_leaps(
     is_found = (rows >= 0) & is_new[rows] & is_leap(ratios)
     others = unheard_of_leaps(audit, panel, is_new)
     rows, ratios = (np.where(is_found, *pair) for pair in zip((rows, ratios), others, strict=True))
+    flipped = flipped_signs(panel, is_new)
+    rows, ratios = (np.where(flipped[0] >= 0, *pair) for pair in zip(flipped, (rows, ratios), strict=True))
     if len(odd := np.flatnonzero(rows >= 0)):
         warn(
             f"{name_series(dataset, odd)}: {dataset.schema.target!r} has been {ratios[odd[0]]:.2g} times its "

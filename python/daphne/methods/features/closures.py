@@ -1,83 +1,169 @@
 """Yearly closures, such as a summer break or an off-season: runs of zeros that keep their dates."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 
-from daphne.arrays import Bools, Ints
-from daphne.panel import Panel
+from daphne.arrays import Bools, Floats, Ints
+from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS
+from daphne.panel.rolling import or_else, rolling_last, rolling_mean, series_mean
 
 YEAR_DAYS = 365
 LEAST_DAYS = 8  # a shorter closure shows in the comparison with the week before
 SLACK_DAYS = 7  # by which either end may move from year to year
+IDLE_DAYS = 4  # longer than a long weekend
+TRICKLE = 0.05  # of a series' usual sale: a stray one does not end a closure
 CHANCE = 1e-4  # of so many days without a sale in a row, in a series that is open
 LEAST_OPEN = 0.25  # of a series' days
-NONE = np.empty((0, 3), dtype=np.int64)
+ABRUPT = 0.5  # of the usual level, in the weeks on both sides of a break that was seen only once
+FILL_WEEKS = 3
+LEAP_DAY = 31 + 28  # in a year of twelve months of 31 days
 
 
-def find_closures(train: Panel) -> Ints:
-    """A row for each closure of the last year that the year before had too: series id, first day, last day.
+class Closures(NamedTuple):
+    """Each long break in the last year of training, in which a series was zero or missing.
 
-    The earlier one may be missing instead of zero, since the audit takes a first closure for an outage.
+    The audit takes a first closure for an outage, so one that is missing may yet come back as zeros.
     """
-    if not 0 < (train.context.period_seconds or 0) <= DAY_SECONDS or not (train.y == 0).any():
-        return NONE
-    dates = train.clock // DAY_SECONDS
-    starts = np.flatnonzero((np.diff(dates, prepend=0) != 0) | (train.position == 0))
-    day, series = dates[starts], train.series[starts]
-    is_open, has_zero = (np.logical_or.reduceat(marks, starts) for marks in (_sells(train), train.y == 0))
-    # A run lies between two open days of one series.
-    before, after = np.flatnonzero(is_open)[:-1], np.flatnonzero(is_open)[1:]
-    is_long = (series[before] == series[after]) & (day[after] - day[before] > LEAST_DAYS)
-    before, after = before[is_long], after[is_long]
-    own, first, last = series[before], day[before] + 1, day[after] - 1
 
-    days, open_days = np.bincount(series), np.bincount(series, is_open)
-    ordinary_days = days - np.bincount(own, after - before - 1, len(days))
-    idle = 1 - open_days / ordinary_days
-    zeros = np.append(0, np.cumsum(has_zero))
-    is_sure = (open_days >= LEAST_OPEN * days)[own] & (idle[own] ** (last - first + 1) < CHANCE)
-    is_sure &= 2 * (zeros[after] - zeros[before + 1]) > after - before - 1
-    is_sure &= dates[train.offsets[1:] - 1][own] < last + YEAR_DAYS + SLACK_DAYS
+    ids: Ints
+    first: Ints  # days since 1970
+    last: Ints
+    recurs: Bools  # it was zeros, and the year before had a break on the same dates
+    trickle: Floats
 
-    keys = (own.astype(np.int64) << 32) + first
-    earlier = np.searchsorted(keys, keys - YEAR_DAYS - SLACK_DAYS)
-    old_first, old_last = first[earlier] + YEAR_DAYS, last[earlier] + YEAR_DAYS
-    is_sure &= (own[earlier] == own) & (
-        np.maximum(abs(old_first - first), abs(old_last - last)) <= SLACK_DAYS
-    )
-    found = np.column_stack([train.ids[own], np.maximum(first, old_first), np.minimum(last, old_last)])
-    return found[is_sure].astype(np.int64)
+    @classmethod
+    def find(cls, train: Panel) -> Self:
+        is_fine = 0 < (train.context.period_seconds or 0) < 2 * DAY_SECONDS
+        sizes = np.where(train.observed & (train.y != 0), abs(train.y), np.nan)
+        if not is_fine or not np.isnan(sizes).any():
+            none = np.empty(0, dtype=np.int64)
+            return cls(none, none, none, none > 0, none * 1.0)
+        trickle = TRICKLE * np.exp(series_mean(train, np.log(sizes)))
+        days = _Days.of(train, sizes > trickle[train.series])
+        before, after = days.breaks()
+        own, first, last = days.series[before], days.date[before] + 1, days.date[after] - 1
+
+        keys = (own.astype(np.int64) << 32) + first
+        earlier = np.searchsorted(keys, keys - YEAR_DAYS - SLACK_DAYS)
+        old_first, old_last = first[earlier] + YEAR_DAYS, last[earlier] + YEAR_DAYS
+        recurs = (own[earlier] == own) & days.are_zeros(before, after)
+        recurs &= np.maximum(abs(old_first - first), abs(old_last - last)) <= SLACK_DAYS
+
+        age = train.clock[train.offsets[1:] - 1][own] // DAY_SECONDS - last
+        kept = (age < YEAR_DAYS + SLACK_DAYS) & (last - first < YEAR_DAYS) & days.are_no_chance(before, after)
+        # Heating fades into the summer, and its zeros follow the weather rather than a date.
+        kept &= recurs | days.are_abrupt(before, after)
+        first = np.where(recurs, np.maximum(first, old_first), first)
+        last = np.where(recurs, np.minimum(last, old_last), last)
+        return cls(train.ids[own], first, last, recurs, trickle[own]).take(kept)
+
+    def take(self, kept: Bools) -> Self:
+        return self._replace(**{name: each[kept] for name, each in self._asdict().items()})
+
+    def memory(self, context: Context) -> int:
+        return _rows(self._longest + 2 * SLACK_DAYS + 7 * (FILL_WEEKS + 1), context) if len(self.ids) else 0
+
+    def reopened(self, panel: Panel, week: int) -> Panel:
+        """With the zeros on and near these dates replaced by the weeks before, of `week` rows each."""
+        if not len(self.ids) or not (panel.y == 0).any():
+            return panel
+        idle = np.flatnonzero(abs(panel.y) <= self._trickles(panel))
+        shut, y = idle[self._covers(panel, idle, (SLACK_DAYS, SLACK_DAYS))], panel.y.copy()
+        y[shut] = np.nan
+        usual = np.where(np.isnan(y), np.nan, rolling_mean(panel, y, FILL_WEEKS, week))
+        weeks = _rows(self._longest + 2 * SLACK_DAYS, panel.context) // week + 2
+        y[shut], observed = (
+            or_else(rolling_last(panel, usual, weeks, week)[shut], panel.y[shut]),
+            panel.observed.copy(),
+        )
+        observed[shut] = False
+        return panel.replace(y=y, observed=observed)
+
+    def ahead(self, history: Panel, origins: Ints) -> Bools:
+        """Shape (origins, horizon): the forecast rows on which the series will be closed."""
+        context, rows = history.context, origins[:, None] + history.context.leads
+        if not len(self.ids):
+            return np.zeros(rows.shape, dtype=bool)
+
+        def lately(marks: Bools, days: int) -> Floats:
+            return rolling_mean(history, marks * 1.0, _rows(days, context))[origins, None]
+
+        sells = history.observed & (abs(history.y) > self._trickles(history))
+        is_shut = (lately(sells, IDLE_DAYS) == 0) & (lately(history.y == 0, IDLE_DAYS) > 0)
+        closed = (
+            is_shut & self._covers(history, origins[:, None], (SLACK_DAYS, 0)) & self._covers(history, rows)
+        )
+        closed &= context.leads <= _rows(self._longest + SLACK_DAYS, context)
+        if len((sure := self.take(self.recurs)).ids):
+            # A series that still sells well into its closure has given it up.
+            sells &= sure._covers(history, np.arange(history.rows), (-SLACK_DAYS, 0))
+            closed |= sure._covers(history, rows) & (lately(sells, sure._longest) == 0)
+        return closed
+
+    @property
+    def _longest(self) -> int:
+        return int((self.last - self.first).max().clip(0, YEAR_DAYS)) + 1
+
+    def _trickles(self, panel: Panel) -> Floats:
+        """By row; NaN in a series with no break."""
+        return panel.per_series(self.ids, self.trickle)[panel.series]
+
+    def _covers(self, panel: Panel, rows: Ints, margins: tuple[int, int] = (0, 0)) -> Bools:
+        """Marks the `rows` on their series' dates in any year, with so many more days before and after."""
+        closed_ids, place = np.unique(self.ids, return_inverse=True)
+        days = (self.first - margins[0])[:, None] + np.arange(self._longest + sum(margins))
+        inside = np.nonzero(days <= (self.last + margins[1])[:, None])
+        table = np.zeros((len(closed_ids), 12 * 31), dtype=bool)
+        table[place[inside[0]], _date_in_year(days[inside])] = True
+        table[:, LEAP_DAY] |= table[:, LEAP_DAY - 1] & table[:, 2 * 31]
+        ids, dates = panel.ids[panel.series[rows]], _date_in_year(panel.clock[rows] // DAY_SECONDS)
+        found = np.searchsorted(closed_ids, ids).clip(max=len(closed_ids) - 1)
+        return (closed_ids[found] == ids) & table[found, dates]
 
 
-def in_closure(closures: Ints, panel: Panel, rows: Ints, slack: int = 0) -> Bools:
-    """Marks the `rows` within `slack` days of the dates of their series' closures, in any year."""
-    ids, dates = panel.ids[panel.series[rows]], _date_in_year(panel.clock[rows] // DAY_SECONDS)
-    closed_ids, place = np.unique(closures[:, 0], return_inverse=True)
-    table = np.zeros((len(closed_ids), 12 * 31), dtype=bool)
-    for at, (_, first, last) in zip(place, closures, strict=True):
-        table[at, _date_in_year(np.arange(first - slack, min(last, first + YEAR_DAYS) + slack + 1))] = True
-    table[:, 31 + 28] |= table[:, 31 + 27] & table[:, 62]  # 29 February
-    found = np.searchsorted(closed_ids, ids).clip(max=len(closed_ids) - 1)
-    return (closed_ids[found] == ids) & table[found, dates]
+class _Days(NamedTuple):
+    """A panel by the day. A break is given by the open days `before` and `after` it."""
+
+    series: Ints
+    date: Ints
+    sold: Floats
+    has_zero: Bools
+
+    @classmethod
+    def of(cls, panel: Panel, sells: Bools) -> Self:
+        dates = panel.clock // DAY_SECONDS
+        starts = np.flatnonzero((np.diff(dates, prepend=0) != 0) | (panel.position == 0))
+        sold = np.add.reduceat(np.where(sells, abs(panel.y), 0), starts)
+        return cls(panel.series[starts], dates[starts], sold, np.logical_or.reduceat(panel.y == 0, starts))
+
+    def breaks(self) -> tuple[Ints, Ints]:
+        before, after = np.flatnonzero(self.sold)[:-1], np.flatnonzero(self.sold)[1:]
+        is_long = self.date[after] - self.date[before] > LEAST_DAYS
+        is_long &= self.series[before] == self.series[after]
+        return before[is_long], after[is_long]
+
+    def are_zeros(self, before: Ints, after: Ints) -> Bools:
+        zeros = np.cumsum(self.has_zero)
+        return 2 * (zeros[after - 1] - zeros[before]) > after - 1 - before
+
+    def are_no_chance(self, before: Ints, after: Ints) -> Bools:
+        own, lengths = self.series[before], after - 1 - before
+        days, open_days = np.bincount(self.series), np.bincount(self.series, self.sold > 0)
+        idle = 1 - open_days[own] / (days - np.bincount(own, lengths, len(days)))[own]
+        return (open_days >= LEAST_OPEN * days)[own] & (idle**lengths < CHANCE)
+
+    def are_abrupt(self, before: Ints, after: Ints) -> Bools:
+        own, week = self.series[before, None], np.arange(7)
+        usual = np.bincount(self.series, self.sold) / np.bincount(self.series, self.sold > 0).clip(1)
+        sides = np.array([before[:, None] - week, after[:, None] + week]).clip(0, len(self.sold) - 1)
+        sold = np.where(self.series[sides] == own, self.sold[sides], 0)
+        return (sold.sum(axis=2) > ABRUPT * usual[own.T] * (sold > 0).sum(axis=2)).all(axis=0)
 
 
-def closed_ahead(closures: Ints, history: Panel, origins: Ints) -> Bools:
-    """Shape (origins, horizon). A series that is open well into its closure has given it up."""
-    rows = origins[:, None] + history.context.leads
-    recent = origins[:, None] - np.arange(rows_in_a_day(history.context.period_seconds))
-    recent = np.maximum(recent, (origins - history.position[origins])[:, None])
-    is_open = _sells(history)[recent].any(axis=1)
-    has_given_up = is_open & in_closure(closures, history, origins, -SLACK_DAYS)
-    return in_closure(closures, history, rows) & ~has_given_up[:, None]
-
-
-def rows_in_a_day(period_seconds: float | None) -> int:
-    return max(round(DAY_SECONDS / (period_seconds or DAY_SECONDS)), 1)
-
-
-def _sells(panel: Panel) -> Bools:
-    """An estimate for a faulty row is no sale."""
-    return panel.observed & (abs(panel.y) > 0)
+def _rows(days: int, context: Context) -> int:
+    return max(round(days * DAY_SECONDS / (context.period_seconds or DAY_SECONDS)), 1)
 
 
 def _date_in_year(days: Ints) -> Ints:

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from daphne.arrays import Ints
 from daphne.methods.base import Method
 from daphne.methods.features.calendar_terms import IN_A_WEEK, Term
+from daphne.methods.features.closures import Closures
 from daphne.methods.features.known_effects import COVARIATES, KnownEffects, is_event
 from daphne.panel import Context
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
@@ -25,14 +25,15 @@ def effects_notes(methods: Iterable[Method], context: Context) -> list[str]:
     """Notes on the fullest fitted `KnownEffects` among `methods`, if it found anything."""
     steps = [method for method in methods if isinstance(method, KnownEffects)]
     step = max(steps, key=lambda each: len(each.terms_), default=None)
-    return [] if step is None else [*_terms_notes(step, context), *_closures_notes(step.closures_)]
+    return [] if step is None else [*_terms_notes(step, context), *_closures_notes(step.closures)]
 
 
-def _closures_notes(closures: Ints) -> list[str]:
-    if not len(closures):
+def _closures_notes(closures: Closures) -> list[str]:
+    if not (count := int(closures.recurs.sum())):
         return []
-    first, last = (f"{day.day} {day:%B}" for day in closures[0, 1:].astype("M8[D]").tolist())
-    more = f" and {len(closures) - 1:,} more" if len(closures) > 1 else ""
+    ends = (days[closures.recurs].astype("M8[D]").item(0) for days in (closures.first, closures.last))
+    first, last = (f"{day.day} {day:%B}" for day in ends)
+    more = f" and {count - 1:,} more" if count > 1 else ""
     return [f"Found a yearly closure from {first} to {last}{more}, for which the forecast is zero."]
 
 

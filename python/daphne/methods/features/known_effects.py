@@ -6,20 +6,15 @@ from typing import ClassVar
 import numpy as np
 
 from daphne.arrays import Floats, Ints
-from daphne.methods.base import SeriesStep
+from daphne.methods.base import SeriesStep, State
 from daphne.methods.features.calendar_terms import COUNTS, Offer, Periods, Term
-from daphne.methods.features.closures import (
-    SLACK_DAYS,
-    closed_ahead,
-    find_closures,
-    in_closure,
-    rows_in_a_day,
-)
+from daphne.methods.features.closures import Closures
 from daphne.methods.features.contrasts import Design, Pairs, pooled_slopes, select, series_slopes
 from daphne.methods.features.signal_context import HOLD_LIMIT, known_parameters
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS, HOUR_SECONDS, WEEK_SECONDS, YEAR_SECONDS
 from daphne.panel.named_days import HOLIDAY_COLUMNS, MONTH_DAYS, NamedDays
+from daphne.panel.origins import rows_in_a_week
 from daphne.panel.rolling import or_else, rolling_last, rolling_mean, series_mean, shifted
 
 COVARIATE_BAR, BEND_BAR = 9.0, 25.0  # squared t statistics
@@ -58,28 +53,31 @@ class KnownEffects(SeriesStep, name="known-effects"):
     factors_: bool
     stride_: int
     ids_: Ints
-    closures_: Ints
+    closures_: State
     # (series + 1, terms), where the last row serves new series
     slopes_: Floats
     usual_: Floats
     limits_: Floats  # (2, terms): the least and the most by which a term may differ from its usual value
+
+    @property
+    def closures(self) -> Closures:
+        return Closures(**self.closures_)
 
     def applies(self, data: Panel) -> bool:
         return bool(data.context.period_seconds or data.context.known)
 
     def memory(self, context: Context) -> int | None:
         if self.state():
-            day = rows_in_a_day(context.period_seconds) if len(self.closures_) else 0
-            return max(HOLD_LIMIT + FILL_SEASONS * self.stride_ if self.terms_ else 0, day)
+            effects = HOLD_LIMIT + FILL_SEASONS * self.stride_ if self.terms_ else 0
+            return effects + self.closures.memory(context)
         week = round(WEEK_SECONDS / (context.period_seconds or WEEK_SECONDS))
         return HOLD_LIMIT + FILL_SEASONS * max(week, context.season, _year_rows(context))
 
     def fit_transform(self, train: Panel) -> Panel:
-        self.closures_ = find_closures(train)
-        train = self._without_closures(train)
         self.factors_ = bool((train.y < 0).sum() <= NEGATIVE_SHARE * train.observed.sum())
         self.stride_, self.ids_ = _stride(train), train.ids
-        pairs = Pairs.of(train, self.stride_, self.factors_)
+        self.closures_ = Closures.find(train)._asdict()
+        pairs = Pairs.of(self.closures.reopened(train, self.stride_), self.stride_, self.factors_)
         self.terms_, pooled = _choose(train, pairs, self.covariates)
         self.usual_ = np.zeros((len(train.ids) + 1, len(self.terms_)))
         self.limits_ = np.array([[-np.inf], [np.inf]]).repeat(len(self.terms_), axis=1)
@@ -109,7 +107,7 @@ class KnownEffects(SeriesStep, name="known-effects"):
         return self.transform(train)
 
     def transform(self, history: Panel) -> Panel:
-        history = self._without_closures(history)
+        history = self.closures.reopened(history, self.stride_)
         if not self.terms_:
             return history
         effect = self._effect(history, history.context.named_days, np.arange(history.rows))
@@ -126,20 +124,9 @@ class KnownEffects(SeriesStep, name="known-effects"):
         return history.replace(y=y)
 
     def restore(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
-        if len(self.closures_):
-            return np.where(
-                closed_ahead(self.closures_, history, origins),
-                0,
-                self._with_effects(forecast, history, origins),
-            )
-        return self._with_effects(forecast, history, origins)
-
-    def _without_closures(self, panel: Panel) -> Panel:
-        if not len(self.closures_):
-            return panel
-        y, zeros = panel.y.copy(), np.flatnonzero(panel.y == 0)
-        y[zeros[in_closure(self.closures_, panel, zeros, SLACK_DAYS)]] = np.nan
-        return panel.replace(y=y)
+        return np.where(
+            self.closures.ahead(history, origins), 0, self._with_effects(forecast, history, origins)
+        )
 
     def _with_effects(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
         if not self.terms_:
@@ -254,10 +241,8 @@ def _stride(train: Panel) -> int:
     if seconds >= WEEK_SECONDS:
         return _year_rows(context)
     longest = int(np.argmax(train.lengths))
-    clock = train.clock[train.offsets[longest] : train.offsets[longest + 1]]
-    if clock[-1] - clock[0] < LEAST_WEEKS * WEEK_SECONDS:
-        return context.season
-    return max(int((clock < clock[0] + WEEK_SECONDS - seconds / 2).sum()), 1)
+    span = train.clock[train.offsets[longest + 1] - 1] - train.clock[train.offsets[longest]]
+    return context.season if span < LEAST_WEEKS * WEEK_SECONDS else rows_in_a_week(train)
 
 
 def _year_rows(context: Context) -> int:

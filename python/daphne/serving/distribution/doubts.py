@@ -12,6 +12,7 @@ from daphne.serving.distribution.outlook import long_window
 from daphne.serving.distribution.wanted import Wanted
 
 NEAR_FLOOR = 0.1  # of the recent level
+ABRUPT = 0.4  # of the level, lost in one step
 
 
 def few_errors_notes(bands: Bands) -> list[str]:
@@ -33,6 +34,9 @@ def falling_to_zero(panel: Panel, yhat: Floats) -> Ints:
     zeros = rolling_mean(panel, (panel.y <= 0) * 1.0, long_window(panel.context))[origins]
     earlier = rolling_mean(panel, panel.y, long_window(panel.context))[origins]
     sinks = np.maximum(yhat[:, -1], yhat[:, -season:].mean(axis=1)) < NEAR_FLOOR * level
+    # A trend nears the floor before it meets it, and a closure does not.
+    steps = np.column_stack([level, yhat])
+    sinks &= ~((steps[:, 1:] == 0) & (steps[:, :-1] > ABRUPT * level[:, None])).any(axis=1)
     return np.flatnonzero(
         sinks & (zeros < 1e-9) & (level < earlier) & (yhat.min(axis=1) < NEAR_FLOOR**2 * level)
     )

@@ -37,7 +37,7 @@ pub struct Excursion {
 
 pub struct Scan<'a> {
     pub reference: Reference,
-    closures: Closures,
+    pub closures: Closures,
     excursions: Vec<Excursion>,
     pub outage: usize,
     pub values: Vec<f64>,
@@ -103,7 +103,7 @@ impl Scan<'_> {
             return 1;
         }
         if value == 0.0 && self.norms.zeros.is_finite() && self.is_closure(row) {
-            return run_length(&self.values, row);
+            return self.closures.length(&self.values, row);
         }
         let expected = self.expect(row);
         let size = self.excess(row, &expected);
@@ -155,7 +155,7 @@ impl Scan<'_> {
         let Some(lengths) = self.closures.due_at(row) else {
             return false;
         };
-        let run = run_length(&self.values, row);
+        let run = self.closures.length(&self.values, row);
         let is_open = row + run == self.values.len();
         if run <= *lengths.end() && (is_open || run >= *lengths.start()) {
             return true;

@@ -1,7 +1,7 @@
 //! Runs of one value: zeros while a feed is down, the late report that may end them, and stuck values.
 
 use super::reference::{Expectation, OPENING};
-use super::rows::{RANGE_ROWS, Scan, TARGET_RATIO, times_off};
+use super::rows::{LEAST_COUNT, RANGE_ROWS, Scan, TARGET_RATIO, times_off};
 use super::{Kind, MAY_BE_LOW, median};
 
 /// A late report is shared out if it lies within this many typical misses of each period's share.
@@ -12,12 +12,20 @@ const LUMP_TOLERANCE: f64 = 2.5;
 const FLOOR_SHARE: f64 = 0.3;
 /// A series climbs from its opening zeros if its first value is below this share of the next few.
 const CLIMB_SHARE: f64 = 0.75;
+/// Small counts are out if they stay at zero for a season, and while this many were expected.
+const OUTAGE_COUNT: f64 = 30.0;
+/// A series that is expected within so many typical misses of zero may well get there.
+const NEAR_ZERO_MISSES: f64 = 4.0;
 /// So many changing values after a long run show that it was a fault after all.
 const REVIVAL_ROWS: usize = 3;
 
 impl Scan<'_> {
     pub fn judge_zeros(&mut self, row: usize, run: usize, expected: &Expectation) -> usize {
-        if self.climbs_from(row, run) {
+        let comes_near_zero =
+            self.norms.zeros > 1.0 || expected.low < NEAR_ZERO_MISSES * expected.scale;
+        if self.climbs_from(row, run)
+            || comes_near_zero && self.closures.is_off_season(&self.values, row)
+        {
             return self.accept(row, run);
         }
         // Zeros that begin with the night are judged by the season, as the last value was low too.
@@ -38,7 +46,7 @@ impl Scan<'_> {
         let known = missed
             .get(needed as usize - 1)
             .or(by_season.get(in_season as usize - 1));
-        let Some(&known) = known else {
+        let Some(known) = known.copied().or_else(|| self.missed_counts(row, run)) else {
             // A few zeros prove little, unless their total follows.
             if run > 1 && missed.len() == run && self.spread_lump(row, row + run) {
                 return run + 1;
@@ -73,6 +81,19 @@ impl Scan<'_> {
             .collect()
     }
 
+    /// The row of a run of zeros by which so many counts were expected in all that none is no chance.
+    fn missed_counts(&self, row: usize, run: usize) -> Option<usize> {
+        let mut total = 0.0;
+        (row..row + run.min(self.settings.patience + 1)).find(|&at| {
+            if self.excuses[at] & MAY_BE_LOW == 0 {
+                let there = self.expect(at);
+                total += self.norms.grain * there.value.min(there.seasonal).clamp(0.0, LEAST_COUNT);
+            }
+            total >= OUTAGE_COUNT
+                && (at - row + 1) as f64 >= self.norms.zeros.max(self.settings.seasons[0] as f64)
+        })
+    }
+
     /// Whether these zeros open the series and it climbs from them, as a launch or a running total does.
     fn climbs_from(&self, row: usize, run: usize) -> bool {
         let mut after = self.values[row..]
@@ -89,7 +110,7 @@ impl Scan<'_> {
 
     /// If the row `end` holds the total since `start`, share it out as the expected values are.
     pub fn spread_lump(&mut self, start: usize, end: usize) -> bool {
-        let Some(&lump) = self.values.get(end) else {
+        let Some(&lump) = self.values.get(end).filter(|lump| !lump.is_nan()) else {
             return false;
         };
         let shares: Vec<f64> = (start..=end)

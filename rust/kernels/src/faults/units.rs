@@ -18,6 +18,8 @@ const AFTER: (usize, usize) = (3, 24);
 const FAMILIAR: (f64, usize) = (0.02, 400);
 /// Values this many decades beyond a range are clear of it.
 const CLEAR: f64 = 0.6;
+/// A rise that loses this many decades beyond the series' usual swing is a burst that fades.
+const FADE: f64 = 0.1;
 /// A series is steady if its middle values span less than this many decades.
 const STEADY: f64 = 0.6;
 /// How near to a unit's factor a jump must be, in decades, for the calmest and for the noisiest series.
@@ -175,7 +177,7 @@ fn find_jumps(values: &[f64], anchor: usize, units: f64, settings: &Settings) ->
             let undoes = |last: &Jump| (last.factor * factor - 1.0).abs() < 1e-9;
             trial = Some(Trial {
                 is_way_back: jumps.last().is_some_and(undoes),
-                ..Trial::after(values, earlier, factor)
+                ..Trial::after(values, earlier, after, factor)
             });
         } else if has_lasted(values, &rows[since..at], &rows[at..upto], factor) {
             trial = None;
@@ -204,6 +206,8 @@ struct Trial {
     leeway: f64,
     /// How many values in a row have strayed, and how many have been half way back.
     strays: usize,
+    /// After a rise that a burst could be too: the level below which a value has strayed as well.
+    fading: f64,
     returns: usize,
     last: f64,
     /// The jump undid the one before it, so there is no unit to expect next.
@@ -211,16 +215,23 @@ struct Trial {
 }
 
 impl Trial {
-    fn after(values: &[f64], earlier: &[usize], factor: f64) -> Self {
+    fn after(values: &[f64], earlier: &[usize], after: &[usize], factor: f64) -> Self {
         let (low, level, high) = spread(values, &earlier[earlier.len().saturating_sub(BEFORE.1)..]);
         // A jump in a lull must not make the usual level look like a way back.
-        let usual = spread(values, earlier).1;
+        let (least, usual, most) = spread(values, earlier);
         let level = if factor < 1.0 {
             level.max(usual)
         } else {
             level.min(usual)
         };
+        let fading = match (0.0..VAST).contains(&factor.log10()) {
+            true => {
+                spread(values, &after[..AFTER.0]).1 - FADE - 1.5 * (high - low).max(most - least)
+            }
+            false => f64::NEG_INFINITY,
+        };
         Self {
+            fading,
             level: level + factor.log10(),
             leeway: CLEAR + high - low,
             strays: 0,
@@ -239,7 +250,7 @@ impl Trial {
         // A code such as 9999 says nothing of the level.
         if std::mem::replace(&mut self.last, size) != size {
             let way = self.way_back(size, factor);
-            self.strays = if way > self.leeway {
+            self.strays = if way > self.leeway || size.log10() < self.fading && !self.is_way_back {
                 self.strays + 1
             } else {
                 0
