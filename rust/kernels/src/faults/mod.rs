@@ -13,6 +13,7 @@ mod rows;
 mod runs;
 mod shifts;
 mod unit_signs;
+mod unit_trial;
 mod units;
 
 pub use learning::learn;

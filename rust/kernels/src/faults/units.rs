@@ -1,25 +1,24 @@
 //! Finds where a series changes its unit: a lasting jump by a power of ten, or between hours, minutes and seconds.
 
 use super::unit_signs::{are_counts, by_counts, by_quantiles, by_range};
+use super::unit_trial::Trial;
 use super::{METER_UNITS, RESTLESS_UNITS, Settings, Verdicts, median, meters, quantile};
 
 /// Only a step of this factor from one value to the next is looked into.
 const STEP: f64 = 5.0;
 /// How many values before a jump show the old unit, at least and at most.
-const BEFORE: (usize, usize) = (4, 24);
+pub const BEFORE: (usize, usize) = (4, 24);
 /// How many values before a jump show the level that it left.
 const EDGE: usize = 5;
 /// In decades: the largest jump that counts as tenfold, and the least that can be nothing but a unit.
 const TENFOLD: f64 = 1.5;
-const VAST: f64 = 2.3;
+pub const VAST: f64 = 2.3;
 /// How many values after it must agree, for a steady series and for one that ranges widely.
-const AFTER: (usize, usize) = (3, 24);
+pub const AFTER: (usize, usize) = (3, 24);
 /// A new unit leads where under this share of so many earlier values have been.
-const FAMILIAR: (f64, usize) = (0.02, 400);
+pub const FAMILIAR: (f64, usize) = (0.02, 400);
 /// Values this many decades beyond a range are clear of it.
-const CLEAR: f64 = 0.6;
-/// A rise that loses this many decades beyond the series' usual swing is a burst that fades.
-const FADE: f64 = 0.1;
+pub const CLEAR: f64 = 0.6;
 /// A series is steady if its middle values span less than this many decades.
 const STEADY: f64 = 0.6;
 /// How near to a unit's factor a jump must be, in decades, for the calmest and for the noisiest series.
@@ -175,10 +174,8 @@ fn find_jumps(values: &[f64], anchor: usize, units: f64, settings: &Settings) ->
             trial = None;
         } else if factor.log10().abs() > TENFOLD {
             let undoes = |last: &Jump| (last.factor * factor - 1.0).abs() < 1e-9;
-            trial = Some(Trial {
-                is_way_back: jumps.last().is_some_and(undoes),
-                ..Trial::after(values, earlier, after, factor)
-            });
+            let is_way_back = jumps.last().is_some_and(undoes);
+            trial = Some(Trial::after(values, earlier, after, factor, is_way_back));
         } else if has_lasted(values, &rows[since..at], &rows[at..upto], factor) {
             trial = None;
         } else {
@@ -199,94 +196,8 @@ fn is_return(values: &[f64], before: &[usize], after: &[usize]) -> bool {
     (spread(values, before).1 - spread(values, after).1).abs() < CLEAR
 }
 
-/// Watches the values after a jump. A unit may jump back, but only a real collapse or boom creeps back.
-struct Trial {
-    /// In decades: the level that the jump led to, and how far from it a value may stray.
-    level: f64,
-    leeway: f64,
-    /// How many values in a row have strayed, and how many have been half way back.
-    strays: usize,
-    /// After a rise that a burst could be too: the level below which a value has strayed as well.
-    fading: f64,
-    returns: usize,
-    last: f64,
-    /// The jump undid the one before it, so there is no unit to expect next.
-    is_way_back: bool,
-}
-
-impl Trial {
-    fn after(values: &[f64], earlier: &[usize], after: &[usize], factor: f64) -> Self {
-        let (low, level, high) = spread(values, &earlier[earlier.len().saturating_sub(BEFORE.1)..]);
-        // A jump in a lull must not make the usual level look like a way back.
-        let (least, usual, most) = spread(values, earlier);
-        let level = if factor < 1.0 {
-            level.max(usual)
-        } else {
-            level.min(usual)
-        };
-        let fading = match (0.0..VAST).contains(&factor.log10()) {
-            true => {
-                spread(values, &after[..AFTER.0]).1 - FADE - 1.5 * (high - low).max(most - least)
-            }
-            false => f64::NEG_INFINITY,
-        };
-        Self {
-            fading,
-            level: level + factor.log10(),
-            leeway: CLEAR + high - low,
-            strays: 0,
-            returns: 0,
-            last: f64::NAN,
-            is_way_back: false,
-        }
-    }
-
-    /// How many decades `size` lies from the new level towards the old.
-    fn way_back(&self, size: f64, factor: f64) -> f64 {
-        (self.level - size.log10()) * factor.log10().signum()
-    }
-
-    fn has_crept_back(&mut self, size: f64, factor: f64, age: usize) -> bool {
-        // A code such as 9999 says nothing of the level.
-        if std::mem::replace(&mut self.last, size) != size {
-            let way = self.way_back(size, factor);
-            self.strays = if way > self.leeway || size.log10() < self.fading && !self.is_way_back {
-                self.strays + 1
-            } else {
-                0
-            };
-            self.returns = if way > factor.log10().abs() / 2.0 {
-                self.returns + 1
-            } else {
-                0
-            };
-        }
-        // Long after a jump up, a collapse is a matter of its own.
-        self.strays > AFTER.0 && age < 2 * AFTER.1
-            || self.returns >= AFTER.1 && (factor < 1.0 || age < FAMILIAR.1)
-    }
-
-    /// The row that confirms a jump back to the old unit at the first of `after`, and its factor.
-    fn jump_back(
-        &self,
-        values: &[f64],
-        after: &[usize],
-        step: f64,
-        factor: f64,
-    ) -> Option<(usize, f64)> {
-        let (after, decades) = (after.get(..AFTER.0)?, factor.log10().abs());
-        let is_back = |&row: &usize| {
-            (self.way_back(values[row].abs(), factor) - decades).abs()
-                < self.leeway.min(decades / 2.0)
-        };
-        let is_sharp = -step.log10() / factor.log10() > 0.6;
-        (is_sharp && !self.is_way_back && after.iter().all(is_back) && !is_constant(values, after))
-            .then_some((after[AFTER.0 - 1], 1.0 / factor))
-    }
-}
-
 /// A low, the middle and a high size among `rows`, in decades.
-fn spread(values: &[f64], rows: &[usize]) -> (f64, f64, f64) {
+pub fn spread(values: &[f64], rows: &[usize]) -> (f64, f64, f64) {
     let mut sizes: Vec<f64> = rows.iter().map(|&row| values[row].abs().log10()).collect();
     (
         quantile(&mut sizes, 0.15),
@@ -303,7 +214,7 @@ fn repeat_share(values: &[f64], rows: &[usize]) -> f64 {
     repeats.count() as f64 / (rows.len() - 1) as f64
 }
 
-fn is_constant(values: &[f64], rows: &[usize]) -> bool {
+pub fn is_constant(values: &[f64], rows: &[usize]) -> bool {
     rows.iter().all(|&row| values[row] == values[rows[0]])
 }
 
