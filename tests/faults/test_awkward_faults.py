@@ -114,3 +114,15 @@ def test_a_flipped_sign_is_named(days):
     y = seasonal(320) * np.where(np.arange(320) < 320 - days, 1, -1)
     with pytest.warns(DaphneWarning, match="has been -.* times its earlier level"):
         model.predict(frame(y))
+
+
+@pytest.mark.parametrize("coming_unit", [1, 1000])
+def test_coming_values_may_be_in_the_new_unit_or_the_old(coming_unit):
+    x = RNG(0).normal(50, 10, 407)
+    data = frame(2 * x + RNG(1).normal(size=407), x=x)
+    model = quick(data[:350], known="x").model
+    data["x"] *= np.select([data.index >= 400, data.index >= 383], [coming_unit, 1000], 1)
+    with pytest.warns(DaphneWarning, match="change of unit"):
+        forecast, backtest = model.predict(data[:400], data[400:].drop(columns="y")), model.backtest(data)
+    np.testing.assert_allclose(forecast.yhat, data.y[400:], atol=6)
+    np.testing.assert_allclose(backtest.yhat[backtest.cutoff == data.ds[399]], forecast.yhat)

@@ -127,6 +127,26 @@ def test_heating_is_off_in_summer_whatever_the_dates():
     assert sum(rows for *_, rows in later) < 20
 
 
+@pytest.mark.parametrize("last_year", [np.nan, 0.0])
+def test_a_long_weekend_is_not_the_return_of_last_year_s_break(last_year):
+    data = frame(seasonal(460) * (np.arange(460) % 7 < 5))
+    data.loc[80:140, "y"], data.loc[452:455, "y"] = last_year, 0
+    assert quick(data[:440], space=SPACE).model.predict(data[:456]).yhat.max() > 35
+
+
+@pytest.mark.parametrize("last_year", [np.nan, 0.0])
+def test_a_discontinued_product_does_not_return_when_last_year_s_break_ended(last_year):
+    data = frame(seasonal(600))
+    data.loc[200:230, "y"], data.loc[520:, "y"] = last_year, 0
+    assert quick(data[:500], space=SPACE).model.predict(data[:595]).yhat.max() < 5
+
+
+def test_blank_days_between_dark_nights_are_no_closure():
+    hours = np.arange(24 * 500)
+    y = np.where(hours % 24 < 12, 0, np.where(np.isin(hours // 24 % 365, range(100, 112)), np.nan, 50))
+    assert not len(Closures.find(make_panel(y, period_seconds=3600.0)).ids)
+
+
 def test_hours_close_too():
     forecast = quick(closed_in([8], 24 * 935, "h"), 96, space=SPACE).model.predict()
     assert (forecast.yhat == 0).tolist() == (forecast.ds.dt.month == 8).tolist()

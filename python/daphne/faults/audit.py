@@ -14,7 +14,7 @@ from daphne.data.panels import MAX_SERIES_ROWS
 from daphne.faults.excuses import SIGNS, Excuse, excused, is_continuous, learn_excuses, learn_occasions
 from daphne.faults.findings import SETTLED, Findings, audited_columns, is_unreal
 from daphne.faults.habits import mild_spikes, spike_leeway
-from daphne.faults.ranges import known_ranges
+from daphne.faults.ranges import factors_ahead, known_ranges
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS, YEAR_SECONDS
 from daphne.panel.origins import count_so_far, last_origins, rows_in_a_week
@@ -169,9 +169,11 @@ class Audit:
                 repaired[(repaired < 0) & (count_so_far(panel, values < 0) == 0)] = 0
                 kinds[:, at], columns[at] = found, repaired
             if (factors != 1).any():
-                # A known covariate is taken to go on in the unit that it has at the origin.
-                ahead = np.arange(panel.rows) >= ends[panel.series]
-                factors[ahead] = factors[ends - 1][panel.series[ahead]]
+                ahead = ends[:, None] + np.arange(panel.context.reach)
+                factors[ahead] = factors[ends - 1, None]
+                if (place := at - 1 - len(panel.context.past)) >= 0:
+                    given = values[ahead], factors[ends - 1], self.ranges, self.known[place]
+                    factors[ahead] = factors_ahead(*given)[:, None]
                 repaired[ahead] *= factors[ahead]
                 rescaled[at] = factors
         return Findings(

@@ -20,3 +20,12 @@ def far_outside(known: Floats, ranges: Floats) -> Bools:
     low, high = ranges.T
     margin = np.where(high > low, MARGIN * (high - low), np.nan)
     return (known < low - margin) | (known > high + margin)
+
+
+def factors_ahead(ahead: Floats, factors: Floats, ranges: Floats, column: int) -> Floats:
+    """Coming values, of shape (origins, leads), keep the origin's unit unless they are nearer training's."""
+    if not len(ranges):
+        return factors
+    with np.errstate(all="ignore"):
+        distance = np.log(np.fmax.reduce(np.abs(ahead), axis=1) / np.abs(ranges[column]).max())
+    return np.where(np.abs(distance) < np.abs(distance + np.log(factors)), 1.0, factors)

@@ -12,6 +12,7 @@ import numpy as np
 from daphne.arrays import Bools, Ints
 from daphne.faults.audit import Audit
 from daphne.faults.findings import Findings
+from daphne.faults.ranges import factors_ahead
 from daphne.faults.shifts import follow_levels, latest_shifts, shift_memory
 from daphne.panel import ROW_FIELDS, Panel
 from daphne.panel.origins import last_origins
@@ -41,7 +42,7 @@ def views(
     firsts = _first_rows(panel, origins, needed)
     for places in _batches(np.flatnonzero(is_special), origins - firsts):
         copies = copies_of(panel, firsts[places], origins[places])
-        _restore_known_ahead(copies, findings, origins[places])
+        _restore_known_ahead(audit, copies, findings, origins[places])
         yield View(follow_levels(audit, copies), last_origins(copies), places)
 
     for then, its_ends, rows, places in _audited_anew(audit, findings, learned_to, origins, raw.rows):
@@ -135,12 +136,14 @@ def _is_special(audit: Audit, findings: Findings, origins: Ints) -> Bools:
     return has_repairs | (latest_shifts(audit, findings.repaired, origins)[0] >= 0)
 
 
-def _restore_known_ahead(copies: Panel, findings: Findings, origins: Ints) -> None:
+def _restore_known_ahead(audit: Audit, copies: Panel, findings: Findings, origins: Ints) -> None:
     leads = np.arange(1, copies.context.reach + 1)
     given = findings.raw.known[origins[:, None] + leads]
     for column, at in enumerate(findings.known, 1 + len(copies.context.past)):
         if column in findings.rescaled:
-            given[..., at] *= findings.rescaled[column][origins, None]
+            given[..., at] *= factors_ahead(
+                given[..., at], findings.rescaled[column][origins], audit.ranges, at
+            )[:, None]
     copies.known[last_origins(copies)[:, None] + leads] = given
 
 

@@ -12,7 +12,8 @@ from daphne.panel.rolling import or_else, rolling_last, rolling_mean, series_mea
 YEAR_DAYS = 365
 LEAST_DAYS = 8  # a shorter closure shows in the comparison with the week before
 SLACK_DAYS = 7  # by which either end may move from year to year
-IDLE_DAYS = 4  # longer than a long weekend
+IDLE_DAYS = 7  # without a sale, before a break that was seen only once is taken to be back
+MOSTLY_ZERO = 0.7  # of the rows: blank weekends leave more zeros, and blank daylight fewer
 TRICKLE = 0.05  # of a series' usual sale: a stray one does not end a closure
 CHANCE = 1e-4  # of so many days without a sale in a row, in a series that is open
 LEAST_OPEN = 0.25  # of a series' days
@@ -22,9 +23,9 @@ LEAP_DAY = 31 + 28  # in a year of twelve months of 31 days
 
 
 class Closures(NamedTuple):
-    """Each long break in the last year of training, in which a series was zero or missing.
+    """Each long break in the last year of training, in which a series was zero.
 
-    The audit takes a first closure for an outage, so one that is missing may yet come back as zeros.
+    The audit takes a first closure for an outage, so one that it removed counts too.
     """
 
     ids: Ints
@@ -48,13 +49,14 @@ class Closures(NamedTuple):
         keys = (own.astype(np.int64) << 32) + first
         earlier = np.searchsorted(keys, keys - YEAR_DAYS - SLACK_DAYS)
         old_first, old_last = first[earlier] + YEAR_DAYS, last[earlier] + YEAR_DAYS
-        recurs = (own[earlier] == own) & days.are_zeros(before, after)
+        are_zeros = days.are_zeros(before, after)
+        recurs = (own[earlier] == own) & are_zeros
         recurs &= np.maximum(abs(old_first - first), abs(old_last - last)) <= SLACK_DAYS
 
         age = train.clock[train.offsets[1:] - 1][own] // DAY_SECONDS - last
         kept = (age < YEAR_DAYS + SLACK_DAYS) & (last - first < YEAR_DAYS) & days.are_no_chance(before, after)
         # Heating fades into the summer, and its zeros follow the weather rather than a date.
-        kept &= recurs | days.are_abrupt(before, after)
+        kept &= recurs | days.are_abrupt(before, after) & (are_zeros | days.were_removed(before, after))
         first = np.where(recurs, np.maximum(first, old_first), first)
         last = np.where(recurs, np.minimum(last, old_last), last)
         return cls(train.ids[own], first, last, recurs, trickle[own]).take(kept)
@@ -70,14 +72,14 @@ class Closures(NamedTuple):
         if not len(self.ids) or not (panel.y == 0).any():
             return panel
         idle = np.flatnonzero(abs(panel.y) <= self._trickles(panel))
-        shut, y = idle[self._covers(panel, idle, (SLACK_DAYS, SLACK_DAYS))], panel.y.copy()
+        near = (SLACK_DAYS, SLACK_DAYS)
+        is_begun = self._covers(panel, idle, near) & self._began_on_time(panel, idle)
+        shut, y = idle[is_begun | self.take(self.recurs)._covers(panel, idle, near)], panel.y.copy()
         y[shut] = np.nan
         usual = np.where(np.isnan(y), np.nan, rolling_mean(panel, y, FILL_WEEKS, week))
         weeks = _rows(self._longest + 2 * SLACK_DAYS, panel.context) // week + 2
-        y[shut], observed = (
-            or_else(rolling_last(panel, usual, weeks, week)[shut], panel.y[shut]),
-            panel.observed.copy(),
-        )
+        y[shut] = or_else(rolling_last(panel, usual, weeks, week)[shut], panel.y[shut])
+        observed = panel.observed.copy()
         observed[shut] = False
         return panel.replace(y=y, observed=observed)
 
@@ -90,17 +92,27 @@ class Closures(NamedTuple):
         def lately(marks: Bools, days: int) -> Floats:
             return rolling_mean(history, marks * 1.0, _rows(days, context))[origins, None]
 
-        sells = history.observed & (abs(history.y) > self._trickles(history))
-        is_shut = (lately(sells, IDLE_DAYS) == 0) & (lately(history.y == 0, IDLE_DAYS) > 0)
+        sells, sure = self._sells(history), self.take(self.recurs)
+        is_shut = (lately(sells, IDLE_DAYS) == 0) & (lately(history.y == 0, IDLE_DAYS) > MOSTLY_ZERO)
+        is_shut &= self._began_on_time(history, origins[:, None])
+        is_shut &= self._covers(history, origins[:, None], (SLACK_DAYS, 0))
         closed = (
-            is_shut & self._covers(history, origins[:, None], (SLACK_DAYS, 0)) & self._covers(history, rows)
+            is_shut
+            & self._covers(history, rows)
+            & (context.leads <= _rows(self._longest + SLACK_DAYS, context))
         )
-        closed &= context.leads <= _rows(self._longest + SLACK_DAYS, context)
-        if len((sure := self.take(self.recurs)).ids):
-            # A series that still sells well into its closure has given it up.
-            sells &= sure._covers(history, np.arange(history.rows), (-SLACK_DAYS, 0))
-            closed |= sure._covers(history, rows) & (lately(sells, sure._longest) == 0)
-        return closed
+        # A series that still sells well into its closure has given it up.
+        sells &= sure._covers(history, np.arange(history.rows), (-SLACK_DAYS, 0))
+        return closed | sure._covers(history, rows) & (lately(sells, self._longest) == 0)
+
+    def _sells(self, panel: Panel) -> Bools:
+        return panel.observed & (abs(panel.y) > self._trickles(panel))
+
+    def _began_on_time(self, panel: Panel, rows: Ints) -> Bools:
+        """Whether the last sale up to each of `rows` was near the first day of a break."""
+        sales = np.where(self._sells(panel) | (panel.position == 0), np.arange(panel.rows), 0)
+        first_days = self._replace(last=self.first)
+        return first_days._covers(panel, np.maximum.accumulate(sales)[rows], (SLACK_DAYS + 1, SLACK_DAYS))
 
     @property
     def _longest(self) -> int:
@@ -112,6 +124,8 @@ class Closures(NamedTuple):
 
     def _covers(self, panel: Panel, rows: Ints, margins: tuple[int, int] = (0, 0)) -> Bools:
         """Marks the `rows` on their series' dates in any year, with so many more days before and after."""
+        if not len(self.ids):
+            return np.zeros(rows.shape, dtype=bool)
         closed_ids, place = np.unique(self.ids, return_inverse=True)
         days = (self.first - margins[0])[:, None] + np.arange(self._longest + sum(margins))
         inside = np.nonzero(days <= (self.last + margins[1])[:, None])
@@ -129,14 +143,17 @@ class _Days(NamedTuple):
     series: Ints
     date: Ints
     sold: Floats
-    has_zero: Bools
+    zeros: Floats  # their share of the day's rows
+    was_repaired: Bools
 
     @classmethod
     def of(cls, panel: Panel, sells: Bools) -> Self:
         dates = panel.clock // DAY_SECONDS
         starts = np.flatnonzero((np.diff(dates, prepend=0) != 0) | (panel.position == 0))
         sold = np.add.reduceat(np.where(sells, abs(panel.y), 0), starts)
-        return cls(panel.series[starts], dates[starts], sold, np.logical_or.reduceat(panel.y == 0, starts))
+        zeros = np.add.reduceat(panel.y == 0, starts, dtype=float) / np.diff(starts, append=panel.rows)
+        estimates = np.logical_or.reduceat(~panel.observed & ~np.isnan(panel.y), starts)
+        return cls(panel.series[starts], dates[starts], sold, zeros, estimates)
 
     def breaks(self) -> tuple[Ints, Ints]:
         before, after = np.flatnonzero(self.sold)[:-1], np.flatnonzero(self.sold)[1:]
@@ -145,8 +162,13 @@ class _Days(NamedTuple):
         return before[is_long], after[is_long]
 
     def are_zeros(self, before: Ints, after: Ints) -> Bools:
-        zeros = np.cumsum(self.has_zero)
-        return 2 * (zeros[after - 1] - zeros[before]) > after - 1 - before
+        zeros = np.cumsum(self.zeros)
+        return zeros[after - 1] - zeros[before] > MOSTLY_ZERO * (after - 1 - before)
+
+    def were_removed(self, before: Ints, after: Ints) -> Bools:
+        """The audit leaves estimates at the start of an outage, and a gap in the data has none."""
+        repairs = np.append(0, np.cumsum(self.was_repaired))
+        return repairs[after] > repairs[before]
 
     def are_no_chance(self, before: Ints, after: Ints) -> Bools:
         own, lengths = self.series[before], after - 1 - before
