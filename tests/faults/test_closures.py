@@ -162,6 +162,7 @@ def test_sparse_demand_has_no_closures(rate):
     [
         pytest.param([(0, 900)], id="a late launch"),
         pytest.param([(800, 830)], id="once"),
+        pytest.param([(435, 450), (520, 540), (640, 655), (800, 815), (950, 970)], id="stock-outs"),
         pytest.param([(100, 130), (465, 495)], id="given up"),
         pytest.param([(435, 465), (800, 900)], id="another length"),
     ],

@@ -53,6 +53,10 @@ class Closures(NamedTuple):
         recurs = (own[earlier] == own) & are_zeros
         recurs &= np.maximum(abs(old_first - first), abs(old_last - last)) <= SLACK_DAYS
 
+        # Among many stock-outs, two will share their dates by chance.
+        had_a_year = first - YEAR_DAYS > train.clock[train.offsets[own]] // DAY_SECONDS
+        recurs &= (2 * np.bincount(own, recurs) >= np.bincount(own, had_a_year))[own]
+
         age = train.clock[train.offsets[1:] - 1][own] // DAY_SECONDS - last
         kept = (age < YEAR_DAYS + SLACK_DAYS) & (last - first < YEAR_DAYS) & days.are_no_chance(before, after)
         # Heating fades into the summer, and its zeros follow the weather rather than a date.

@@ -46,6 +46,8 @@ impl Scan<'_> {
         let known = missed
             .get(needed as usize - 1)
             .or(by_season.get(in_season as usize - 1));
+        // Small counts vary too much to tell a total from a good day.
+        let may_end_in_lump = known.is_some();
         let Some(known) = known.copied().or_else(|| self.missed_counts(row, run)) else {
             // A few zeros prove little, unless their total follows.
             if run > 1 && missed.len() == run && self.spread_lump(row, row + run) {
@@ -62,7 +64,7 @@ impl Scan<'_> {
             .collect();
         self.reject(down.into_iter(), Kind::Dropout);
         self.note_outage(row, run);
-        run + usize::from(self.spread_lump(row, row + run))
+        run + usize::from(may_end_in_lump && self.spread_lump(row, row + run))
     }
 
     /// The first rows of a run of zeros at which `usual` is well above zero, and nothing excuses one.
