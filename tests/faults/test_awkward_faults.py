@@ -126,3 +126,13 @@ def test_coming_values_may_be_in_the_new_unit_or_the_old(coming_unit):
         forecast, backtest = model.predict(data[:400], data[400:].drop(columns="y")), model.backtest(data)
     np.testing.assert_allclose(forecast.yhat, data.y[400:], atol=6)
     np.testing.assert_allclose(backtest.yhat[backtest.cutoff == data.ds[399]], forecast.yhat)
+
+
+def test_a_unit_that_training_repaired_is_converted_in_coming_values_too():
+    x = RNG(0).normal(50, 10, 407)
+    data = frame(2 * x + RNG(1).normal(size=407), x=x)
+    data["x"] *= np.where((data.index < 100) | (data.index >= 383), 1000, 1)
+    model = quick(data[:350], known="x").model
+    with pytest.warns(DaphneWarning, match="change of unit"):
+        forecast = model.predict(data[:400], data[400:].drop(columns="y"))
+    np.testing.assert_allclose(forecast.yhat, data.y[400:], atol=6)

@@ -75,7 +75,7 @@ class Audit:
         audit = replace(audit, open_share=_open_share(panel))
         starts, ends = panel.offsets[:-1], last_origins(panel) + 1
         stops = starts + np.bincount(panel.series, learned).astype(np.int64).clip(max=ends - starts)
-        plain = np.zeros(panel.rows, dtype=np.uint8)
+        plain, ranges = np.zeros(panel.rows, dtype=np.uint8), known_ranges(panel)
         for at, values in enumerate(columns):
             settings = audit.settings(context, at)
             anchors = _core.lasting_units(values, starts, stops if blind else ends, settings)
@@ -86,10 +86,13 @@ class Audit:
             if (is_other := factors[np.maximum(stops - 1, starts)] != 1).any():
                 values = np.where(is_other[panel.series], converted, values)
                 audit._learn_column(at, values, plain, starts, stops, settings)
+            if (place := at - 1 - len(context.past)) >= 0 and (factors != 1).any():
+                seen = converted[np.arange(panel.rows) < ends[panel.series]]
+                ranges[known[place]] = np.nanmin(seen), np.nanmax(seen)
             if at == 0:
                 audit = audit._with_habits(panel.replace(y=values), learned, stops)
         outages = np.fmax.reduce(audit.norms[..., NORMS.index("outage")], axis=0, initial=0)
-        return replace(audit, outages=outages, ranges=known_ranges(panel), following=QUICK_FOLLOWING)
+        return replace(audit, outages=outages, ranges=ranges, following=QUICK_FOLLOWING)
 
     @classmethod
     def unlearned(cls, seasons: tuple[int, ...], known: tuple[int, ...], series: int, past: int) -> Audit:
