@@ -227,10 +227,10 @@ class Processes:
         self._arrived.clear()
 
     def _restart(self) -> None:
-        stop_all(self._seats, [])
+        stop_all(self._seats, early=[])
         for _ in range(self.workers if self._parcel else 0):
             self._seats.append(self._new_seat())
-        stop_all([], self._early)
+        stop_all([], self._early)  # those that the memory has no room for
 
 
 def unpack(kind: int, body: bytearray) -> Outcome:

@@ -37,10 +37,10 @@ class Closures(NamedTuple):
     @classmethod
     def find(cls, train: Panel) -> Self:
         is_fine = 0 < (train.context.period_seconds or 0) < 2 * DAY_SECONDS
-        sizes = np.where(train.observed & (train.y != 0), abs(train.y), np.nan)
-        if not is_fine or not np.isnan(sizes).any():
+        if not is_fine or (is_sale := train.observed & (abs(train.y) > 0)).all():
             none = np.empty(0, dtype=np.int64)
             return cls(none, none, none, none > 0, none * 1.0)
+        sizes = np.where(is_sale, abs(train.y), np.nan)
         trickle = TRICKLE * np.exp(series_mean(train, np.log(sizes)))
         days = _Days.of(train, sizes > trickle[train.series])
         before, after = days.breaks()

@@ -128,23 +128,20 @@ def day_of_year(panel: Panel, origin: Ints, lead: Ints) -> Named:
 
 @feature
 def past_course(panel: Panel, origin: Ints, lead: Ints, column: int, angle: bool) -> Named:
-    season = panel.context.season
     for part, values in _parts(panel.context.past[column].name, panel.past[:, column], angle):
-        mean = rolling_mean(panel, values, max(season, 7))[origin]
-        latest = or_else(rolling_last(panel, values, HOLD_LIMIT)[origin], mean)
+        latest, mean, turn = _course(panel, origin, values)
         yield Feature(part), latest
         yield Feature(f"mean {part}"), mean
-        yield Feature(f"turn in {part}"), or_else(latest - panel.lag(values, origin, 1 + (season > 12)), 0)
+        yield Feature(f"turn in {part}"), turn
 
 
 @feature
 def past_departure(panel: Panel, origin: Ints, lead: Ints, column: int) -> Named:
     """For a column that drifts. Its level would only tell a model the date, and soon be out of range."""
-    name, values, season = panel.context.past[column].name, panel.past[:, column], panel.context.season
-    mean = rolling_mean(panel, values, max(season, 7))[origin]
-    latest = or_else(rolling_last(panel, values, HOLD_LIMIT)[origin], mean)
+    name = panel.context.past[column].name
+    latest, mean, turn = _course(panel, origin, panel.past[:, column])
     yield Feature(f"{name} against its mean"), latest - mean
-    yield Feature(f"turn in {name}"), or_else(latest - panel.lag(values, origin, 1 + (season > 12)), 0)
+    yield Feature(f"turn in {name}"), turn
 
 
 @feature
@@ -198,6 +195,14 @@ def delayed(panel: Panel, origin: Ints, lead: Ints, role: str, column: int, dela
         earlier = np.where(lead <= delay, earlier, np.nan)
     usual = rolling_mean(panel, values, longest_delay(panel.context))[origin]
     yield Feature(f"{name} {delay} before"), or_else(earlier - usual, 0)
+
+
+def _course(panel: Panel, origin: Ints, values: Floats) -> tuple[Floats, Floats, Floats]:
+    """The latest value, the recent mean, and the last move."""
+    season = panel.context.season
+    mean = rolling_mean(panel, values, max(season, 7))[origin]
+    latest = or_else(rolling_last(panel, values, HOLD_LIMIT)[origin], mean)
+    return latest, mean, or_else(latest - panel.lag(values, origin, 1 + (season > 12)), 0)
 
 
 def _parts(name: str, values: Floats, angle: bool) -> list[tuple[str, Floats]]:

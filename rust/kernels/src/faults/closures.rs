@@ -58,8 +58,9 @@ impl Closures {
                 .take_while(|value| value.is_nan() || value.abs() <= limit)
                 .count()
         };
-        if below(0.0) < self.rows(1.0) {
-            return below(0.0);
+        let idle = below(0.0);
+        if idle < self.rows(1.0) {
+            return idle;
         }
         let before = &values[start.saturating_sub(self.rows(LEAST_DAYS))..start];
         below((TRICKLE * median(before.iter().copied().filter(|&value| value > 0.0))).max(0.0))

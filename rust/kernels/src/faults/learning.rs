@@ -23,9 +23,9 @@ const SPARSE_PEAKS: f64 = 20.0;
 const SMALL_PEAKS: f64 = 4.0;
 /// One zero is an outage if under this share of the values fall to a fifth of their neighbours.
 const NEAR_ZERO: f64 = 0.01;
+const OUTAGE_ZEROS: f64 = 4.0;
 /// A floor below this share of every other value is what a feed writes while it is down.
 const FEED_FLOOR: f64 = 0.3;
-const OUTAGE_ZEROS: f64 = 4.0;
 /// A run of one value is stuck if its chance is below this. Where repeats are common, none is.
 const STUCK_CHANCE: f64 = 3e-5;
 /// A covariate's repeats do less harm, and weather often stands still, so its runs must be so much longer.

@@ -85,6 +85,9 @@ impl Scan<'_> {
 
     /// The row of a run of zeros by which so many counts were expected in all that none is no chance.
     fn missed_counts(&self, row: usize, run: usize) -> Option<usize> {
+        if self.norms.grain == 0.0 {
+            return None;
+        }
         let mut total = 0.0;
         (row..row + run.min(self.settings.patience + 1)).find(|&at| {
             if self.excuses[at] & MAY_BE_LOW == 0 {
