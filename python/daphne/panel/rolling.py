@@ -6,7 +6,7 @@ Each covers a row itself and the `count - 1` rows before it that lie `stride` ap
 import numpy as np
 
 from daphne import _core
-from daphne.arrays import Floats
+from daphne.arrays import Floats, Ints
 from daphne.panel.core import Panel
 
 
@@ -36,6 +36,11 @@ def shifted(panel: Panel, values: Floats, back: int) -> Floats:
     earlier[back:] = values[: max(len(values) - back, 0)]
     earlier[panel.position < back] = np.nan
     return earlier
+
+
+def latest_finite(y: Floats) -> Ints:
+    """For each row, the latest row at or before it that has a value, in any series; -1 if none."""
+    return np.maximum.accumulate(np.where(np.isfinite(y), np.arange(len(y)), -1))
 
 
 def or_else(values: Floats, fallback: Floats | float) -> Floats:

@@ -21,7 +21,7 @@ from daphne.panel import Panel
 from daphne.panel.origins import last_origins
 from daphne.panel.ragged import runs
 from daphne.serving.state import ModelState
-from daphne.serving.tables import name_series
+from daphne.serving.tables import name_series, name_target
 
 RECENT_WINDOWS = 2
 RECENT_SPIKE_ROWS = 48  # one lost value further back hardly touches the forecast
@@ -68,7 +68,7 @@ def warn_of_new_unit(old: ModelState, dataset: Dataset, findings: Findings) -> N
     is_anchor = (ids >= 0)[panel.series] & (panel.period == old.audit.anchors[ids, 0][panel.series])
     if len(rows := np.flatnonzero(is_anchor & (factors != 1))):
         warn(
-            f"{name_series(dataset, panel.series[rows])}: {dataset.schema.target!r} has changed its unit "
+            f"{name_target(dataset, panel.series[rows])} has changed its unit "
             f"since the last fit. Earlier rows were multiplied by {factors[rows[0]]:.6g}, and forecasts are "
             "in the new unit from now on."
         )
@@ -169,7 +169,7 @@ def _warn_of_leaps(
     rows, ratios = (np.where(flipped[0] >= 0, *pair) for pair in zip(flipped, (rows, ratios), strict=True))
     if len(odd := np.flatnonzero(rows >= 0)):
         warn(
-            f"{name_series(dataset, odd)}: {dataset.schema.target!r} has been {ratios[odd[0]]:.2g} times its "
+            f"{name_target(dataset, odd)} has been {ratios[odd[0]]:.2g} times its "
             f"earlier level since {dataset.schema.calendar.label(int(panel.period[rows[odd[0]]]))}, and the "
             "forecast follows it. Check its unit."
         )

@@ -64,3 +64,9 @@ def name_series(dataset: Dataset, series: Ints) -> str:
         return repr(dataset.schema.target)
     names = ", ".join(repr("/".join(map(str, dataset.keys[index]))) for index in series[:MAX_NAMED])
     return f"Series {names}" + (f" and {len(series) - MAX_NAMED} more" if len(series) > MAX_NAMED else "")
+
+
+def name_target(dataset: Dataset, series: Ints) -> str:
+    """As `name_series`, for a message about the target itself."""
+    target = repr(dataset.schema.target)
+    return f"{name_series(dataset, series)}: {target}" if dataset.schema.series else target

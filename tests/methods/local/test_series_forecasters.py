@@ -79,10 +79,11 @@ def test_a_constant_series_stays_constant(method):
     np.testing.assert_allclose(method.forecast(panel, ends(panel)), np.tile(levels, (5, 1)).T, atol=1e-7)
 
 
-def test_a_gap_longer_than_the_memory_gives_the_last_training_value(method):
-    panel = panel_of(np.r_[wavy(40, 3), 12.5, np.full(400, np.nan)])
+def test_a_gap_longer_than_the_memory_gives_the_end_of_training(method):
+    panel = panel_of(np.r_[wavy(40, 3), np.tile([10.0, 11, 12, 13], 4), np.full(400, np.nan)])
     method.fit(panel)
-    assert method.forecast(panel, ends(panel)).tolist() == [[12.5] * 5]
+    expected = [11, 12, 13, 10, 11] if method.keeps_shape else [13] * 5
+    assert method.forecast(panel, ends(panel)).tolist() == [expected]
 
 
 def awkward(rng):

@@ -8,7 +8,7 @@ from daphne.methods.feature_table import Feature, Table
 from daphne.methods.features.library import Named, build, feature
 from daphne.methods.features.pairs import forecast_pairs, training_pairs
 from daphne.panel import Column, Context, Panel
-from daphne.panel.durations import DAY_SECONDS
+from daphne.panel.cycles import phase
 
 MAX_INDICATORS = 12
 
@@ -73,14 +73,6 @@ def plain(panel: Panel, origin: Ints, lead: Ints, role: str) -> Named:
     """The covariates of one role, as they are on the latest row where they can be known."""
     rows = origin + lead if role == "known" else panel.series[origin] if role == "static" else origin
     return covariates(getattr(panel.context, role), getattr(panel, role)[rows])
-
-
-def phase(panel: Panel, rows: Ints, season: int) -> Ints:
-    """Each row's place in a season. Within a day it follows the wall clock through its changes."""
-    seconds = panel.context.period_seconds
-    if seconds is not None and 1 <= seconds < DAY_SECONDS and DAY_SECONDS % seconds == 0:
-        return panel.clock[rows] // int(seconds) % season
-    return panel.period[rows] % season
 
 
 def covariates(columns: tuple[Column, ...], values: Floats) -> Named:

@@ -7,9 +7,10 @@ from daphne.methods.base import State
 from daphne.methods.feature_table import Feature
 from daphne.methods.features.calendar_terms import weekday_of
 from daphne.methods.features.covariate_choice import longest_delay
-from daphne.methods.features.lags import covariates, phase
+from daphne.methods.features.lags import covariates
 from daphne.methods.features.library import Named, feature
 from daphne.panel import Context, Panel
+from daphne.panel.cycles import phase
 from daphne.panel.durations import DAY_SECONDS, YEAR_SECONDS
 from daphne.panel.rolling import or_else, rolling_last, rolling_mean, series_mean
 

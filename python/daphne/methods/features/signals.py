@@ -11,6 +11,7 @@ from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.base import State, Tabulator
 from daphne.methods.feature_table import Feature, Table
 from daphne.methods.features import signal_context, signal_history, signal_rules
+from daphne.methods.features.bridging import Bridge, bridge_memory
 from daphne.methods.features.covariate_choice import choose_covariates, longest_delay
 from daphne.methods.features.library import build
 from daphne.methods.features.pairs import forecast_pairs, training_pairs
@@ -37,8 +38,13 @@ class Signals(Tabulator, name="signals"):
 
     features_: list[tuple[str, State]]
     means_: Floats
+    bridge_: State | None
 
     def memory(self, context: Context) -> int:
+        is_bridged = self.bridge_ if self.state() else context.seasons
+        return self._span(context) + (bridge_memory(context) if is_bridged else 0)
+
+    def _span(self, context: Context) -> int:
         spans = {"same_weeks": signal_history.weeks_memory(context), "delayed": longest_delay(context)}
         used = dict(self.features_) if self.state() else spans
         return max([signal_history.memory(context), *(span for name, span in spans.items() if name in used)])
@@ -50,7 +56,9 @@ class Signals(Tabulator, name="signals"):
         warm_up = max(train.context.seasons, default=7)
         targets = train.observed & np.isfinite(train.y) & _affordable(train, ROWS_PER_PAIR * self.max_rows)
         origin, lead = training_pairs(train, targets, self.max_rows, warm_up)
-        self.features_ = _choose(train)
+        bridge = Bridge.learn(train)
+        self.features_, self.bridge_ = _choose(train), bridge._asdict() if bridge else None
+        y, train = train.y[origin + lead], self._bridged(train, origin)
         features, x = self._build(train, origin, lead)
         self.means_ = np.zeros(len(features))
         for at, column in enumerate(x.T):
@@ -59,17 +67,21 @@ class Signals(Tabulator, name="signals"):
                 present = column[~missing] if missing.any() else column
                 self.means_[at] = present.mean(dtype=float) if len(present) else 0
         weight = train.weights[train.series[origin]]
-        return Table(self._filled(x), features, train.y[origin + lead], weight, origin, lead, train)
+        return Table(self._filled(x), features, y, weight, origin, lead, train)
 
     def transform(self, history: Panel, origins: Ints) -> Table:
         origin, lead = forecast_pairs(history, origins)
+        history = self._bridged(history, origins)
         features, x = self._build(history, origin, lead)
         return Table(
             self._filled(x), features, np.full(len(x), np.nan), np.ones(len(x)), origin, lead, history
         )
 
+    def _bridged(self, panel: Panel, origins: Ints) -> Panel:
+        return Bridge(**self.bridge_).filled(panel, origins) if self.bridge_ else panel
+
     def _build(self, panel: Panel, origin: Ints, lead: Ints) -> tuple[tuple[Feature, ...], Floats]:
-        every = cut_before(panel, origin, self.memory(panel.context))
+        every = cut_before(panel, origin, self._span(panel.context))
         recent = cut_before(*every, signal_history.memory(panel.context, years=0))
         named = chain.from_iterable(
             build([each], *(recent if each[0] in RECENT else every), lead) for each in self.features_

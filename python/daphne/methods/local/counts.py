@@ -10,11 +10,11 @@ from daphne.arrays import Floats, Ints
 from daphne.errors import DataError
 from daphne.methods.base import SeriesForecaster, State
 from daphne.methods.feature_table import Table
-from daphne.methods.features.lags import phase
 from daphne.methods.features.pairs import training_pairs
 from daphne.methods.features.signals import Signals
 from daphne.methods.local.intermittent import zeros_are_common
 from daphne.panel import Context, Panel
+from daphne.panel.cycles import phase
 from daphne.panel.rolling import or_else, rolling_mean, series_mean
 
 HALF_LIVES = (2, 8, 32, 128)  # rows

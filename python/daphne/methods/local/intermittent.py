@@ -23,6 +23,7 @@ class Intermittent(Modelled):
     """Base of the methods that a search tries only where zeros are common."""
 
     cost: ClassVar[float] = 0.1
+    keeps_shape: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         self.check_settings()

@@ -6,9 +6,9 @@ import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.errors import DataError
-from daphne.methods.local.windowed import Windowed, latest_finite, window_for
+from daphne.methods.local.windowed import Windowed, window_for
 from daphne.panel import Context, Panel
-from daphne.panel.rolling import or_else
+from daphne.panel.rolling import latest_finite, or_else
 
 TEXTBOOK = "Hyndman and Athanasopoulos, Forecasting: Principles and Practice"
 

@@ -31,6 +31,7 @@ class Profile(Windowed, name="profile"):
     """
 
     cost: ClassVar[float] = 0.3
+    keeps_shape: ClassVar[bool] = True
 
     def applies(self, data: Panel) -> bool:
         seasons = data.context.seasons

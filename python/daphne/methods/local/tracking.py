@@ -8,6 +8,7 @@ from daphne.arrays import Floats, Ints
 from daphne.methods.local.naive import last_values
 from daphne.methods.local.windowed import Windowed
 from daphne.panel import Context, Panel
+from daphne.panel.cycles import BORROWED_CYCLES, cycle_level
 from daphne.panel.durations import HOUR_SECONDS
 from daphne.panel.rolling import or_else, rolling_mean, rolling_median, shifted
 
@@ -26,11 +27,13 @@ class Tracker(Windowed, name="tracker"):
     """
 
     cost: ClassVar[float] = 0.3
+    keeps_shape: ClassVar[bool] = True
 
     sharpness: float = 8.0
 
     def window(self, context: Context) -> int:
-        return max((cycles + 2) * period for period, cycles in _periods(context)) + _judged_span(context)
+        shapes = max((cycles + 2 + BORROWED_CYCLES) * period for period, cycles in _periods(context))
+        return shapes + _judged_span(context)
 
     def extend(self, history: Panel, starts: Ints, origins: Ints) -> Floats:
         context = history.context
@@ -45,7 +48,7 @@ class Tracker(Windowed, name="tracker"):
         for period, cycles in _periods(context):
             shape: Floats = np.zeros(history.rows)
             if period > 1:
-                swing = history.y - typical(history, history.y, max(period, SPANS[0]))
+                swing = history.y - cycle_level(history, typical, max(period, SPANS[0]), period)
                 shape = or_else(typical(history, swing, cycles, period), 0)
             adjusted = (history.y - or_else(shifted(history, shape, period), 0))[is_recent]
             ahead = or_else(history.lag(shape, origins[:, None], -context.leads % period), 0)

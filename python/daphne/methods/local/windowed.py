@@ -11,11 +11,14 @@ from daphne.errors import DataError
 from daphne.methods.base import SeriesForecaster
 from daphne.methods.forecast import Forecast
 from daphne.panel import Context, Panel
+from daphne.panel.cycles import last_shapes, phase
 from daphne.panel.durations import WEEK_SECONDS
+from daphne.panel.rolling import latest_finite, or_else, rolling_mean
 
 MIN_WINDOW = 365
 # Twelve weeks of half hours. Longer seasons get fewer cycles, but at least three.
 LONG_WINDOW = 4032
+NO_SHAPES = np.empty((0, 0))
 
 
 def window_for(season: int) -> int:
@@ -23,20 +26,19 @@ def window_for(season: int) -> int:
     return max(MIN_WINDOW, min(12 * season, LONG_WINDOW), 3 * season)
 
 
-def latest_finite(y: Floats) -> Ints:
-    """For each row, the latest row at or before it that has a value, in any series; -1 if none."""
-    return np.maximum.accumulate(np.where(np.isfinite(y), np.arange(len(y)), -1))
-
-
 class Windowed(SeriesForecaster):
     """Forecasts each series from its last `window` rows. Write `extend`.
 
     Where those rows are all missing, the forecast is the series' last training value or, failing that, the
-    median of those values.
+    median of those values. Where a gap leaves them less than a cycle, a method that `keeps_shape` forecasts
+    the last cycles of training, moved to the level of the values that there are.
     """
+
+    keeps_shape: ClassVar[bool] = False
 
     ids_: Ints
     last_: Floats
+    shapes_: Floats = NO_SHAPES
 
     def window(self, context: Context) -> int:
         return MIN_WINDOW
@@ -52,16 +54,35 @@ class Windowed(SeriesForecaster):
         rows = latest_finite(train.y)[train.offsets[1:] - 1]
         self.ids_ = train.ids.copy()
         self.last_ = np.where(rows >= train.offsets[:-1], train.y[rows], np.nan)
+        season = train.context.season
+        self.shapes_ = last_shapes(train, season) if self.keeps_shape and season > 1 else NO_SHAPES
 
     def forecast(self, history: Panel, origins: Ints) -> Floats | Forecast:
         origins = np.asarray(origins, dtype=np.int64)
-        return self.or_last(self.extend(history, self.starts(history, origins), origins), history, origins)
+        starts = self.starts(history, origins)
+        forecast = self._or_shape(self.extend(history, starts, origins), history, starts, origins)
+        return self.or_last(forecast, history, origins)
 
     def starts(self, history: Panel, origins: Ints) -> Ints:
         """The first row of each origin's window."""
         return np.maximum(
             history.offsets[history.series[origins]], origins + 1 - self.window(history.context)
         )
+
+    def _or_shape(self, forecast: Floats, history: Panel, starts: Ints, origins: Ints) -> Floats:
+        if not self.shapes_.size:
+            return forecast
+        season, window = history.context.season, self.window(history.context)
+        seen = np.append(0, np.cumsum(np.isfinite(history.y)))
+        is_thin = (seen[origins + 1] - seen[starts] < season) & (origins + 1 - starts == window)
+        if not len(thin := np.flatnonzero(is_thin)):
+            return forecast
+        shapes, at = history.per_series(self.ids_, self.shapes_), origins[thin, None]
+        phases = phase(history, np.arange(history.rows), season)
+        move = rolling_mean(history, history.y - shapes[history.series, phases], window)[at]
+        shaped = shapes[history.series[at], (phases[at] + history.context.leads) % season] + or_else(move, 0)
+        forecast[thin] = np.where(np.isnan(shaped), forecast[thin], shaped)
+        return forecast
 
     def or_last(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
         if np.isfinite(forecast).all():
@@ -86,6 +107,7 @@ class Modelled(Windowed):
 
     # Each further season costs a dozen of its cycles in every window, so long ones are left out.
     longest_season: ClassVar[int] = 350
+    keeps_shape: ClassVar[bool] = True
 
     parameters_: Floats
 

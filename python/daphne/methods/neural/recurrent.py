@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from daphne.arrays import Floats, Ints
-from daphne.methods.features.lags import phase
 from daphne.methods.neural.gradient_training import Examples, descend
 from daphne.methods.neural.series_networks import SeriesNetwork
 from daphne.methods.regressors.capped import held_out
 from daphne.panel import Context, Panel
+from daphne.panel.cycles import phase
 
 SOURCE = "Gvaladze (2015)"
 MAX_TRAINED_STEPS = 48

@@ -8,9 +8,9 @@ import numpy as np
 from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.base import State, TableForecaster
 from daphne.methods.feature_table import Table, lead_groups
-from daphne.methods.features.lags import phase
 from daphne.methods.standardising import fit_standard, standard_inputs
 from daphne.panel import Panel
+from daphne.panel.cycles import phase
 
 PENALTIES = np.geomspace(1e-5, 3, 12)  # per row
 LOCAL_PENALTIES = np.geomspace(1e-3, 30, 10)

@@ -4,8 +4,8 @@ import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.methods.base import SeriesStep
-from daphne.methods.features.lags import phase
 from daphne.panel import Context, Panel
+from daphne.panel.cycles import phase
 
 
 class Deseasonalise(SeriesStep, name="deseasonalise"):

@@ -7,8 +7,8 @@ import numpy as np
 
 from daphne.methods.base import SeriesStep, State
 from daphne.methods.local.exponential import ETS
-from daphne.methods.local.windowed import latest_finite
 from daphne.panel import Context, Panel
+from daphne.panel.rolling import latest_finite
 
 LONG_GAP = 4  # periods; over fewer, a trend hardly tells
 

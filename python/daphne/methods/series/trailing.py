@@ -6,9 +6,11 @@ from daphne.arrays import Bools, Floats
 from daphne.methods.base import SeriesStep
 from daphne.methods.standardising import MAD_TO_SD
 from daphne.panel import Context, Panel
+from daphne.panel.cycles import BORROWED_CYCLES, cycle_level
 from daphne.panel.rolling import or_else, rolling_last, rolling_mean, rolling_median, shifted
 
 MIN_CLIP_HISTORY = 8
+MOST_UNEXPLAINED = 0.5  # of the variance. A looser regression fills a gap with little but the mean.
 
 
 class ClipSpikes(SeriesStep, name="clip-spikes"):
@@ -17,8 +19,18 @@ class ClipSpikes(SeriesStep, name="clip-spikes"):
     limit: float = 3.0
     cycles: int = 5
 
+    minds_gaps_: bool = True  # false in format 1
+
     def memory(self, context: Context) -> int | None:
-        return 2 * self._window(context) + self.cycles * context.season + 3
+        return (
+            2 * self._window(context)
+            + (self.cycles + BORROWED_CYCLES * self.minds_gaps_) * context.season
+            + 3
+        )
+
+    def fit_transform(self, train: Panel) -> Panel:
+        self.minds_gaps_ = True
+        return self.transform(train)
 
     def transform(self, history: Panel) -> Panel:
         limited, is_spike = self._limited(history)
@@ -27,7 +39,8 @@ class ClipSpikes(SeriesStep, name="clip-spikes"):
     def _limited(self, history: Panel) -> tuple[Floats, Bools]:
         """The limit on each value's side of what was expected, and which values lie beyond it."""
         season, window = history.context.season, self._window(history.context)
-        expected = shifted(history, rolling_median(history, history.y, max(season, 7)), 1)
+        level = cycle_level(history, rolling_median, max(season, 7), season if self.minds_gaps_ else 1)
+        expected = shifted(history, level, 1)
         if season > 1:
             pattern = rolling_median(history, history.y - expected, self.cycles, season)
             expected = expected + shifted(history, pattern, season)
@@ -79,7 +92,13 @@ class CovariateFill(_Fill, name="covariate-fill"):
     intercept_: float
 
     def applies(self, data: Panel) -> bool:
-        return bool(data.past.size and (np.isnan(data.y) & np.isfinite(data.past).any(axis=1)).any())
+        if not (data.past.size and (np.isnan(data.y) & np.isfinite(data.past).any(axis=1)).any()):
+            return False
+        fitted = self.clone()
+        fitted.fit_transform(data)
+        misses = (fitted._estimate(data) - data.y) ** 2
+        rows = np.isfinite(misses)
+        return bool(rows.any() and misses[rows].mean() < MOST_UNEXPLAINED * data.y[rows].var())
 
     def memory(self, context: Context) -> int | None:
         return 0
@@ -98,6 +117,8 @@ class CovariateFill(_Fill, name="covariate-fill"):
         return self.transform(train)
 
     def transform(self, history: Panel) -> Panel:
+        return history.replace(y=or_else(history.y, self._estimate(history)))
+
+    def _estimate(self, panel: Panel) -> Floats:
         used = self.slopes_ != 0
-        estimate = self.intercept_ + (history.past[:, used] * self.slopes_[used]).sum(axis=1)
-        return history.replace(y=or_else(history.y, estimate))
+        return self.intercept_ + (panel.past[:, used] * self.slopes_[used]).sum(axis=1)

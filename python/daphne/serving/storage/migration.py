@@ -9,6 +9,8 @@ from daphne.data.time.calendar import Calendar
 from daphne.faults.audit import Audit
 from daphne.methods.features.lags import Lags
 from daphne.methods.features.signals import Signals
+from daphne.methods.local.windowed import NO_SHAPES, Windowed
+from daphne.methods.series.trailing import ClipSpikes
 from daphne.panel.named_days import NamedDays
 from daphne.serving.distribution.bands import GROWTH_LEADS
 
@@ -44,7 +46,11 @@ def _from_format_1(fields: Fields) -> None:
     fields["named_days"] = _holidays_of_format_1(fields)
     for method in {id(method): method for chain in fields["chains"] for method in chain}.values():
         if isinstance(method, Signals):
-            method.features_ = _signals_of_format_1(vars(method))
+            method.features_, method.bridge_ = _signals_of_format_1(vars(method)), None
+        elif isinstance(method, ClipSpikes):
+            method.minds_gaps_ = False
+        elif isinstance(method, Windowed):
+            method.shapes_ = NO_SHAPES
         elif isinstance(method, Lags):
             method.features_ = [("lags", {"count": method.lags}), ("last_seasons", {})]
             method.features_ += [("plain", {"role": role}) for role in ("past", "labels", "known", "static")]
