@@ -8,8 +8,8 @@ import pandas as pd
 from daphne.arrays import Bools, Floats, Ints
 from daphne.faults.findings import Kind
 from daphne.panel import Panel
-from daphne.panel.durations import DAY_SECONDS
-from daphne.panel.named_days import NamedDays, period_days
+from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
+from daphne.panel.named_days import EASTER, NamedDays, period_days
 from daphne.panel.rolling import rolling_median
 
 # A sign, the known column that it reads or -1, its value, and whether it explains high or low values.
@@ -20,13 +20,15 @@ EXPLAINED = {HIGH: (Kind.SPIKE, Kind.CODE), LOW: (Kind.DIP, Kind.DROPOUT, Kind.B
 DATE_SIGNS = ("day_of_month", "days_left_in_month", "date", "weekday_of_month")
 # A kind of named day, and how many days before and after a period it may lie.
 NAMED_SIGNS = {"event": ("event", 0, 0), "near_event": ("event", 6, 3), "regional_day": ("regional", 0, 0)}
-SIGNS = ("value", "side", *DATE_SIGNS, *NAMED_SIGNS)
+SIGNS = ("value", "side", "moving_feast", *DATE_SIGNS, *NAMED_SIGNS)
 USUAL_ROWS = 56  # a covariate's usual value is its median over these
 FEW_VALUES = 12
 # Extremes must gather at a sign's value beyond this chance, and at so many times their rate elsewhere.
 CHANCE, RATE = 0.01, 3.0
-# A rare flag needs no proof, unless extremes are common without it.
-RARE_FLAG, COMMON_EXTREMES = 0.1, 0.003
+# A rare flag needs no proof, unless extremes are common without it. Nor does one that has most of them.
+NAMED_BY_THE_USER = ("value", "moving_feast")
+RARE_FLAG, COMMON_EXTREMES, COMMON_FLAG = 0.1, 0.003, 0.4
+FEW_ROWS = 36  # which show too few extremes to prove anything
 # A peak is an occasion if so many series, and this share of them, have it at once.
 OCCASION_SERIES, OCCASION_SHARE = 3, 0.25
 YEARLY_SIGNS = ("date", "weekday_of_month")
@@ -51,13 +53,15 @@ def learn_excuses(panel: Panel, learned: Bools, kinds: Ints) -> tuple[Excuse, ..
     # The user's own events need no proof.
     found = [("event", -1, 1.0, HIGH | LOW)] if named and len(named.dates("event")) else []
     for name, column in _candidates(panel, rows, has_events):
-        sign = np.nan_to_num(_sign(panel, name, column)[rows])
-        level, values = pd.factorize(sign, sort=True)
-        counts = np.bincount(level)
+        # A flag is known ahead, and may first be raised after the rows that are learned from.
+        level, values = pd.factorize(np.nan_to_num(_sign(panel, name, column)), sort=True)
+        is_raised = np.arange(len(values)) != np.bincount(level).argmax()
+        share, level = float(is_raised[level].mean()), level[rows]
+        counts = np.bincount(level, minlength=len(values))
         for direction, marks in events.items():
             explains = _gather(level, counts, marks[rows], panel.period[rows])
-            if name == "value" and len(values) == 2 and marks[rows].mean() < COMMON_EXTREMES:
-                explains |= counts < RARE_FLAG * len(rows)
+            if name in NAMED_BY_THE_USER and _needs_no_proof(share, is_raised[level], marks[rows]):
+                explains |= is_raised
             found += [(name, column, float(value), direction) for value in values[explains]]
     return tuple(found)
 
@@ -90,6 +94,8 @@ def _candidates(panel: Panel, rows: Ints, has_events: bool) -> Iterator[tuple[st
         yield from ((name, -1) for name in DATE_SIGNS)
     if has_events and panel.context.named_days:
         yield from (("near_event", -1), ("regional_day", -1))
+    if panel.context.named_days and (panel.context.period_seconds or 0) > WEEK_SECONDS:
+        yield "moving_feast", -1
 
 
 def is_continuous(values: Floats) -> bool:
@@ -101,11 +107,12 @@ def _sign(panel: Panel, name: str, column: int) -> Floats:
         return panel.known[:, column]
     if name == "side":
         return np.sign(panel.known[:, column] - rolling_median(panel, panel.known[:, column], USUAL_ROWS))
+    named = panel.context.named_days or NamedDays({})
+    if name == "moving_feast":
+        return _holds(panel, _moving_feasts(named), 0, 0)
     if name in NAMED_SIGNS:
         kind, before, after = NAMED_SIGNS[name]
-        dates = (panel.context.named_days or NamedDays({})).dates(kind)
-        first, stop = period_days(panel.clock, panel.context.period_seconds or 0)
-        return (np.searchsorted(dates, stop + after) > np.searchsorted(dates, first - before)).astype(float)
+        return _holds(panel, named.dates(kind), before, after)
     own = panel.clock // DAY_SECONDS
     days = np.arange(own.min(), own.max() + 1).astype("M8[D]")
     months = days.astype("M8[M]")
@@ -117,6 +124,31 @@ def _sign(panel: Panel, name: str, column: int) -> Floats:
         "weekday_of_month": 100 * month + 10 * (day // 7) + days.astype(int) % 7,
     }
     return signs[name].astype(float)[own - own.min()]
+
+
+def _holds(panel: Panel, dates: Ints, before: int, after: int) -> Floats:
+    first, stop = period_days(panel.clock, panel.context.period_seconds or 0)
+    return (np.searchsorted(dates, stop + after) > np.searchsorted(dates, first - before)).astype(float)
+
+
+def _moving_feasts(named: NamedDays) -> Ints:
+    """The dates of the holidays that change their month, which no season of months can foretell."""
+    months = {key: days.astype("M8[D]").astype("M8[M]").astype(int) % 12 for key, days in named.days.items()}
+    moving = [
+        named.days[key]
+        for key, each in months.items()
+        if key[0] == "public" or key[1] == EASTER
+        if each.std()
+    ]
+    return np.unique(np.concatenate([np.empty(0, int), *moving]))
+
+
+def _needs_no_proof(share: float, is_raised: Bools, events: Bools) -> bool:
+    """`share` is that of all rows on which the flag is raised."""
+    inside, outside = int(events[is_raised].sum()), int(events[~is_raised].sum())
+    if share < RARE_FLAG and outside <= max(COMMON_EXTREMES * len(events), 1):
+        return True
+    return share < COMMON_FLAG and (inside > outside or (not outside and len(events) < FEW_ROWS))
 
 
 def _gather(level: Ints, counts: Ints, events: Bools, period: Ints) -> Bools:

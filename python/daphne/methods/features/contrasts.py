@@ -127,7 +127,7 @@ def select(pairs: Pairs, design: Design, offers: list[Offer], rivals: Ints) -> d
     cell_weight = design.by_cell(weight) + TINY
     shared = [design.by_cell(weight * x) ** 2 @ (1 / cell_weight) for x in design.covariates]
     common = np.concatenate([np.ones(dated), shared / (squares[dated:] + TINY)])
-    persistence = np.array([0.0] * dated + [_autocorrelation(x) for x in design.covariates])
+    persistence = np.array([0.0] * dated + [max(_autocorrelation(x), 0) for x in design.covariates])
     freedom = 1 / (common / cells + (1 - common) / count)
     open_, trust = squares > 0, dict[int, float]()
     while len(trust) < MAX_TERMS:

@@ -14,6 +14,7 @@ LEAST_COVARIATES = 4  # of too many, these are kept however weak
 MAX_DELAYED, DELAYS_EACH = 6, 2
 CHANCE_BAR, DELAY_BAR = 3.7, 5.0  # in standard errors of a correlation
 LEAST_DELAYS, MAX_DELAYS = 28, 400  # how far back to look, beyond the gap
+LEAST_UNEXPLAINED = 0.01
 MAX_ROWS = 100_000
 OUTLYING = 4.0  # standard deviations
 
@@ -47,7 +48,9 @@ def choose_covariates(train: Panel, role: Literal["past", "known"]) -> Choice:
         error = max(
             np.sqrt(target @ target * (column @ column) / len(target)), 1.48 * np.median(np.abs(products))
         )
-        strength[at] = np.abs(products) / (error or 1)
+        # As a t statistic, since in few rows even a perfect correlation is few standard errors.
+        scores = np.abs(products) / (error or 1)
+        strength[at] = scores / np.sqrt(np.maximum(1 - scores**2 / len(target), LEAST_UNEXPLAINED))
     ranked = sorted(varying, key=lambda at: -strength[at].max())
     if len(ranked) > MAX_COVARIATES:
         telling = sum(strength[at].max() > CHANCE_BAR for at in ranked)

@@ -48,7 +48,7 @@ def _terms_notes(step: KnownEffects, context: Context) -> list[str]:
             phrases.append(f"{name} (in some series)")
         elif term[0] in ("linear", "log", "over") and term[1] in curved:
             phrases.append(f"{name} (along a curve)")
-        elif term[0] == "log" and step.factors_:
+        elif (term[0] == "log" or (term[0] == "leading" and term[3])) and step.factors_:
             phrases.append(f"{name} (elasticity {slope:+.2f})")
         else:
             size = f"{100 * np.expm1(min(slope, 10)):+.3g}%" if step.factors_ else f"{slope:+.3g}"
@@ -64,10 +64,16 @@ def _unit(term: Term, context: Context) -> str:
         return ""
     if term[0] in ("named", "month days") and term[-2] != term[-1]:
         return " for each day" if (context.period_seconds or 0) > DAY_SECONDS else ""
-    return {"linear": " per unit", "log": " per unit of its logarithm"}.get(term[0], "")
+    return {"linear": " per unit", "leading": " per unit", "log": " per unit of its logarithm"}.get(
+        term[0], ""
+    )
 
 
 def _name(term: Term, context: Context) -> str:
+    if term[0] == "leading":
+        return f"{context.past[term[1]].name!r}, {term[2]} periods before"
+    if term[0] == "after":
+        return f"the period after {context.known[term[1]].name!r}"
     if term[0] in COVARIATES:
         column = context.known[term[1]]
         return repr(column.name) + (f" being {column.categories[term[2]]!r}" if column.categories else "")

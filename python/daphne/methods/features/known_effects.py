@@ -10,19 +10,22 @@ from daphne.methods.base import SeriesStep, State
 from daphne.methods.features.calendar_terms import COUNTS, Offer, Periods, Term
 from daphne.methods.features.closures import Closures
 from daphne.methods.features.contrasts import Design, Pairs, pooled_slopes, select, series_slopes
+from daphne.methods.features.covariate_choice import MAX_COVARIATES
 from daphne.methods.features.signal_context import HOLD_LIMIT, known_parameters
+from daphne.methods.features.stops import Stops
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS, HOUR_SECONDS, WEEK_SECONDS, YEAR_SECONDS
 from daphne.panel.named_days import HOLIDAY_COLUMNS, MONTH_DAYS, NamedDays
 from daphne.panel.origins import rows_in_a_week
 from daphne.panel.rolling import or_else, rolling_last, rolling_mean, series_mean, shifted
 
-COVARIATE_BAR, BEND_BAR = 9.0, 25.0  # squared t statistics
-COVARIATES = ("linear", "log", "over", "category")
+COVARIATE_BAR, AFTER_BAR, BEND_BAR, LEADING_BAR = 9.0, 16.0, 25.0, 30.0  # squared t statistics
+COVARIATES = ("linear", "log", "over", "category", "after", "leading")
 MAX_CATEGORIES = 24
 MAX_PAIRS, MAX_CELLS = 120_000, 12_000_000  # for choosing terms: pairs, and pairs times covariates
 MAX_PERIODS = 4_000
-LEAST_PAIRS = 12
+LEAST_PAIRS, LEAST_NEIGHBOURS = 12, 8
+FEW_ROWS, LONGEST_LEAD = 400, 12  # with more rows, the tables find a leading indicator themselves
 LEAST_WEEKS = 4  # to compare rows a week apart
 NEGATIVE_SHARE = 0.01  # of values, up to which they count as returns and effects stay factors
 LEEWAY = 0.5  # how far past its training range a covariate is believed, in widths of that range
@@ -42,7 +45,7 @@ class KnownEffects(SeriesStep, name="known-effects"):
     noise are kept. They are factors, or amounts where the target goes negative. A series' own effects are
     shrunk toward those of all series. `covariates=False` leaves the known covariates to the forecaster, which
     does better where their effects depend on the hour or on each other. A run of zeros that has kept its
-    dates for two years is a closure, and is forecast as zero.
+    dates for two years is a closure, and is forecast as zero. So is a steady seller that has stopped.
     """
 
     cost: ClassVar[float] = 0.3
@@ -54,6 +57,7 @@ class KnownEffects(SeriesStep, name="known-effects"):
     stride_: int
     ids_: Ints
     closures_: State
+    stops_: State
     # (series + 1, terms), where the last row serves new series
     slopes_: Floats
     usual_: Floats
@@ -68,17 +72,22 @@ class KnownEffects(SeriesStep, name="known-effects"):
 
     def memory(self, context: Context) -> int | None:
         if self.state():
-            effects = HOLD_LIMIT + FILL_SEASONS * self.stride_ if self.terms_ else 0
-            return effects + self.closures.memory(context)
+            effects = LONGEST_LEAD + HOLD_LIMIT + FILL_SEASONS * self.stride_ if self.terms_ else 0
+            return effects + max(self.closures.memory(context), Stops(**self.stops_).memory)
         week = round(WEEK_SECONDS / (context.period_seconds or WEEK_SECONDS))
-        return HOLD_LIMIT + FILL_SEASONS * max(week, context.season, _year_rows(context))
+        return LONGEST_LEAD + HOLD_LIMIT + FILL_SEASONS * max(week, context.season, _year_rows(context))
 
     def fit_transform(self, train: Panel) -> Panel:
         self.factors_ = bool((train.y < 0).sum() <= NEGATIVE_SHARE * train.observed.sum())
         self.stride_, self.ids_ = _stride(train), train.ids
         self.closures_ = Closures.find(train)._asdict()
-        pairs = Pairs.of(self.closures.reopened(train, self.stride_), self.stride_, self.factors_)
-        self.terms_, pooled = _choose(train, pairs, self.covariates)
+        self.stops_ = Stops.learn(train, but_for=self.closures.ids)._asdict()
+        train = self.closures.reopened(train, self.stride_)
+        pairs = Pairs.of(train, self.stride_, self.factors_)
+        # Under two seasons, neighbours must do. They tell a promotion, but not a date from the season.
+        if by_neighbours := len(pairs.later) < LEAST_PAIRS and self.stride_ > 1:
+            pairs = Pairs.of(train, 1, self.factors_)
+        self.terms_, pooled = _choose(train, pairs, self.covariates, with_dates=not by_neighbours)
         self.usual_ = np.zeros((len(train.ids) + 1, len(self.terms_)))
         self.limits_ = np.array([[-np.inf], [np.inf]]).repeat(len(self.terms_), axis=1)
         changes: list[tuple[Ints, Floats]] = []
@@ -87,7 +96,7 @@ class KnownEffects(SeriesStep, name="known-effects"):
             if family in (*COVARIATES, *COUNTS):
                 means = series_mean(train, values)
                 self.usual_[:, at] = or_else(np.append(means, np.nan), float(np.nanmean(means)))
-            if family in ("linear", "log", "over"):
+            if family in ("linear", "log", "over", "leading"):
                 moves = values - self.usual_[train.series, at]
                 low, high = np.nanmin(moves), np.nanmax(moves)
                 leeway = max(LEEWAY * (high - low), LEAST_LOG_LEEWAY * (family == "log"))
@@ -104,10 +113,12 @@ class KnownEffects(SeriesStep, name="known-effects"):
             counts = [term[0] in COUNTS for term in self.terms_]
             most = MAX_DAY_ELASTICITY / self.usual_[:, counts]
             self.slopes_[:, counts] = self.slopes_[:, counts].clip(-most, most)
-        return self.transform(train)
+        return self._without_effects(train)
 
     def transform(self, history: Panel) -> Panel:
-        history = self.closures.reopened(history, self.stride_)
+        return self._without_effects(self.closures.reopened(history, self.stride_))
+
+    def _without_effects(self, history: Panel) -> Panel:
         if not self.terms_:
             return history
         effect = self._effect(history, history.context.named_days, np.arange(history.rows))
@@ -124,9 +135,8 @@ class KnownEffects(SeriesStep, name="known-effects"):
         return history.replace(y=y)
 
     def restore(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
-        return np.where(
-            self.closures.ahead(history, origins), 0, self._with_effects(forecast, history, origins)
-        )
+        is_zero = self.closures.ahead(history, origins) | Stops(**self.stops_).at(history, origins)[:, None]
+        return np.where(is_zero, 0, self._with_effects(forecast, history, origins))
 
     def _with_effects(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
         if not self.terms_:
@@ -156,23 +166,28 @@ class KnownEffects(SeriesStep, name="known-effects"):
         return effect.clip(-MAX_EXPONENT, MAX_EXPONENT) if self.factors_ else effect
 
 
-def _choose(train: Panel, pairs: Pairs, with_covariates: bool) -> tuple[list[Term], Floats]:
+def _choose(
+    train: Panel, pairs: Pairs, with_covariates: bool, *, with_dates: bool
+) -> tuple[list[Term], Floats]:
     """The terms that stand out, and their slopes over all series."""
     context = train.context
     # An effect takes hours to settle, and until then the latest values show it better than any estimate.
     soon = 0 < context.reach * (context.period_seconds or 0) < SETTLING_SECONDS
     covariates = list(_covariate_offers(train, events_only=soon or not with_covariates))
+    covariates += _leading_offers(train) if with_covariates and not soon else []
     pairs = _thinned(pairs, min(MAX_PAIRS, MAX_CELLS // max(len(covariates), 1)))
     if context.period_seconds and len(pairs.later):
         newest = train.clock[pairs.later].max() - MAX_PERIODS * max(context.period_seconds, DAY_SECONDS)
         pairs = pairs.take(train.clock[pairs.later] > newest)
-    if len(pairs.later) < LEAST_PAIRS:
+    if len(pairs.later) < (LEAST_PAIRS if with_dates else LEAST_NEIGHBOURS):
         return [], np.empty(0)
     rows = np.concatenate([pairs.later, pairs.earlier])
     if context.period_seconds:
         periods = Periods(train.clock[rows], context.period_seconds, context.named_days)
         offers, period = list(periods.offers()), periods.of_row
-        offers = [offer for offer in offers if not soon or offer.term[:2] == ("named", "event")]
+        offers = [
+            offer for offer in offers if (with_dates and not soon) or offer.term[:2] == ("named", "event")
+        ]
     else:
         offers, period = [], train.period[rows] - train.period[rows].min()
     if not offers and not covariates:
@@ -202,6 +217,7 @@ def is_event(context: Context, column: int) -> bool:
 
 
 def _covariate_offers(train: Panel, events_only: bool) -> Iterator[Offer]:
+    is_coarse = (train.context.period_seconds or 0) >= WEEK_SECONDS
     for at, column in enumerate(train.context.known):
         if column in HOLIDAY_COLUMNS or (events_only and not is_event(train.context, at)):
             continue
@@ -213,8 +229,22 @@ def _covariate_offers(train: Panel, events_only: bool) -> Iterator[Offer]:
         if np.fmin.reduce(train.known[:, at]) > 0:
             yield Offer(("log", at), COVARIATE_BAR - 1, alone=True)
         yield Offer(("linear", at), COVARIATE_BAR, alone=True)
+        if is_coarse and np.fmin.reduce(train.known[:, at]) == 0:
+            yield Offer(("after", at), AFTER_BAR)
         if (knots := known_parameters(train, at)["knots"]) is not None:
             yield from (Offer(("over", at, knot), BEND_BAR) for knot in knots.tolist())
+
+
+def _leading_offers(train: Panel) -> list[Offer]:
+    """A past-only covariate is as good as known if the target follows it by the whole horizon or more."""
+    if train.rows > FEW_ROWS:
+        return []
+    columns = [at for at, column in enumerate(train.context.past) if column.categories is None]
+    return [
+        Offer(("leading", at, delay, bool(np.fmin.reduce(train.past[:, at]) > 0)), LEADING_BAR)
+        for at in columns[:MAX_COVARIATES]
+        for delay in range(train.context.reach, LONGEST_LEAD + 1)
+    ]
 
 
 def _values(terms: list[Term], panel: Panel, named: NamedDays | None) -> Iterator[Floats]:
@@ -225,9 +255,15 @@ def _values(terms: list[Term], panel: Panel, named: NamedDays | None) -> Iterato
             periods = periods or Periods(panel.clock, panel.context.period_seconds or 0, named)
             yield periods.values(term)[periods.of_row]
             continue
+        if term[0] == "leading":
+            values = shifted(panel, rolling_last(panel, panel.past[:, term[1]], HOLD_LIMIT), term[2])
+            yield np.log(np.maximum(values, np.finfo(float).tiny)) if term[3] else values
+            continue
         values = rolling_last(panel, panel.known[:, term[1]], HOLD_LIMIT)
         if term[0] == "category":
             values = np.where(np.isnan(values), np.nan, values == term[2])
+        elif term[0] == "after":  # a promotion, when people have stocked up
+            values = or_else(shifted(panel, values, 1), 0) * (values == 0)
         elif term[0] == "over":
             values = np.maximum(values - term[2], 0)
         yield np.log(np.maximum(values, np.finfo(float).tiny)) if term[0] == "log" else values

@@ -1,0 +1,48 @@
+"""Steady sellers that have stopped. Every average of their past would keep them selling a little."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from daphne.arrays import Bools, Ints
+from daphne.panel import Panel
+from daphne.panel.durations import WEEK_SECONDS
+from daphne.panel.rolling import or_else
+
+MOST_ZEROS = 0.1  # of a steady seller's values
+LEAST_SALES = 12
+# A stop lasts at least so many periods and weeks, and so many times the longest run of zeros that has ended.
+LEAST_ROWS, LEAST_WEEKS, MARGIN = 6, 3, 2
+
+
+class Stops(NamedTuple):
+    ids: Ints  # the steady sellers
+    rows: Ints  # without a sale, after which each has stopped
+
+    @classmethod
+    def learn(cls, train: Panel, but_for: Ints) -> Self:
+        count, sales = len(train.ids), np.flatnonzero(train.observed & (train.y != 0))
+        zeros = np.cumsum(train.observed & (train.y == 0))[sales]
+        own = train.series[sales[1:]]
+        runs = np.diff(zeros) * (np.diff(train.series[sales]) == 0)
+        longest, sold = np.zeros(count, dtype=np.int64), np.bincount(own, minlength=count)
+        np.maximum.at(longest, own[runs > 0], runs[runs > 0])
+        is_steady = (sold >= LEAST_SALES) & (np.bincount(own, runs, count) <= MOST_ZEROS * sold)
+        is_steady &= ~np.isin(train.ids, but_for) & (np.bincount(train.series, train.y < 0, count) == 0)
+        least = max(LEAST_ROWS, round(LEAST_WEEKS * WEEK_SECONDS / (train.context.period_seconds or np.inf)))
+        return cls(train.ids[is_steady], np.maximum(MARGIN * longest[is_steady], least))
+
+    @property
+    def memory(self) -> int:
+        return int(self.rows.max(initial=0))
+
+    def at(self, history: Panel, origins: Ints) -> Bools:
+        """Marks the `origins` that have had no sale for that long, and mostly zeros rather than gaps."""
+        is_zero = history.observed & (history.y == 0)
+        if not len(self.ids) or not is_zero[origins].any():
+            return np.zeros(len(origins), dtype=bool)
+        rows = or_else(history.per_series(self.ids, self.rows * 1.0), 0).astype(int)[history.series[origins]]
+        first = origins + 1 - np.minimum(rows, history.position[origins] + 1)
+        zeros, seen = (np.append(0, np.cumsum(marks)) for marks in (is_zero, history.observed))
+        count = zeros[origins + 1] - zeros[first]
+        return is_zero[origins] & (count == seen[origins + 1] - seen[first]) & (2 * count > rows)

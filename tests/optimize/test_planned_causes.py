@@ -1,0 +1,80 @@
+"""Promotions, feasts and leading indicators on data that is too short for the tables to learn them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import daphne
+from series import frame
+
+
+def noisy(mean, seed=0, noise=0.04):
+    return mean * np.exp(np.random.default_rng(seed).normal(0, noise, len(mean)))
+
+
+def fit(data, horizon, **options):
+    return daphne.optimize(data, horizon=horizon, executor="inline", **options)
+
+
+def planned(mean, promo, freq, horizon):
+    """The result, and its forecast of the last rows from their `promo`."""
+    data = frame(noisy(mean), freq, promo=promo)
+    result = fit(data[:-horizon], horizon, known="promo")
+    return result, result.model.predict(future=data[-horizon:].drop(columns="y")).yhat
+
+
+@pytest.mark.parametrize(
+    ("freq", "rows", "past"),
+    [
+        ("D", 300, [100, 270, 285]),
+        ("D", 300, [265, 275, 285]),  # all in the holdout
+        ("W-MON", 104, [40, 92, 99]),
+        ("MS", 23, [5, 7, 10, 12, 16]),
+        ("MS", 18, [4, 8, 10, 12]),
+    ],
+)
+def test_a_flagged_promotion_is_no_spike_and_lifts_the_next(freq, rows, past):
+    promo = np.isin(np.arange(rows + 6), [*past, rows + 2]) * 1.0
+    result, yhat = planned(100 * (1 + promo), promo, freq, 6)
+    assert result.faults.empty
+    np.testing.assert_allclose(yhat, [100, 100, 200, 100, 100, 100], rtol=0.15)
+
+
+def test_the_dip_after_a_promotion_moves_with_it():
+    promo = (np.arange(117) % 13 < 2) * 1.0
+    promo[-13:] = np.isin(np.arange(13), [6, 7])
+    mean = 100 * (1 + 2 * promo) * (1 - 0.4 * np.roll(promo, 1) * (1 - promo))
+    result, yhat = planned(mean, promo, "W-MON", 13)
+    np.testing.assert_allclose(yhat, mean[-13:], rtol=0.1)
+    assert any("the period after 'promo'" in note for note in result.notes)
+
+
+def test_a_feast_that_changes_its_month_is_no_dip():
+    months = pd.date_range("2020-01", "2023-12", freq="MS")
+    is_feast = months.isin(pd.to_datetime(["2020-01", "2021-02", "2022-02", "2023-01"]))
+    result = fit(pd.DataFrame({"ds": months, "y": noisy(100 - 50.0 * is_feast)}), 4, holidays="CN")
+    assert result.faults.empty
+    np.testing.assert_allclose(result.model.predict().yhat, [100, 50, 100, 100], rtol=0.12)
+
+
+@pytest.mark.parametrize("rows", [36, 60])
+def test_a_leading_indicator_is_used_on_a_few_years_of_months(rows, tmp_path):
+    orders = np.random.default_rng(9).normal(100, 20, rows + 9)
+    data = frame(noisy(5 * orders[:-3], noise=0.02), "MS", orders=orders[3:])
+    result = fit(data[:rows], 3)
+    result.model.save(tmp_path / "model")
+    model = daphne.load(tmp_path / "model")
+    np.testing.assert_allclose(model.predict().yhat, 5 * orders[rows : rows + 3], rtol=0.06)
+    assert any("'orders', 3 periods before" in note for note in result.notes)
+
+    backtest = model.backtest(data, step=1)
+    cutoff = data.ds.iloc[-5]
+    np.testing.assert_allclose(
+        backtest.yhat[backtest.cutoff == cutoff], model.predict(data[data.ds <= cutoff]).yhat
+    )
+
+
+def test_noise_leads_nothing():
+    rng = np.random.default_rng(0)
+    data = frame(noisy(np.full(48, 100.0)), "MS", **{f"x{at}": rng.normal(100, 20, 48) for at in range(8)})
+    assert not any("periods before" in note for note in fit(data, 3).notes)
