@@ -79,7 +79,7 @@ def optimize(
         origin: The last time to use. Default: each series' last row.
         freq: The period, such as "h" or "MS". Inferred unless given.
         season: One or more seasons, in periods. Inferred unless given.
-        bounds: (lower, upper), with None for no bound. Default: not below zero if the history never is.
+        bounds: (lower, upper), with None for no bound. Default: a floor or ceiling that the history keeps.
         holidays: A country or region whose public holidays matter, such as "GB" or "GB-SCT".
         events: Your own named dates: a table or file of `name` and `ds`, with `end` for those that last
             and the series columns for those that differ by series. Include the coming ones.

@@ -6,11 +6,13 @@ import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.panel import Panel
+from daphne.panel.rolling import rolling_mean
 
 # Stored models depend on these.
 CUSHION = 2.0  # usual errors, added to each recent error so that ordinary luck moves the weights little
 LUCKY_VALUES = 3.0  # the cushion is doubled for a forecast that is judged on this many values
 OLDER_WEIGHT = 0.75  # of each earlier forecast against the next
+WELL_SEEN = 0.5  # of the rows looked back on, for the weights to move in full
 STEEPNESS = 5.0  # a member that is far behind loses its weight faster than in proportion
 # The level moves by this share of what the latest forecasts all missed by, beyond so many usual errors.
 LEVEL_GAIN, LEVEL_FORECASTS, LEVEL_CUSHION = 0.9, 3, 4.0
@@ -52,7 +54,12 @@ class Blend:
             least = (sizes.min(axis=0) * counts).sum(axis=1) / np.maximum(counts.sum(axis=1), 1)
             usual = np.where(np.isnan(scales), least, self.usual_error * scales) + 1e-100
             behind = _behind(counts, sizes / usual[:, None])
-            weights = weights * np.exp(-self.agility * behind * (1 + STEEPNESS * behind)) + 1e-300 * usable
+            # Just after a gap, a few values at one time of day would decide.
+            agility = (
+                self.agility
+                * np.minimum(_seen_lately(panel, origins, max(self.lookbacks)) / WELL_SEEN, 1) ** 2
+            )
+            weights = weights * np.exp(-agility * behind * (1 + STEEPNESS * behind)) + 1e-300 * usable
             bias = (weights[..., None] * biases).sum(axis=0) / weights.sum(axis=0)[:, None]
             shift = _lasting_bias(counts, bias, usual)
         return weights / weights.sum(axis=0), shift
@@ -74,6 +81,10 @@ class Blend:
             sizes.append(((np.abs(errors[..., seen]) ** power).sum(axis=2)[:, at] * share) ** (1 / power))
             biases.append(errors[..., seen].sum(axis=2)[:, at] * share)
         return np.stack(counts, -1), np.stack(sizes, -1), np.stack(biases, -1)
+
+
+def _seen_lately(panel: Panel, origins: Ints, rows: int) -> Floats:
+    return rolling_mean(panel, panel.observed * 1.0, rows)[origins]
 
 
 def _behind(counts: Floats, sizes: Floats) -> Floats:

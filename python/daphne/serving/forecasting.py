@@ -98,13 +98,8 @@ def forecast_columns(
 
 
 def _bounds(state: ModelState, panel: Panel, origins: Ints) -> Limits:
-    low, high = state.predictor.bounds
-    if "bounds" in state.question:
-        return low, high
-    # A floor at zero was only inferred, and a negative value disproves it.
-    return np.where(
-        state.predictor.count_lately(panel, panel.y < 0, origins)[:, None] > 0, -np.inf, low
-    ), high
+    is_given = "bounds" in state.question
+    return state.predictor.bounds if is_given else state.predictor.unpassed_bounds(panel, origins)
 
 
 def current_dataset(

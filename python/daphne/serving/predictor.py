@@ -16,7 +16,7 @@ from daphne.panel import Context, Panel
 from daphne.panel.origins import count_so_far, observed_so_far
 from daphne.panel.wall_clock import WallHistory, slack
 from daphne.serving.blend import Blend
-from daphne.serving.distribution.bands import Bands, Limits
+from daphne.serving.distribution.bands import Bands, Limits, unless_passed
 from daphne.serving.distribution.outlook import Outlook, own_spread
 from daphne.serving.hierarchy.reconciling import BaseForecasts, Hierarchy, blended, upper_origins
 from daphne.serving.hierarchy.summing import summed_panel
@@ -56,6 +56,10 @@ class Predictor:
         before = 0 if span is None else np.nan_to_num(panel.lag(counts, origins, span))
         return counts[origins] - before
 
+    def unpassed_bounds(self, panel: Panel, origins: Ints) -> Limits:
+        """A bound that a series has lately passed is no bound."""
+        return unless_passed(self.bounds, panel, lambda marks: self.count_lately(panel, marks, origins))
+
     def outlook(self, panel: Panel, origins: Ints, bounds: Limits, trained_to: Ints) -> tuple[Outlook, Bools]:
         """The forecasts, and which origins got the fallback for want of history.
 
@@ -92,12 +96,8 @@ class Predictor:
         asked = np.searchsorted(every, origins)
         outlook = combine(panel, every, forecasts, self.blend, bounds, self.scales, spread, asked)
         if self.bands.lookbacks and len(earlier):
-            # Adapting these too would take yet earlier origins. A floor that has been passed is no floor.
-            fixed, is_passed = (
-                replace(self.blend, lookbacks=()),
-                self.count_lately(panel, panel.y < self.bounds[0], earlier) > 0,
-            )
-            limits = np.where(is_passed[:, None], -np.inf, self.bounds[0]), self.bounds[1]
+            # Adapting these too would take yet earlier origins.
+            fixed, limits = replace(self.blend, lookbacks=()), self.unpassed_bounds(panel, earlier)
             before = combine(
                 panel, every, forecasts, fixed, limits, self.scales, spread, np.searchsorted(every, earlier)
             )

@@ -24,7 +24,7 @@ from daphne.methods.forecast import Forecast
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS, YEAR_SECONDS
 from daphne.panel.origins import count_so_far
-from daphne.serving.distribution.bands import Limits
+from daphne.serving.distribution.bands import Limits, unless_passed
 from daphne.task.auditing import (
     audit_panel,
     holdout_part,
@@ -33,12 +33,13 @@ from daphne.task.auditing import (
     unaudited,
     validation_part,
 )
+from daphne.task.bounds import bounds_notes, bounds_of
 from daphne.task.effort import EFFORTS
 from daphne.task.folds import Fold, Timeline, require_rows
 from daphne.task.intermittence import intermittent_series, is_intermittent
 from daphne.task.levels import spelled_levels
 from daphne.task.metrics import Metric, Truth, resolve_metric, root_scales, series_scales
-from daphne.task.question import Bounds, Question, checked_bounds
+from daphne.task.question import Question
 from daphne.task.seasons import LEAST_CYCLES, find_seasons, possible_season
 from daphne.task.splitters import RollingOrigin, Window
 
@@ -107,11 +108,11 @@ class Task:
 
     @property
     def holdout_bounds(self) -> Limits:
-        """The search's, except that an inferred floor ends with a series' first negative value."""
+        """The search's, except that an inferred one ends with a series' first value beyond it."""
         if self.search_bounds == self.bounds:
             return self.bounds
-        negative = count_so_far(self.panel, self.panel.y < 0)[self.holdout.origins, None] > 0
-        return np.where(negative, self.bounds[0], self.search_bounds[0]), self.bounds[1]
+        panel, origins = self.panel, self.holdout.origins
+        return unless_passed(self.search_bounds, panel, lambda marks: count_so_far(panel, marks)[origins])
 
     @property
     def actual(self) -> Panel:
@@ -231,8 +232,8 @@ def _lay_out(
         scales=series_scales(seen, len(panel.ids)),
         root_scales=root_scales(seen, len(panel.ids)),
         need=need,
-        search_bounds=_bounds(question.bounds, seen.y),
-        bounds=_bounds(question.bounds, findings.repaired.y),
+        search_bounds=bounds_of(question.bounds, seen),
+        bounds=bounds_of(question.bounds, findings.repaired),
         notes=(),
         blind=blind,
     )
@@ -287,10 +288,6 @@ def _min_observations(seen: Panel, first_cut: int) -> int:
     return max(int(min(wanted, density * first_cut / 2)), min(FEWEST_OBSERVATIONS, max(first_cut, 1)))
 
 
-def _bounds(given: Bounds | None, y: Floats) -> tuple[float, float]:
-    return checked_bounds(given or (None if (y < 0).any() else 0, None))
-
-
 def _shortness_warnings(task: Task) -> list[str]:
     context, cycles = task.panel.context, task.dataset.schema.calendar.cycles
     timeline = Timeline(task.panel, cycles)
@@ -315,13 +312,7 @@ def _notes(task: Task, timeline: Timeline, seen: Panel) -> list[str]:
     context, question, notes = task.panel.context, task.question, []
     if task.blind:
         notes.append("A unit changes in the holdout. The chains were ranked in the unit that came before it.")
-    if question.bounds is None and task.bounds[0] == 0:
-        notes.append(
-            "The target is never negative, so neither are forecasts; bounds=(None, None) lifts that."
-        )
-    given = task.findings.repaired.y if question.bounds is None else task.findings.faulty_target
-    if outside := int(((given < task.bounds[0]) | (given > task.bounds[1])).sum()):
-        notes.append(f"Forecasts are held within bounds={task.bounds}, which {outside:,} of the values pass.")
+    notes += bounds_notes(question.bounds, task.bounds, task.findings)
     unscored = len(task.panel.ids) - len(np.unique(task.truth([task.holdout]).series))
     if unscored and len(task.holdout.origins):
         notes.append(

@@ -40,6 +40,7 @@ PROMISE: dict[type, float] = {Perceptron: 2.5, Boosting: 2.0}
 FEW_CYCLES = (16, 32)
 LATE_BLOOMERS: dict[type, float] = {Decomposition: 14.0, ETS: 5.0, Theta: 5.0, SARIMA: 4.0}
 LEAST_WEIGHT = 0.005  # from which a member can still take over, as a tracker must after a level shift
+YOUNG_CYCLES, UNPOOLED_WEIGHT = 1.25, 0.05
 AGILITY = 6.0
 LOOKBACKS = 4
 MAX_ADAPTING_COST = 100.0  # looking back runs a member several times
@@ -85,12 +86,25 @@ def weigh(
     if blend.tilt and len(task.panel.ids) > 1:
         losses = _series_losses(task, truth, picked, slice(None))
         blend = replace(blend, by_series=_tilted(blend.shares, losses, blend.tilt))
+    blend = _with_young_series(task, members, blend)
     if blend.agility:
         power = task.metric.power
         misses = np.abs((blend.shares[:, None] * picked).sum(axis=0) - truth.y) / truth.scale
         usual = float((truth.weight * misses**power).sum() ** (1 / power))
         blend = replace(blend, lookbacks=lookbacks_of(task, members), usual_error=usual)
     return blend
+
+
+def _with_young_series(task: Task, members: Sequence[Candidate], blend: Blend) -> Blend:
+    """A series of about one cycle or less can only learn its season from the others."""
+    context, lengths = task.panel.context, task.panel.lengths - task.panel.context.reach
+    is_young = (lengths < YOUNG_CYCLES * context.season) & (np.median(lengths) >= 2 * context.season)
+    pools = np.array([isinstance(each.chain.methods[-1], Profile | TableForecaster) for each in members])
+    if not (context.seasons and is_young.any() and pools.any()):
+        return blend
+    weights = blend.weights(np.arange(len(lengths)))
+    weights[is_young] *= np.where(pools, 1, UNPOOLED_WEIGHT)
+    return replace(blend, by_series=weights / weights.sum(axis=1, keepdims=True))
 
 
 def lookbacks_of(task: Task, members: Sequence[Candidate]) -> tuple[int, ...]:
@@ -127,11 +141,21 @@ def _gains_its_season(task: Task, folds: Sequence[int]) -> bool:
     return bool(fewest < 2 * task.panel.context.season <= np.median(weighed.cut))
 
 
+def _telling(task: Task, candidates: Sequence[Candidate], folds: Sequence[int]) -> Sequence[int]:
+    """Where the season wins once a cycle has been seen, the folds that began before that only mislead."""
+    later = [fold for fold in folds if np.median(task.folds[fold].cut) >= task.panel.context.season]
+    if not 0 < len(later) < len(folds):
+        return folds
+    truth, picked = _evidence(task, candidates, later)
+    best = candidates[int(np.argmin([task.metric.loss(truth, forecast) for forecast in picked]))]
+    return later if isinstance(best.chain.methods[-1], Profile) else folds
+
+
 def _shares(
     task: Task, candidates: Sequence[Candidate], folds: Sequence[int], on_merit: Bools | bool = True
 ) -> Floats:
     """Only those marked in `on_merit` get weight for their own error. Few values leave more to the prior."""
-    truth, picked = _evidence(task, candidates, folds)
+    truth, picked = _evidence(task, candidates, _telling(task, candidates, folds))
     losses = np.array([task.metric.loss(truth, forecast) for forecast in picked])
     losses = np.where(np.isfinite(losses), losses, np.finfo(float).max / 2)
     values = len(truth.y) / task.panel.context.horizon**0.5
@@ -191,10 +215,13 @@ def _series_losses(task: Task, truth: Truth, picked: Floats, cells: slice | np.n
 
 
 def _tilted(shares: Floats, losses: Floats, tilt: float) -> Floats:
+    is_scored = losses.any(axis=1)
     losses = losses + 1e-9 * losses.max(axis=1, keepdims=True) + 1e-300
     # The more a series' own errors say, the less the overall shares do.
     weights = shares ** (1 / (1 + tilt / TILTS[2])) * (losses.min(axis=1, keepdims=True) / losses) ** tilt
-    return weights / weights.sum(axis=1, keepdims=True)
+    weights /= weights.sum(axis=1, keepdims=True)
+    weights[~is_scored] = weights[is_scored].mean(axis=0) if is_scored.any() else shares / shares.sum()
+    return weights
 
 
 def _best_tilt(task: Task, folds: Sequence[int], truth: Truth, picked: Floats, shares: Floats) -> float:

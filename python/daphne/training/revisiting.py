@@ -20,13 +20,13 @@ def revisited(
     chains = tuple(member.before_holdout for member in members if member.before_holdout)
     if len(chains) < len(members) or not task.revisits:
         return holdout
-    panel, (low, high) = task.panel, task.holdout_bounds
+    panel, limits = task.panel, task.holdout_bounds
     predictor = Predictor(panel.context, chains, blend, bands, task.search_bounds, task.scales, task.need)
     learned_to = panel.period[panel.offsets[:-1]] + task.holdout.cut - 1
     fields = {name: getattr(holdout, name).copy() for name in FORECAST_FIELDS}
     for view in (each.view(predictor.memory) for each in task.revisits):
-        bounds = (low if isinstance(low, float) else low[view.places]), high
-        outlook = predictor.outlook(view.panel, view.origins, bounds, learned_to[view.panel.ids])[0]
+        low, high = (each if isinstance(each, float) else each[view.places] for each in limits)
+        outlook = predictor.outlook(view.panel, view.origins, (low, high), learned_to[view.panel.ids])[0]
         for name, values in fields.items():
             values[view.places] = getattr(outlook, name)
     return replace(holdout, **fields)

@@ -11,13 +11,12 @@ from daphne.arrays import Bools, Floats, Ints
 from daphne.panel import Context, Panel
 from daphne.panel.cycles import last_shapes, phase
 from daphne.panel.origins import cut_before
-from daphne.panel.rolling import latest_finite, or_else, rolling_mean, series_mean, shifted
+from daphne.panel.rolling import latest_finite, or_else, rolling_last, rolling_mean, series_mean, shifted
 
-CYCLES = 4  # whose mean is the profile, and for which a departure from it is carried on
+CYCLES = 4  # whose mean is the profile
+HELD_ROWS = 700  # or those cycles, for which a gap keeps the profile and the departure from before it
 LEARNED_CYCLES = 16  # at the end of training
-MOST_MISS = (
-    0.85  # of a flat line's. Under a weaker season, the values that are there tell more than stand-ins.
-)
+MOST_MISS = 0.85  # of a flat line's; under a weaker season, the real values tell more than stand-ins
 
 
 class Bridge(NamedTuple):
@@ -37,7 +36,7 @@ class Bridge(NamedTuple):
         best = int(np.argmin(np.fmin(misses, 1).mean(axis=1)))
         if not (is_seasonal := misses[best] < MOST_MISS).any():
             return None
-        _, lasting, fresh = _parts(panel, cycles[best])
+        lasting, fresh = _departures(panel, cycles[best])
         rates = np.column_stack(
             [_persistence(panel, lasting, train.context.season), _persistence(panel, fresh, 1)]
         )
@@ -52,23 +51,29 @@ class Bridge(NamedTuple):
         gaps = np.flatnonzero(np.isnan(panel.y))
         if not len(gaps := gaps[gaps <= last[panel.series[gaps]]]):
             return panel
-        profile, *departures = _parts(panel, self.cycle)
+        profile, departures = _profile(panel, self.cycle), _departures(panel, self.cycle)
         before = latest_finite(departures[0])[gaps]
-        age = gaps - before
+        age, held = gaps - before, self.cycle * _held_cycles(self.cycle)
         rates = panel.per_series(self.ids, self.persistence)
         rates = or_else(rates, np.median(self.persistence, axis=0))[panel.series[gaps]].T
         left = sum(rate**age * each[before] for rate, each in zip(rates, departures, strict=True))
-        left = np.where(age <= np.minimum(panel.position[gaps], CYCLES * self.cycle), left, 0)
+        left = np.where(age <= np.minimum(panel.position[gaps], held), left, 0)
         trained = panel.per_series(self.ids, self.shapes)[panel.series[gaps], phase(panel, gaps, self.cycle)]
         # Early in a series the profile is missing for want of a past, and the level may be quite another.
-        trained[panel.position[gaps] < CYCLES * self.cycle] = np.nan
+        trained[panel.position[gaps] < held] = np.nan
         y = panel.y.copy()
         y[gaps] = or_else(profile[gaps] + left, trained).clip(self.floor)
         return panel.replace(y=y)
 
 
 def bridge_memory(context: Context) -> int:
-    return 2 * CYCLES * max(_cycles(context), default=0) + context.season
+    return context.season + max(
+        (each * (CYCLES + _held_cycles(each)) for each in _cycles(context)), default=0
+    )
+
+
+def _held_cycles(cycle: int) -> int:
+    return max(CYCLES, HELD_ROWS // cycle)
 
 
 def _cycles(context: Context) -> list[int]:
@@ -76,17 +81,22 @@ def _cycles(context: Context) -> list[int]:
     return [each for each in context.seasons if each % context.season == 0]
 
 
-def _parts(panel: Panel, cycle: int) -> tuple[Floats, Floats, Floats]:
-    """Each value as the profile before it, its mean departure from that over a season, and the rest."""
-    profile = shifted(panel, rolling_mean(panel, panel.y, CYCLES, cycle), cycle)
-    whole = panel.y - profile
+def _profile(panel: Panel, cycle: int) -> Floats:
+    """For each row, the mean at its point of the cycle, as it stood at the last value there."""
+    means = np.where(np.isnan(panel.y), np.nan, rolling_mean(panel, panel.y, CYCLES, cycle))
+    return shifted(panel, rolling_last(panel, means, _held_cycles(cycle), cycle), cycle)
+
+
+def _departures(panel: Panel, cycle: int) -> tuple[Floats, Floats]:
+    """Each value's departure from the mean of the cycles before, as its mean over a season and the rest."""
+    whole = panel.y - shifted(panel, rolling_mean(panel, panel.y, CYCLES, cycle), cycle)
     lasting = np.where(np.isnan(whole), np.nan, rolling_mean(panel, whole, panel.context.season))
-    return profile, lasting, whole - lasting
+    return lasting, whole - lasting
 
 
 def _relative_miss(panel: Panel, cycle: int) -> Floats:
     """How far each series strays from its profile, over how far from a flat line."""
-    fresh = _parts(panel, cycle)[2]
+    fresh = _departures(panel, cycle)[1]
     swing = np.where(np.isnan(fresh), np.nan, panel.y - rolling_mean(panel, panel.y, panel.context.season))
     flat = series_mean(panel, np.abs(swing))
     return series_mean(panel, np.abs(fresh)) / np.where(flat > 0, flat, np.nan)

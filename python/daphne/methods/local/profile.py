@@ -5,11 +5,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from daphne.arrays import Floats, Ints
+from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.local.naive import last_values
 from daphne.methods.local.windowed import Windowed
 from daphne.methods.standardising import MAD_TO_SD
 from daphne.panel import Context, Panel
+from daphne.panel.cycles import phase
 from daphne.panel.rolling import or_else
 
 CYCLES = 5
@@ -20,6 +21,7 @@ LEAST_NOISE = 0.1  # of those steps
 PEAK = 3.0  # standard errors, beyond which a point of the season is a peak and is mostly kept
 RATES = (0.1, 0.3, 0.6, 0.9)
 GROWTH_SHARE = 0.6
+LEAST_SERIES, POOLED_SERIES, LEAST_CYCLES = 4, 500, 1.1  # for a common shape
 CHUNK_CELLS = 500_000
 
 
@@ -27,11 +29,14 @@ class Profile(Windowed, name="profile"):
     """A smoothed level and growth, times the shape of the last five cycles or as many as there are.
 
     Each point of the shape is kept as far as it stands out from the noise, which is judged by how closely
-    the cycles repeat. So a series with no season gets a flat shape, and one peak week keeps its peak.
+    the cycles repeat. So a series with no season gets a flat shape, and one peak week keeps its peak. In a
+    panel it starts from the shape that the series agree on, which a young one has yet to show.
     """
 
     cost: ClassVar[float] = 0.3
     keeps_shape: ClassVar[bool] = True
+
+    common_: Floats  # (season,) in logarithms, by phase
 
     def applies(self, data: Panel) -> bool:
         seasons = data.context.seasons
@@ -40,22 +45,51 @@ class Profile(Windowed, name="profile"):
     def window(self, context: Context) -> int:
         return max(CYCLES * context.season, 24)
 
+    def fit(self, train: Panel) -> None:
+        super().fit(train)
+        season, ends = train.context.season, train.offsets[1:] - 1
+        ends = ends[train.lengths >= LEAST_CYCLES * season][:POOLED_SERIES]
+        self.common_ = np.zeros(season)
+        if len(ends) < LEAST_SERIES:
+            return
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            y = self._windows(train, train.y, self.starts(train, ends), ends)
+            in_logs, _, _, shapes = _parts(y, season)
+        places = (np.arange(season) - 1 - phase(train, ends, season)[:, None]) % season
+        if len(shapes := np.take_along_axis(shapes, places, axis=1)[in_logs[:, 0]]) >= LEAST_SERIES:
+            middle = np.median(shapes, axis=0)
+            doubt = (MAD_TO_SD * np.median(np.abs(shapes - middle), axis=0)) ** 2
+            self.common_ = middle * middle**2 / (middle**2 + doubt + 1e-300)
+
     def extend(self, history: Panel, starts: Ints, origins: Ints) -> Floats:
-        context = history.context
-        season = context.season
-        back = np.arange(self.window(context) // season * season)[::-1]
-        parts = []
-        for chunk in np.array_split(np.arange(len(origins)), 1 + len(origins) * len(back) // CHUNK_CELLS):
-            rows = origins[chunk, None] - back
-            y = np.where(rows >= starts[chunk, None], history.y[rows.clip(min=0)], np.nan)
+        context, factors = history.context, np.exp(self.common_)
+        phases = phase(history, np.arange(history.rows), context.season)
+        y, parts = history.y / factors[phases], []
+        for chunk in np.array_split(
+            np.arange(len(origins)), 1 + len(origins) * self.window(context) // CHUNK_CELLS
+        ):
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-                parts.append(_forecast(y, season, context))
-        forecast = np.concatenate(parts)
+                parts.append(_forecast(self._windows(history, y, starts[chunk], origins[chunk]), context))
+        forecast = np.concatenate(parts) * factors[(phases[origins, None] + context.leads) % context.season]
         return np.where(np.isfinite(forecast), forecast, last_values(history, starts, origins))
 
+    def _windows(self, panel: Panel, y: Floats, starts: Ints, origins: Ints) -> Floats:
+        """Whole cycles, a row for each origin, with NaN before a series' start."""
+        season = panel.context.season
+        rows = origins[:, None] - np.arange(self.window(panel.context) // season * season)[::-1]
+        return np.where(rows >= starts[:, None], y[rows.clip(min=0)], np.nan)
 
-def _forecast(y: Floats, season: int, context: Context) -> Floats:
-    """From windows of whole cycles, a row each, with NaN before a series' start."""
+
+def _forecast(y: Floats, context: Context) -> Floats:
+    season = context.season
+    in_logs, slope, flat, shape = _parts(y, season)
+    level, spread = _level(flat - np.tile(shape, y.shape[1] // season))
+    path = level + GROWTH_SHARE * slope * context.leads + shape[:, (context.leads - 1) % season]
+    return np.where(in_logs, np.exp(path + (spread / 2 if context.aim == "mean" else 0)), path)
+
+
+def _parts(y: Floats, season: int) -> tuple[Bools, Floats, Floats, Floats]:
+    """Whether each window is in logarithms, its slope, its values without the slope, and their shape."""
     in_logs = (np.nanmin(y, axis=1) > 0.02 * np.nanmean(y, axis=1))[:, None]
     z = np.where(in_logs, np.log(y), y)
     time = np.arange(1 - y.shape[1], 1)
@@ -69,10 +103,7 @@ def _forecast(y: Floats, season: int, context: Context) -> Floats:
     noise = (judged**trust * np.where(from_steps > 0, from_steps, judged) ** (1 - trust)) ** 2 / 2 + 1e-300
     slope = growth / season * growth**2 / (growth**2 + 4 * noise / np.maximum(count, 1))
     flat = z - slope * time
-    shape = _shape(flat.reshape(len(y), -1, season), noise)
-    level, spread = _level(flat - np.tile(shape, y.shape[1] // season))
-    path = level + GROWTH_SHARE * slope * context.leads + shape[:, (context.leads - 1) % season]
-    return np.where(in_logs, np.exp(path + (spread / 2 if context.aim == "mean" else 0)), path)
+    return in_logs, slope, flat, _shape(flat.reshape(len(y), -1, season), noise)
 
 
 def _shape(cycles: Floats, noise: Floats) -> Floats:

@@ -8,7 +8,7 @@ from daphne.arrays import Floats, Ints
 from daphne.methods.local.naive import last_values
 from daphne.methods.local.windowed import Windowed
 from daphne.panel import Context, Panel
-from daphne.panel.cycles import BORROWED_CYCLES, cycle_level
+from daphne.panel.cycles import BORROWED_CYCLES, cycle_level, phase
 from daphne.panel.durations import HOUR_SECONDS
 from daphne.panel.rolling import or_else, rolling_mean, rolling_median, shifted
 
@@ -16,6 +16,7 @@ SPANS = (3, 9, 27, 81)  # rows whose median is a level
 CYCLES = 7  # whose median is a shape
 SHORT_CYCLES = 15  # of the hour
 JUDGED_ROWS = (12, 150)
+LEAST_SEEN = 0.4  # of the last two cycles
 
 
 class Tracker(Windowed, name="tracker"):
@@ -49,7 +50,8 @@ class Tracker(Windowed, name="tracker"):
             shape: Floats = np.zeros(history.rows)
             if period > 1:
                 swing = history.y - cycle_level(history, typical, max(period, SPANS[0]), period)
-                shape = or_else(typical(history, swing, cycles, period), 0)
+                shape = typical(history, swing, cycles, period)
+                shape = or_else(shape, self._trained_swing(history) if period == context.season else 0)
             adjusted = (history.y - or_else(shifted(history, shape, period), 0))[is_recent]
             ahead = or_else(history.lag(shape, origins[:, None], -context.leads % period), 0)
             for span in SPANS:
@@ -59,8 +61,22 @@ class Tracker(Windowed, name="tracker"):
                 )
                 losses.append(sum(rolling_mean(recent, miss, rows)[at] for rows in JUDGED_ROWS))
                 forecasts.append(level[at, None] + ahead)
+        if context.seasons:
+            # On part of a cycle, such as a few hours of sunshine, a rule with no shape can look the best.
+            seen = rolling_mean(history, np.isfinite(history.y) * 1.0, 2 * context.season)[origins]
+            for forecast in forecasts[: len(SPANS)]:
+                forecast[seen < LEAST_SEEN] = np.nan
         blended = _blended(np.array(forecasts), np.array(losses), self.sharpness / power)
         return or_else(blended, last_values(history, starts, origins))
+
+    def _trained_swing(self, history: Panel) -> Floats:
+        """By row, for a gap that has outlasted the recent cycles."""
+        shapes = history.per_series(self.ids_, self.shapes_)
+        swings = or_else(shapes - shapes.mean(axis=1, keepdims=True), 0)
+        is_late = history.position >= CYCLES * history.context.season
+        return (
+            is_late * swings[history.series, phase(history, np.arange(history.rows), history.context.season)]
+        )
 
 
 def _judged_span(context: Context) -> int:

@@ -18,6 +18,7 @@ from daphne.panel.rolling import latest_finite, or_else, rolling_mean
 MIN_WINDOW = 365
 # Twelve weeks of half hours. Longer seasons get fewer cycles, but at least three.
 LONG_WINDOW = 4032
+THIN_CYCLES = 3  # fewer show no trend, and barely a season
 NO_SHAPES = np.empty((0, 0))
 
 
@@ -30,7 +31,7 @@ class Windowed(SeriesForecaster):
     """Forecasts each series from its last `window` rows. Write `extend`.
 
     Where those rows are all missing, the forecast is the series' last training value or, failing that, the
-    median of those values. Where a gap leaves them less than a cycle, a method that `keeps_shape` forecasts
+    median of those values. Where a gap leaves them under three cycles, a method that `keeps_shape` forecasts
     the last cycles of training, moved to the level of the values that there are.
     """
 
@@ -74,13 +75,21 @@ class Windowed(SeriesForecaster):
             return forecast
         season, window = history.context.season, self.window(history.context)
         seen = np.append(0, np.cumsum(np.isfinite(history.y)))
-        is_thin = (seen[origins + 1] - seen[starts] < season) & (origins + 1 - starts == window)
+        is_thin = (seen[origins + 1] - seen[starts] < min(THIN_CYCLES * season, window / 3)) & (
+            origins + 1 - starts == window
+        )
         if not len(thin := np.flatnonzero(is_thin)):
             return forecast
         shapes, at = history.per_series(self.ids_, self.shapes_), origins[thin, None]
         phases = phase(history, np.arange(history.rows), season)
-        move = rolling_mean(history, history.y - shapes[history.series, phases], window)[at]
-        shaped = shapes[history.series[at], (phases[at] + history.context.leads) % season] + or_else(move, 0)
+        usual = np.where(np.isnan(history.y), np.nan, shapes[history.series, phases])
+        now, then = (rolling_mean(history, each, window)[at] for each in (history.y, usual))
+        shaped = shapes[history.series[at], (phases[at] + history.context.leads) % season]
+        # A few dark hours tell nothing of the factor by which the days have changed.
+        is_factor = (then > shapes[history.series[at]].mean(axis=2) / 2) & (then > 0) & (now >= 0)
+        shaped = np.where(
+            is_factor, shaped * now / np.where(is_factor, then, 1), shaped + or_else(now - then, 0)
+        )
         forecast[thin] = np.where(np.isnan(shaped), forecast[thin], shaped)
         return forecast
 

@@ -6,13 +6,15 @@ lead, the recent volatility and the forecast itself. The standardised error foll
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
-from daphne.arrays import Floats
-from daphne.panel import Context
+from daphne.arrays import Bools, Floats, Ints
+from daphne.panel import Context, Panel
+from daphne.serving.distribution.blind import Blind
 from daphne.serving.distribution.counts import Counts, Demand
 from daphne.serving.distribution.following import Following
 from daphne.serving.distribution.marginals import PROBABILITIES, Marginals, standard_quantiles
@@ -20,12 +22,25 @@ from daphne.serving.distribution.new_items import with_doubt
 from daphne.serving.distribution.outlook import Outlook
 from daphne.serving.distribution.paths import Dependence
 
-Limits = tuple[float | Floats, float]  # the lower one may be a column, with a row per origin
+Limits = tuple[float | Floats, float | Floats]  # each may be a column, with a row per origin
 
 ONE_DEVIATION = np.array([0.1587, 0.8413])
 LEAST_SHAPE = 0.1
-PARTS = {"counts": Counts, "dependence": Dependence, "following": Following}
+PARTS = {"blind": Blind, "counts": Counts, "dependence": Dependence, "following": Following}
 GROWTH_LEADS = np.unique(np.geomspace(1, 2**15, 31).round()).astype(np.int64)
+
+
+def unless_passed(
+    bounds: tuple[float, float], panel: Panel, count: Callable[[Bools], Floats | Ints]
+) -> Limits:
+    """Inferred bounds, lifted for the origins at which `count` finds values beyond them."""
+    low, high = bounds
+    return (
+        np.where(count(panel.y < low)[:, None] > 0, -np.inf, low) if np.isfinite(low) else low,
+        np.where(count(panel.observed & (panel.y > high))[:, None] > 0, np.inf, high)
+        if np.isfinite(high)
+        else high,
+    )
 
 
 @dataclass(frozen=True)
@@ -40,6 +55,7 @@ class Bands:
     errors: int | None  # how many values the bands were calibrated on, if that is known
     whole: bool  # the target is in whole numbers
     reaches_repeats: bool = True  # the 80% band holds a recurring value, such as zero at night
+    blind: Blind | None = None
     counts: Counts | None = None
     dependence: Dependence | None = None
     following: Following | None = None
@@ -55,6 +71,8 @@ class Bands:
         panel = outlook.panel
         targets = earlier.origins[:, None] + panel.context.leads
         errors = np.where(panel.observed[targets], panel.y[targets], np.nan) - earlier.yhat
+        # A band that a gap had widened says nothing of how well the usual ones fit.
+        errors[earlier.staleness > panel.context.reach] = np.nan
         then, now = self.width(earlier), self.width(outlook)
         tallies = self.following.tallies(panel, earlier.origins, errors, then, outlook.origins, now)
         return replace(outlook, surprises=tallies)
@@ -68,14 +86,19 @@ class Bands:
             np.interp(np.log(periods), np.log(GROWTH_LEADS), self.growth)
             for periods in (leads, leads + outlook.staleness[:, None])
         )
-        return outlook.base[:, None] * np.exp(logs + self.by_lead + (since - ahead))
+        widths = outlook.base[:, None] * np.exp(logs + self.by_lead + (since - ahead))
+        if not self.blind:
+            return widths
+        staleness = np.exp(since - ahead)
+        return self.blind.mixed(outlook, widths / staleness) * staleness
 
     def marginals(self, outlook: Outlook, bounds: Limits) -> Marginals:
         counted, counts = np.zeros(len(outlook.origins), dtype=bool), None
         if self.counts:
             demand = Demand.of(outlook, self.whole)
             counted, counts = self.counts.suits(demand), self.counts.distribution(demand)
-        low, width = np.broadcast_to(bounds[0], (len(counted), 1)), self.width(outlook)
+        low, high = (np.broadcast_to(bound, (len(counted), 1)) for bound in bounds)
+        width = self.width(outlook)
         if self.following:
             periods = outlook.panel.period[outlook.origins]
             width *= np.exp(self.following.log_factor(outlook.surprises, outlook.ids, periods))[:, None]
@@ -89,7 +112,7 @@ class Bands:
             width,
             self.shapes,
             low,
-            bounds[1],
+            high,
             outlook.ids,
             counted,
             counts,
@@ -118,6 +141,9 @@ class Bands:
         arrays += [(self.by_lead, (context.horizon,)), (self.growth, GROWTH_LEADS.shape)]
         arrays += [(self.shapes, (context.horizon, len(PROBABILITIES)))]
         is_sound: Any = self.errors is None or self.errors > 0
+        if blind := self.blind:
+            arrays += [(blind.widths, (context.horizon,))]
+            is_sound &= (blind.widths >= 0).all() and 0 <= blind.scale_share < np.inf
         if joint := self.dependence:
             patterns, groupings = len(joint.patterns), len(joint.shares) - 1
             arrays += [(joint.patterns, (patterns, context.horizon)), (joint.groups, (series, groupings))]

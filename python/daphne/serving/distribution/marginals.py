@@ -28,7 +28,7 @@ class Marginals:
     width: Floats
     shapes: Floats  # (horizon, probabilities) quantiles of the standardised error
     low: Floats  # (origins, 1)
-    high: float
+    high: Floats
     ids: Ints  # (origins,) each series' number in training, or -1
     counted: Bools  # (origins,) marks the rows that `counts` describes instead
     counts: NegativeBinomial | None
@@ -36,7 +36,7 @@ class Marginals:
     lasting: Floats  # the share of the variance that is a new item's unknown level
 
     def take(self, rows: np.ndarray) -> Marginals:
-        names = ("yhat", "width", "low", "ids", "counted", "lasting")
+        names = ("yhat", "width", "low", "high", "ids", "counted", "lasting")
         fields = {name: getattr(self, name)[rows] for name in names}
         return replace(self, counts=self.counts and self.counts.take(rows), **fields)
 
@@ -45,7 +45,7 @@ class Marginals:
         values = self.yhat[..., None] + self.width[..., None] * self._standard(probabilities)[self._kinds[1]]
         if self.counts and self.counted.any():
             values[self.counted] = self.counts.take(self.counted).quantiles(probabilities)
-        return values.clip(self.low[..., None], self.high)
+        return values.clip(self.low[..., None], self.high[..., None])
 
     def chance_above(self, limit: Floats | float) -> Floats:
         """For a limit within the bounds."""
@@ -71,8 +71,8 @@ class Marginals:
             table = self.counts.take(self.counted).quantiles(_score_grid(COUNT_STEPS))
             values[self.counted] = np.take_along_axis(table, _steps(scores[self.counted], COUNT_STEPS), 2)
         if self.whole:
-            return values.round().clip(np.ceil(self.low[..., None]), np.floor(self.high))
-        return values.clip(self.low[..., None], self.high)
+            return values.round().clip(np.ceil(self.low[..., None]), np.floor(self.high[..., None]))
+        return values.clip(self.low[..., None], self.high[..., None])
 
     def mean(self) -> Floats:
         """That of `at`, with no sampling error."""

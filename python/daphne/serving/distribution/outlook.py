@@ -63,6 +63,11 @@ class Outlook:
         return or_else(self._lately, self._usual) + 0.05 * self._usual + 1e-100
 
     @property
+    def changes_seen(self) -> Floats:
+        """How many seasonal changes the `base` of a series that is old enough rests on."""
+        return long_window(self.panel.context) * self.trailing(np.isfinite(self._change) * 1.0)
+
+    @property
     def to_repeat(self) -> Floats:
         """From each forecast to a value that keeps recurring at its point of the season, or else 0."""
         distance = self._at_phase(self.panel.y) - self.yhat

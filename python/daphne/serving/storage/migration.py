@@ -33,7 +33,7 @@ def _from_format_1(fields: Fields) -> None:
     _schema_of_format_1(fields["schema"])
     fields["hierarchy"] = None
     fields["bands"]["features"] = tuple(WIDTH_FEATURES_1.split())
-    fields["bands"] |= dict.fromkeys(("errors", "counts", "dependence", "following")) | {
+    fields["bands"] |= dict.fromkeys(("errors", "blind", "counts", "dependence", "following")) | {
         "reaches_repeats": False,
         "growth": np.zeros(len(GROWTH_LEADS)),
         "whole": not np.nan_to_num(fields["history"]["y"] % 1).any(),

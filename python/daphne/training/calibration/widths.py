@@ -9,6 +9,7 @@ from daphne.arrays import Floats, Ints
 from daphne.panel import Context
 from daphne.panel.origins import rows_past_last_origin
 from daphne.serving.distribution.bands import GROWTH_LEADS, Bands
+from daphne.serving.distribution.blind import Blind
 from daphne.serving.distribution.marginals import PROBABILITIES, standard_quantiles
 from daphne.serving.distribution.outlook import Outlook, log_lead
 
@@ -21,6 +22,7 @@ SKEW_ROWS = 60.0
 # New errors are larger by this share, and by up to the last on a handful. From a few dozen on, that is
 # offset by the final fit having more rows than those that made the errors.
 SELECTION_MARGIN, HANDFUL, MOST_MARGIN = 0.03, 3.5, 0.5
+FEW_STRETCHES = 2.2  # as `HANDFUL`, for stretches of errors that do not overlap
 RIDGE = 4.0
 LEAD_RIDGES = {"lead": 0.5, "lead_squared": 1.0}  # the lead is known to matter
 MEMBER_SPREAD_SLOPE = 0.7  # until errors say otherwise
@@ -68,10 +70,20 @@ def fit_widths(outlook: Outlook, truth: Floats) -> Bands:
     profile = _growth_with_lead(logs + by_lead[lead], lead, variogram, context)
     whole = bool((panel.y[seen] == np.floor(panel.y[seen])).all())
     bands = Bands(names, slopes, low, high, by_lead + level, np.empty(0), profile, errors, whole)
-    standard = error * outlook.base[origin] / bands.width(outlook)[origin, lead]
+    widths = bands.width(outlook)
+    standard = error * outlook.base[origin] / widths[origin, lead]
     # These errors also chose the chains and fitted the width, so new ones are larger, the more so if few.
     margin = np.log1p(SELECTION_MARGIN + min((HANDFUL / rows) ** 2, MOST_MARGIN))
-    return replace(bands, by_lead=bands.by_lead + margin, shapes=_shapes(standard, lead, rows, context))
+    margin = np.maximum(margin, _wandering_margin(naive, errors, context))
+    bands = replace(bands, by_lead=bands.by_lead + margin, shapes=_shapes(standard, lead, rows, context))
+    return replace(bands, blind=Blind.fit(outlook, widths * np.exp(margin)))
+
+
+def _wandering_margin(naive: Floats, errors: int, context: Context) -> Floats:
+    """By lead, in logs. Where changes add up as a random walk's do, few errors are independent."""
+    spans = context.leads / context.leads[0]
+    power = np.clip(2 * (naive[-1] - naive[0]) / (np.log(spans[-1]) or 1), 0, 1)
+    return np.log1p(np.minimum((FEW_STRETCHES * spans**power / errors) ** 2, MOST_MARGIN))
 
 
 def _growth_since(base: Floats, series: Ints, origins: Ints) -> Floats:

@@ -1,0 +1,47 @@
+"""The bounds of a forecast: as given, or as the history shows them."""
+
+import numpy as np
+
+from daphne.faults.findings import Findings
+from daphne.panel import Panel
+from daphne.task.question import Bounds, checked_bounds
+
+# A ceiling is a greatest value that is reached on so many separate occasions, in this share of the rows, and
+# this many times as often as each of the next few values.
+LEAST_VISITS, LEAST_SHARE, PILE_UP, NEXT_VALUES = 5, 0.02, 3, 3
+
+
+def bounds_of(given: Bounds | None, panel: Panel) -> tuple[float, float]:
+    return checked_bounds(given or (None if (panel.y < 0).any() else 0, _ceiling(panel)))
+
+
+def _ceiling(panel: Panel) -> float | None:
+    y = panel.y[panel.observed]
+    if not len(y) or (top := float(y.max())) == y.min():
+        return None
+    if top <= 0:
+        return 0.0
+    is_top = y == top
+    if is_top.mean() < LEAST_SHARE or (is_top[1:] & ~is_top[:-1]).sum() < LEAST_VISITS:
+        return None
+    counts = np.unique(y, return_counts=True)[1]
+    return (
+        top
+        if len(counts) > NEXT_VALUES and counts[-1] >= PILE_UP * counts[-1 - NEXT_VALUES : -1].max()
+        else None
+    )
+
+
+def bounds_notes(given: Bounds | None, bounds: tuple[float, float], findings: Findings) -> list[str]:
+    low, high = bounds
+    if given is not None:
+        outside = int(((findings.faulty_target < low) | (findings.faulty_target > high)).sum())
+        return [f"Forecasts are held within bounds={bounds}, which {outside:,} of the values pass."] * bool(
+            outside
+        )
+    notes = ["The target is never negative, so neither are forecasts"] * (low == 0)
+    notes += ["The target is never positive, so neither are forecasts"] * (high == 0)
+    notes += [f"The target often rests at {high:.10g} and never passes it, so neither do forecasts"] * (
+        0 < high < np.inf
+    )
+    return [f"{note}; bounds=(None, None) lifts that." for note in notes]

@@ -1,0 +1,45 @@
+"""A limit that a series keeps resting at holds its forecasts too, until the series passes it."""
+
+import numpy as np
+import pytest
+
+import daphne
+from series import frame, quick, seasonal
+
+
+@pytest.fixture(scope="module")
+def occupancy():
+    return frame(np.minimum(seasonal(400, noise=6, level=95).round(1), 100))
+
+
+def test_a_full_house_is_the_most(occupancy, tmp_path):
+    result = quick(occupancy)
+    result.model.save(tmp_path / "model")
+    model = daphne.load(tmp_path / "model")
+    assert any("often rests at 100" in note for note in result.notes)
+    assert model.predict()["yhat-hi-95"].max() == result.backtest["yhat-hi-95"].max() == 100
+    assert model.simulate(200).y.max() == 100
+    assert (model.predict(above=100)["p-above-100"] == 0).all()
+    assert model.predict(total=True)["yhat-hi-95"].max() <= 700
+    assert model.refit(occupancy).predict()["yhat-hi-95"].max() == 100
+    assert quick(occupancy, bounds=(None, None)).model.predict()["yhat-hi-95"].max() > 100
+
+
+def test_a_ceiling_ends_once_it_is_passed(occupancy):
+    model = quick(occupancy).model
+    grown = frame(np.r_[occupancy.y, seasonal(470, noise=6, level=105)[400:]])
+    assert model.predict(grown).yhat.max() > 105
+    backtest = model.backtest(grown)
+    is_before = backtest.cutoff < grown.ds[grown.y > 100].min()
+    assert backtest["yhat-hi-95"][is_before].max() == 100 < backtest["yhat-hi-95"][~is_before].max()
+
+
+def test_costs_that_are_never_positive_stay_so():
+    costs = -np.random.default_rng(0).lognormal(3, 0.5, 300) * (np.arange(300) % 7 < 5)
+    assert quick(frame(costs)).model.predict()["yhat-hi-95"].max() == 0
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.5, 3, 50])
+def test_the_largest_count_so_far_is_no_ceiling(rate):
+    sales = np.random.default_rng(0).poisson(rate, 300)
+    assert quick(frame(sales)).model.state.predictor.bounds[1] == np.inf
