@@ -105,3 +105,10 @@ def test_values_that_all_but_vanish_are_dips_even_in_a_noisy_series():
 )
 def test_opening_zeros_stay_if_the_series_climbs_from_them(y, faults):
     assert np.flatnonzero(findings_in(y).kinds[:, 0]).tolist() == faults
+
+
+@pytest.mark.parametrize("seed", [2, 4, 10])
+def test_lumpy_orders_stay_though_the_first_comes_late(seed):
+    rng = np.random.default_rng(seed)
+    orders = (rng.random(430) < 0.05) * np.ceil(rng.gamma(2, 25, 430))
+    assert not findings_in(orders).kinds.any()

@@ -34,7 +34,7 @@ def test_a_ceiling_ends_once_it_is_passed(occupancy):
     assert backtest["yhat-hi-95"][is_before].max() == 100 < backtest["yhat-hi-95"][~is_before].max()
 
 
-def test_costs_that_are_never_positive_stay_so():
+def test_costs_that_rest_at_zero_stay_at_or_below_it():
     costs = -np.random.default_rng(0).lognormal(3, 0.5, 300) * (np.arange(300) % 7 < 5)
     assert quick(frame(costs)).model.predict()["yhat-hi-95"].max() == 0
 
@@ -43,3 +43,24 @@ def test_costs_that_are_never_positive_stay_so():
 def test_the_largest_count_so_far_is_no_ceiling(rate):
     sales = np.random.default_rng(0).poisson(rate, 300)
     assert quick(frame(sales)).model.state.predictor.bounds[1] == np.inf
+
+
+def test_a_loss_that_shrinks_turns_into_a_profit():
+    loss = np.linspace(-200, -5, 40) + np.random.default_rng(0).normal(0, 1, 40)
+    assert quick(frame(loss, "MS"), 6).model.predict().yhat.iloc[-1] > 10
+
+
+@pytest.mark.parametrize("seats", [[100] * 3, [60, 80, 100]])
+def test_a_capacity_that_may_grow_is_no_ceiling(seats):
+    seats = np.repeat(seats, 100)
+    data = frame(np.minimum(seasonal(300, noise=6, level=100), seats))
+    result = quick(data.assign(seats=seats), known="seats") if seats[0] == 100 else quick(data)
+    assert result.model.state.predictor.bounds[1] == np.inf
+
+
+def test_a_yes_or_no_has_its_own_chance():
+    is_up = np.random.default_rng(1).random(400) < 0.85
+    forecast = quick(frame(is_up * 1.0)).model.predict(above=0.5)
+    np.testing.assert_allclose(forecast["p-above-0.5"], 0.85, atol=0.1)
+    assert (forecast["yhat-lo-95"] == 0).all()
+    assert (forecast["yhat-hi-95"] == 1).all()

@@ -78,3 +78,22 @@ def test_noise_leads_nothing():
     rng = np.random.default_rng(0)
     data = frame(noisy(np.full(48, 100.0)), "MS", **{f"x{at}": rng.normal(100, 20, 48) for at in range(8)})
     assert not any("periods before" in note for note in fit(data, 3).notes)
+
+
+def test_revenue_does_not_lead_sales():
+    sales = noisy(np.full(350, 100.0), noise=0.15)
+    data = frame(sales, revenue=noisy(9 * sales, seed=1, noise=0.01))
+    assert not any("periods before" in note for note in fit(data, 7).notes)
+
+
+def test_one_promotion_in_the_only_december_gets_no_credit():
+    months = pd.date_range("2022-02", periods=20, freq="MS")
+    data = pd.DataFrame({"ds": months, "y": noisy(100 + 200.0 * (months.month == 12))})
+    notes = fit(data.assign(promo=(months.month == 12) * 1.0), 6, known="promo").notes
+    assert not any("Found effects" in note for note in notes)
+
+
+def test_typos_on_weekends_are_still_typos():
+    data = frame(noisy(np.full(400, 100.0)), weekend=(np.arange(400) % 7 >= 5) * 1.0)
+    data.loc[[75, 194], "y"] *= 10
+    assert fit(data, 7, known="weekend", effort="fast").faults.kind.tolist() == ["spike"] * 2

@@ -61,3 +61,29 @@ def test_other_zeros_are_no_stop(rate, ending):
     panel = make_panel(np.r_[sales, np.nan], period_seconds=7 * 86_400.0)
     chain = Chain.of([m.KnownEffects(), m.TSB()]).fit(panel.take(panel.position < 100))
     assert chain.forecast(panel, np.array([len(sales) - 1])) > 0
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_second_off_season_is_no_stop(seed):
+    sales = np.random.default_rng(seed).poisson(np.where(np.arange(72) % 52 >= 20, 100, 0))
+    forecast = fit(frame(sales, "W-MON"), 8).predict()
+    assert forecast.yhat.mean() == pytest.approx(100, rel=0.15)
+    assert (forecast["yhat-hi-95"] - forecast["yhat-lo-95"]).min() > 10
+
+
+def test_a_flag_that_is_raised_again_ends_a_stop():
+    is_open = np.r_[np.ones(100), np.zeros(10), 1]
+    panel = make_panel(np.r_[50 * is_open[:-1], np.nan], known=is_open[:, None], period_seconds=7 * 86_400.0)
+    chain = Chain.of([m.KnownEffects(), m.TSB()]).fit(panel.take(panel.position < 100))
+    first, last = chain.forecast(panel, np.array([108, 109]))
+    assert first == 0 < last
+
+
+@pytest.mark.parametrize(("growth", "start"), [(1.5, 0), (1.5, 182), (0.7, 0)])
+def test_two_years_of_days_keep_their_year_while_they_grow(growth, start):
+    day = np.arange(1095)
+    mean = 100 * growth ** (day / 365) * (1 + 0.3 * np.sin((day + start) * 2 * np.pi / 365.25))
+    mean *= np.array([1, 1, 1, 1.1, 1.2, 0.8, 0.7])[day % 7]
+    y = mean * np.exp(np.random.default_rng(1).normal(0, 0.05, len(day)))
+    yhat = fit(frame(y[:730]), 365).predict().yhat
+    assert np.abs(yhat - mean[730:]).sum() / mean[730:].sum() < 0.12

@@ -79,3 +79,12 @@ def test_the_level_follows_a_large_miss_that_all_members_keep_making(miss, shift
     origins = np.arange(5, 10)
     _, shifts = blend.mix(make_panel(np.full(12, miss)), origins, np.zeros((2, 5, 1)), np.ones(5))
     assert shifts.tolist() == [0, 0, 0, shift, shift]
+
+
+@pytest.mark.parametrize("rows_since", [12, 36])
+def test_a_band_allows_for_a_fresh_level_in_fine_data(rows_since):
+    y = seasonal(12 * 288, 288, noise=2)
+    model = quick(frame(y[: 9 * 288], "5min"), 72).model
+    y[-72 - rows_since :] += 35
+    forecast = model.predict(frame(y[:-72], "5min"))
+    assert (y[-72:] < forecast["yhat-hi-95"]).mean() > 0.9

@@ -64,3 +64,11 @@ def test_a_level_drawn_anew_each_day_claims_no_week():
     series = [shape + np.repeat(rng.normal(0, 3, 70), 24) for _ in range(300)]
     found = [find_seasons(make_panel(y, period_seconds=3600.0), (24, 168)) for y in series]
     assert sum(168 in seasons for seasons in found) <= 1
+
+
+def test_a_brief_nightly_job_is_a_season_and_stray_jobs_are_none():
+    rng, minute = np.random.default_rng(0), np.arange(5 * 1440)
+    load, stray = rng.normal(20, 2, len(minute)), rng.integers(0, 1430, 5).repeat(1440)
+    for start, seasons in ((500, (1440,)), (stray, ())):
+        is_running = (minute % 1440 >= start) & (minute % 1440 < start + 10)
+        assert find_seasons(make_panel(load + 100 * is_running, period_seconds=60.0), (60, 1440)) == seasons

@@ -27,7 +27,7 @@ FEW_VALUES = 12
 CHANCE, RATE = 0.01, 3.0
 # A rare flag needs no proof, unless extremes are common without it. Nor does one that has most of them.
 NAMED_BY_THE_USER = ("value", "moving_feast")
-RARE_FLAG, COMMON_EXTREMES, COMMON_FLAG = 0.1, 0.003, 0.4
+RARE_FLAG, COMMON_EXTREMES, COMMON_FLAG, FLAG_CHANCE = 0.1, 0.003, 0.4, 0.06
 FEW_ROWS = 36  # which show too few extremes to prove anything
 # A peak is an occasion if so many series, and this share of them, have it at once.
 OCCASION_SERIES, OCCASION_SHARE = 3, 0.25
@@ -148,7 +148,8 @@ def _needs_no_proof(share: float, is_raised: Bools, events: Bools) -> bool:
     inside, outside = int(events[is_raised].sum()), int(events[~is_raised].sum())
     if share < RARE_FLAG and outside <= max(COMMON_EXTREMES * len(events), 1):
         return True
-    return share < COMMON_FLAG and (inside > outside or (not outside and len(events) < FEW_ROWS))
+    is_theirs = inside > outside and share**inside < FLAG_CHANCE
+    return share < COMMON_FLAG and (is_theirs or (not outside and len(events) < FEW_ROWS))
 
 
 def _gather(level: Ints, counts: Ints, events: Bools, period: Ints) -> Bools:

@@ -17,19 +17,18 @@ def bounds_of(given: Bounds | None, panel: Panel) -> tuple[float, float]:
 
 def _ceiling(panel: Panel) -> float | None:
     y = panel.y[panel.observed]
-    if not len(y) or (top := float(y.max())) == y.min():
+    if not len(y):
         return None
-    if top <= 0:
-        return 0.0
-    is_top = y == top
+    is_top = y == (top := float(y.max()))
     if is_top.mean() < LEAST_SHARE or (is_top[1:] & ~is_top[:-1]).sum() < LEAST_VISITS:
         return None
     counts = np.unique(y, return_counts=True)[1]
-    return (
-        top
-        if len(counts) > NEXT_VALUES and counts[-1] >= PILE_UP * counts[-1 - NEXT_VALUES : -1].max()
-        else None
-    )
+    if counts[-1] < PILE_UP * counts[-1 - NEXT_VALUES : -1].max():
+        return None
+    # A limit that has been raised before, or that a known column sets, may be raised again.
+    was_top = (y[1:] == np.maximum.accumulate(y)[:-1]) & ~is_top[1:]
+    is_known = (panel.known[panel.observed][is_top] == top).all(axis=0).any()
+    return None if is_known or was_top.mean() >= LEAST_SHARE else top + 0.0
 
 
 def bounds_notes(given: Bounds | None, bounds: tuple[float, float], findings: Findings) -> list[str]:
@@ -40,8 +39,6 @@ def bounds_notes(given: Bounds | None, bounds: tuple[float, float], findings: Fi
             outside
         )
     notes = ["The target is never negative, so neither are forecasts"] * (low == 0)
-    notes += ["The target is never positive, so neither are forecasts"] * (high == 0)
-    notes += [f"The target often rests at {high:.10g} and never passes it, so neither do forecasts"] * (
-        0 < high < np.inf
-    )
+    if high < np.inf:
+        notes.append(f"The target often rests at {high:.10g} and never passes it, so neither do forecasts")
     return [f"{note}; bounds=(None, None) lifts that." for note in notes]

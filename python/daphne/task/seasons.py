@@ -25,6 +25,8 @@ CALENDAR_DOUBT, OTHER_DOUBT = 2e-3, 1e-7
 FEW_CYCLES, SOME_CYCLES = 6, 20
 WEAK_DOUBT = 0.1
 LEAST_CYCLES = 1.1
+# In a season this long, a peak over so many cycles must hold this share of the variance in so many series.
+BRIEF_PEAK_SEASON, PEAK_CYCLES, PEAK_SHARE, SOME_SERIES = 96, 3, 0.5, 0.2
 # Longer cycles are the year, which the calendar terms cover.
 LONGEST_SECONDS = 300 * DAY_SECONDS
 
@@ -34,7 +36,9 @@ def find_seasons(panel: Panel, cycles: Sequence[int]) -> tuple[int, ...]:
     series = _sample(panel)
     seasons: list[int] = []
     for cycle in cycles:
-        if _is_seasonal(series, cycle, seasons, CALENDAR_DOUBT):
+        if _is_seasonal(series, cycle, seasons, CALENDAR_DOUBT) or (
+            not seasons and _peaks_recur(series, cycle)
+        ):
             seasons.append(cycle)
     longest = min(MAX_LAG, LONGEST_SECONDS / (panel.context.period_seconds or 1))
     if (panel.context.period_seconds or 0) > 2 * DAY_SECONDS and not seasons:
@@ -88,6 +92,19 @@ def _is_seasonal(series: list[Floats], season: int, found: list[int], doubt: flo
     by_count = hits > 0 and bdtrc(hits - 1, len(chances), 0.02) < doubt
     by_one = len(chances) * chances.min() < doubt**3
     return bool(by_count or by_one or np.quantile(chances, 0.2, method="lower") < doubt)
+
+
+def _peaks_recur(series: list[Floats], season: int) -> bool:
+    """Whether a brief peak, such as a nightly job's, comes in every cycle. Clipped changes hide it."""
+    if season < BRIEF_PEAK_SEASON:
+        return False
+    found = 0
+    for values in (each for each in series if len(each) >= PEAK_CYCLES * season):
+        swings = (values - np.median(values))[len(values) % season :].reshape(-1, season)
+        # Most of the variance is in what nearly every cycle has, and a wandering level does not have that.
+        shared = np.quantile(swings, 0.2, axis=0, method="lower").clip(min=0)
+        found += (shared**2).mean() > PEAK_SHARE * (swings**2).mean()
+    return found > SOME_SERIES * len(series)
 
 
 def _chance(values: Floats, season: int, found: list[int]) -> float:

@@ -4,7 +4,7 @@ import pytest
 from statsmodels.tsa.seasonal import seasonal_decompose
 from statsmodels.tsa.statespace.tools import diff
 
-from daphne.methods import Deseasonalise, Difference, Naive, TrailingAverage
+from daphne.methods import Deseasonalise, Difference, Increments, Naive, TrailingAverage
 from panels import fit_and_forecast, make_panel
 
 WALK = 50 + np.random.default_rng(0).normal(size=90).cumsum()
@@ -69,3 +69,8 @@ def test_the_trailing_average_matches_pandas():
     y = np.where(np.arange(90) % 11 == 5, np.nan, WALK)
     expected = pd.Series(y).rolling(4, min_periods=1).mean().where(np.isfinite(y))
     np.testing.assert_allclose(TrailingAverage(4).transform(make_panel(WALK, y)).y[90:], expected)
+
+
+def test_a_meter_counts_its_small_falls_and_not_its_resets():
+    steps = Increments().transform(make_panel(np.array([100.0, 110, 108, 120, 3, 9]))).y
+    np.testing.assert_array_equal(steps, [np.nan, 10, -2, 12, np.nan, 6])

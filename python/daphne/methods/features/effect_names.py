@@ -8,7 +8,8 @@ import numpy as np
 from daphne.methods.base import Method
 from daphne.methods.features.calendar_terms import IN_A_WEEK, Term
 from daphne.methods.features.closures import Closures
-from daphne.methods.features.known_effects import COVARIATES, KnownEffects, is_event
+from daphne.methods.features.covariate_terms import COVARIATES, is_event
+from daphne.methods.features.known_effects import KnownEffects
 from daphne.panel import Context
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 

@@ -1,31 +1,34 @@
 """Takes the effects of holidays, events, dates and known covariates out of a series, and puts them back."""
 
-from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.methods.base import SeriesStep, State
-from daphne.methods.features.calendar_terms import COUNTS, Offer, Periods, Term
+from daphne.methods.features.calendar_terms import COUNTS, Periods, Term
 from daphne.methods.features.closures import Closures
 from daphne.methods.features.contrasts import Design, Pairs, pooled_slopes, select, series_slopes
-from daphne.methods.features.covariate_choice import MAX_COVARIATES
-from daphne.methods.features.signal_context import HOLD_LIMIT, known_parameters
+from daphne.methods.features.covariate_terms import (
+    COVARIATES,
+    LONGEST_LEAD,
+    covariate_offers,
+    leading_offers,
+    term_values,
+)
+from daphne.methods.features.signal_context import HOLD_LIMIT
 from daphne.methods.features.stops import Stops
+from daphne.methods.features.years import Years
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS, HOUR_SECONDS, WEEK_SECONDS, YEAR_SECONDS
-from daphne.panel.named_days import HOLIDAY_COLUMNS, MONTH_DAYS, NamedDays
+from daphne.panel.named_days import MONTH_DAYS, NamedDays
 from daphne.panel.origins import rows_in_a_week
-from daphne.panel.rolling import or_else, rolling_last, rolling_mean, series_mean, shifted
+from daphne.panel.rolling import or_else, rolling_mean, series_mean, shifted
 
-COVARIATE_BAR, AFTER_BAR, BEND_BAR, LEADING_BAR = 9.0, 16.0, 25.0, 30.0  # squared t statistics
-COVARIATES = ("linear", "log", "over", "category", "after", "leading")
-MAX_CATEGORIES = 24
 MAX_PAIRS, MAX_CELLS = 120_000, 12_000_000  # for choosing terms: pairs, and pairs times covariates
 MAX_PERIODS = 4_000
 LEAST_PAIRS, LEAST_NEIGHBOURS = 12, 8
-FEW_ROWS, LONGEST_LEAD = 400, 12  # with more rows, the tables find a leading indicator themselves
+CHANGES_OF_AN_OCCASION = 2
 LEAST_WEEKS = 4  # to compare rows a week apart
 NEGATIVE_SHARE = 0.01  # of values, up to which they count as returns and effects stay factors
 LEEWAY = 0.5  # how far past its training range a covariate is believed, in widths of that range
@@ -46,6 +49,7 @@ class KnownEffects(SeriesStep, name="known-effects"):
     shrunk toward those of all series. `covariates=False` leaves the known covariates to the forecaster, which
     does better where their effects depend on the hour or on each other. A run of zeros that has kept its
     dates for two years is a closure, and is forecast as zero. So is a steady seller that has stopped.
+    Where daily or finer data is forecast eight weeks ahead or more, the shape of the year is an effect too.
     """
 
     cost: ClassVar[float] = 0.3
@@ -58,6 +62,7 @@ class KnownEffects(SeriesStep, name="known-effects"):
     ids_: Ints
     closures_: State
     stops_: State
+    years_: State
     # (series + 1, terms), where the last row serves new series
     slopes_: Floats
     usual_: Floats
@@ -91,7 +96,7 @@ class KnownEffects(SeriesStep, name="known-effects"):
         self.usual_ = np.zeros((len(train.ids) + 1, len(self.terms_)))
         self.limits_ = np.array([[-np.inf], [np.inf]]).repeat(len(self.terms_), axis=1)
         changes: list[tuple[Ints, Floats]] = []
-        for at, values in enumerate(_values(self.terms_, train, train.context.named_days)):
+        for at, values in enumerate(term_values(self.terms_, train, train.context.named_days)):
             family = self.terms_[at][0]
             if family in (*COVARIATES, *COUNTS):
                 means = series_mean(train, values)
@@ -113,10 +118,20 @@ class KnownEffects(SeriesStep, name="known-effects"):
             counts = [term[0] in COUNTS for term in self.terms_]
             most = MAX_DAY_ELASTICITY / self.usual_[:, counts]
             self.slopes_[:, counts] = self.slopes_[:, counts].clip(-most, most)
-        return self._without_effects(train)
+        train = self._without_effects(train)
+        self.years_ = Years.learn(train, factors=self.factors_)._asdict()
+        return self._without_year(train)
 
     def transform(self, history: Panel) -> Panel:
-        return self._without_effects(self.closures.reopened(history, self.stride_))
+        return self._without_year(self._without_effects(self.closures.reopened(history, self.stride_)))
+
+    def _without_year(self, history: Panel) -> Panel:
+        if not len((years := Years(**self.years_)).ids):
+            return history
+        return history.replace(y=self._moved(history.y, -years.effect(history, np.arange(history.rows))))
+
+    def _moved(self, values: Floats, effect: Floats) -> Floats:
+        return values * np.exp(effect) if self.factors_ else values + effect
 
     def _without_effects(self, history: Panel) -> Panel:
         if not self.terms_:
@@ -135,6 +150,8 @@ class KnownEffects(SeriesStep, name="known-effects"):
         return history.replace(y=y)
 
     def restore(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
+        if len((years := Years(**self.years_)).ids):
+            forecast = self._moved(forecast, years.effect(history, origins[:, None] + history.context.leads))
         is_zero = self.closures.ahead(history, origins) | Stops(**self.stops_).at(history, origins)[:, None]
         return np.where(is_zero, 0, self._with_effects(forecast, history, origins))
 
@@ -150,13 +167,13 @@ class KnownEffects(SeriesStep, name="known-effects"):
             # Forecasts of rows that are past keep every effect, as an ensemble learns from their errors.
             ahead = wanted[~history.observed[wanted]]
             effect[ahead] = self._effect(history, named.shown(), ahead)
-        return forecast * np.exp(effect[rows]) if self.factors_ else forecast + effect[rows]
+        return self._moved(forecast, effect[rows])
 
     def _effect(self, panel: Panel, named: NamedDays | None, rows: Ints) -> Floats:
         """The sum of the effects on `rows`; a logarithm, where they are factors."""
         owner = or_else(panel.per_series(self.ids_, np.arange(len(self.ids_), dtype=float)), -1).astype(int)
         owner, effect = owner[panel.series[rows]], np.zeros(len(rows))
-        for at, values in enumerate(_values(self.terms_, panel, named)):
+        for at, values in enumerate(term_values(self.terms_, panel, named)):
             move = values[rows]
             if self.terms_[at][0] in (*COVARIATES, *COUNTS):
                 move = or_else(move - self.usual_[owner, at], 0)
@@ -173,8 +190,8 @@ def _choose(
     context = train.context
     # An effect takes hours to settle, and until then the latest values show it better than any estimate.
     soon = 0 < context.reach * (context.period_seconds or 0) < SETTLING_SECONDS
-    covariates = list(_covariate_offers(train, events_only=soon or not with_covariates))
-    covariates += _leading_offers(train) if with_covariates and not soon else []
+    covariates = list(covariate_offers(train, events_only=soon or not with_covariates))
+    covariates += leading_offers(train, pairs) if with_covariates and not soon else []
     pairs = _thinned(pairs, min(MAX_PAIRS, MAX_CELLS // max(len(covariates), 1)))
     if context.period_seconds and len(pairs.later):
         newest = train.clock[pairs.later].max() - MAX_PERIODS * max(context.period_seconds, DAY_SECONDS)
@@ -194,8 +211,14 @@ def _choose(
         return [], np.empty(0)
     calendar = np.array([periods.values(offer.term) for offer in offers], dtype=np.float32)
     changes = np.empty((len(covariates), len(pairs.later)), dtype=np.float32)
-    for at, values in enumerate(_values([offer.term for offer in covariates], train, None)):
+    for at, values in enumerate(term_values([offer.term for offer in covariates], train, None)):
         change = or_else(values[pairs.later] - values[pairs.earlier], 0)
+        # Between neighbours, one occasion may as well be the season's peak.
+        if (
+            not with_dates
+            and len(np.unique(train.period[pairs.later[change != 0]])) <= CHANGES_OF_AN_OCCASION
+        ):
+            change[:] = 0
         changes[at] = change / (np.abs(change).max() or 1)
     later, earlier = np.split(period, 2)
     design = Design(calendar.reshape(len(offers), period.max() + 1), later, earlier, changes)
@@ -206,67 +229,9 @@ def _choose(
         return [], np.empty(0)
     terms = [offers[at].term for at in trust]
     chosen = [
-        or_else(v[pairs.later] - v[pairs.earlier], 0) for v in _values(terms, train, context.named_days)
+        or_else(v[pairs.later] - v[pairs.earlier], 0) for v in term_values(terms, train, context.named_days)
     ]
     return terms, pooled_slopes(pairs, np.array(chosen)) * np.array(list(trust.values()))
-
-
-def is_event(context: Context, column: int) -> bool:
-    """Whether a known column marks an event of some series only."""
-    return context.named_days is not None and context.known[column].name in context.named_days.own
-
-
-def _covariate_offers(train: Panel, events_only: bool) -> Iterator[Offer]:
-    is_coarse = (train.context.period_seconds or 0) >= WEEK_SECONDS
-    for at, column in enumerate(train.context.known):
-        if column in HOLIDAY_COLUMNS or (events_only and not is_event(train.context, at)):
-            continue
-        if column.categories is not None:
-            codes = range(min(len(column.categories), MAX_CATEGORIES))
-            yield from (Offer(("category", at, code), COVARIATE_BAR) for code in codes)
-            continue
-        # The logarithm goes first and so wins a near tie: its slope is an elasticity.
-        if np.fmin.reduce(train.known[:, at]) > 0:
-            yield Offer(("log", at), COVARIATE_BAR - 1, alone=True)
-        yield Offer(("linear", at), COVARIATE_BAR, alone=True)
-        if is_coarse and np.fmin.reduce(train.known[:, at]) == 0:
-            yield Offer(("after", at), AFTER_BAR)
-        if (knots := known_parameters(train, at)["knots"]) is not None:
-            yield from (Offer(("over", at, knot), BEND_BAR) for knot in knots.tolist())
-
-
-def _leading_offers(train: Panel) -> list[Offer]:
-    """A past-only covariate is as good as known if the target follows it by the whole horizon or more."""
-    if train.rows > FEW_ROWS:
-        return []
-    columns = [at for at, column in enumerate(train.context.past) if column.categories is None]
-    return [
-        Offer(("leading", at, delay, bool(np.fmin.reduce(train.past[:, at]) > 0)), LEADING_BAR)
-        for at in columns[:MAX_COVARIATES]
-        for delay in range(train.context.reach, LONGEST_LEAD + 1)
-    ]
-
-
-def _values(terms: list[Term], panel: Panel, named: NamedDays | None) -> Iterator[Floats]:
-    """Each term's value on every row."""
-    periods = None
-    for term in terms:
-        if term[0] not in COVARIATES:
-            periods = periods or Periods(panel.clock, panel.context.period_seconds or 0, named)
-            yield periods.values(term)[periods.of_row]
-            continue
-        if term[0] == "leading":
-            values = shifted(panel, rolling_last(panel, panel.past[:, term[1]], HOLD_LIMIT), term[2])
-            yield np.log(np.maximum(values, np.finfo(float).tiny)) if term[3] else values
-            continue
-        values = rolling_last(panel, panel.known[:, term[1]], HOLD_LIMIT)
-        if term[0] == "category":
-            values = np.where(np.isnan(values), np.nan, values == term[2])
-        elif term[0] == "after":  # a promotion, when people have stocked up
-            values = or_else(shifted(panel, values, 1), 0) * (values == 0)
-        elif term[0] == "over":
-            values = np.maximum(values - term[2], 0)
-        yield np.log(np.maximum(values, np.finfo(float).tiny)) if term[0] == "log" else values
 
 
 def _stride(train: Panel) -> int:

@@ -7,10 +7,13 @@ import numpy as np
 from daphne.arrays import Bools, Ints
 from daphne.panel import Panel
 from daphne.panel.durations import WEEK_SECONDS
+from daphne.panel.named_days import HOLIDAY_COLUMNS
+from daphne.panel.origins import count_so_far
 from daphne.panel.rolling import or_else
 
 MOST_ZEROS = 0.1  # of a steady seller's values
 LEAST_SALES = 12
+OTHERS = 0.75  # the quantile of all series' longest runs
 # A stop lasts at least so many periods and weeks, and so many times the longest run of zeros that has ended.
 LEAST_ROWS, LEAST_WEEKS, MARGIN = 6, 3, 2
 
@@ -22,11 +25,12 @@ class Stops(NamedTuple):
     @classmethod
     def learn(cls, train: Panel, but_for: Ints) -> Self:
         count, sales = len(train.ids), np.flatnonzero(train.observed & (train.y != 0))
-        zeros = np.cumsum(train.observed & (train.y == 0))[sales]
-        own = train.series[sales[1:]]
-        runs = np.diff(zeros) * (np.diff(train.series[sales]) == 0)
+        zeros, own = count_so_far(train, train.observed & (train.y == 0))[sales], train.series[sales]
+        runs = np.where(np.diff(own, prepend=-1) == 0, np.diff(zeros, prepend=0), zeros)
         longest, sold = np.zeros(count, dtype=np.int64), np.bincount(own, minlength=count)
         np.maximum.at(longest, own[runs > 0], runs[runs > 0])
+        # Where others have come back from an off-season, so may a series that has yet to have one.
+        longest = np.maximum(longest, int(np.quantile(longest, OTHERS, method="lower")))
         is_steady = (sold >= LEAST_SALES) & (np.bincount(own, runs, count) <= MOST_ZEROS * sold)
         is_steady &= ~np.isin(train.ids, but_for) & (np.bincount(train.series, train.y < 0, count) == 0)
         least = max(LEAST_ROWS, round(LEAST_WEEKS * WEEK_SECONDS / (train.context.period_seconds or np.inf)))
@@ -43,6 +47,17 @@ class Stops(NamedTuple):
             return np.zeros(len(origins), dtype=bool)
         rows = or_else(history.per_series(self.ids, self.rows * 1.0), 0).astype(int)[history.series[origins]]
         first = origins + 1 - np.minimum(rows, history.position[origins] + 1)
-        zeros, seen = (np.append(0, np.cumsum(marks)) for marks in (is_zero, history.observed))
-        count = zeros[origins + 1] - zeros[first]
-        return is_zero[origins] & (count == seen[origins + 1] - seen[first]) & (2 * count > rows)
+
+        def within(marks: Bools) -> Ints:
+            running = np.append(0, np.cumsum(marks))
+            return running[origins + 1] - running[first]
+
+        has_stopped = (
+            is_zero[origins] & (within(is_zero) == within(history.observed)) & (2 * within(is_zero) > rows)
+        )
+        for column, values in zip(history.context.known, history.known.T, strict=True):
+            if column not in HOLIDAY_COLUMNS and has_stopped.any():
+                # A flag that was down all along and is raised again announces a reopening.
+                is_raised = (values[origins[:, None] + history.context.leads] > 0).any(axis=1)
+                has_stopped &= ~is_raised | (within(values != 0) > 0)
+        return has_stopped

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from daphne.arrays import Floats, Ints
+from daphne.arrays import Bools, Floats, Ints
 from daphne.errors import DataError
 from daphne.methods.base import SeriesStep
 from daphne.panel import Context, Panel
@@ -80,7 +80,7 @@ class Difference(SeriesStep, name="difference"):
 class Increments(Difference, name="increments"):
     """Forecasts what a cumulative meter adds in each period, and counts on from its last reading.
 
-    A fall is a reset, so that period's increment is unknown.
+    A fall by over half is a reset, so that period's increment is unknown. A smaller one is noise, and counts.
     """
 
     source = "Daphne"
@@ -91,7 +91,7 @@ class Increments(Difference, name="increments"):
         rises, falls = (np.bincount(data.series, marks) for marks in (steps > 0, steps < 0))
         if np.median(rises) < METER_RISES or (falls * RISES_PER_RESET > rises).any():
             return False
-        is_reset = (steps < 0) & (data.y < -steps)
+        is_reset = _is_reset(data.y, steps)
         if ((steps < 0) & ~is_reset).sum() * RISES_PER_SLIP > rises.sum():
             return False
         resets = np.flatnonzero(is_reset)
@@ -101,7 +101,11 @@ class Increments(Difference, name="increments"):
 
     def _differences(self, panel: Panel) -> list[Floats]:
         readings, steps, *higher = super()._differences(panel)
-        return [readings, np.where(steps < 0, np.nan, steps), *higher]
+        return [readings, np.where(_is_reset(readings, steps), np.nan, steps), *higher]
+
+
+def _is_reset(readings: Floats, steps: Floats) -> Bools:
+    return (steps < 0) & (readings < -steps)
 
 
 def last_cycle(panel: Panel, values: Floats, origins: Ints, lag: int) -> Floats:

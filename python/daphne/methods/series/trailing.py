@@ -29,7 +29,7 @@ class ClipSpikes(SeriesStep, name="clip-spikes"):
         )
 
     def fit_transform(self, train: Panel) -> Panel:
-        self.minds_gaps_ = True
+        self.minds_gaps_ = True  # as fitted state, so that a file holds it
         return self.transform(train)
 
     def transform(self, history: Panel) -> Panel:

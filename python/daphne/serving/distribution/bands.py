@@ -14,6 +14,7 @@ import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.panel import Context, Panel
+from daphne.panel.durations import DAY_SECONDS
 from daphne.serving.distribution.blind import Blind
 from daphne.serving.distribution.counts import Counts, Demand
 from daphne.serving.distribution.following import Following
@@ -26,6 +27,7 @@ Limits = tuple[float | Floats, float | Floats]  # each may be a column, with a r
 
 ONE_DEVIATION = np.array([0.1587, 0.8413])
 LEAST_SHAPE = 0.1
+NEW_LEVEL_DEVIATIONS = 1.5
 PARTS = {"blind": Blind, "counts": Counts, "dependence": Dependence, "following": Following}
 GROWTH_LEADS = np.unique(np.geomspace(1, 2**15, 31).round()).astype(np.int64)
 
@@ -99,6 +101,8 @@ class Bands:
             counted, counts = self.counts.suits(demand), self.counts.distribution(demand)
         low, high = (np.broadcast_to(bound, (len(counted), 1)) for bound in bounds)
         width = self.width(outlook)
+        if counts and self.whole and (high == 1).any():
+            counts = counts.yes_or_no(high == 1)
         if self.following:
             periods = outlook.panel.period[outlook.origins]
             width *= np.exp(self.following.log_factor(outlook.surprises, outlook.ids, periods))[:, None]
@@ -106,6 +110,11 @@ class Bands:
         if self.reaches_repeats:
             gap = outlook.to_repeat
             width = np.maximum(width, np.abs(gap) / np.maximum(np.where(gap > 0, upper, -lower), LEAST_SHAPE))
+        context = outlook.panel.context
+        if self.blind and context.seasons and 0 < (context.period_seconds or 0) < DAY_SECONDS:
+            # A new level is followed only after hours. Until then the 95% band must allow for it.
+            reach = np.maximum(NEW_LEVEL_DEVIATIONS * (upper - lower) / 2, LEAST_SHAPE)
+            width = np.maximum(width, np.abs(outlook.to_new_level) / reach)
         lasting = np.zeros((len(counted), 1))
         marginals = Marginals(
             outlook.yhat,

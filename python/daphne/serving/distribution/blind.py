@@ -1,4 +1,4 @@
-"""The width of an error where a long gap has left too few recent values to size it by."""
+"""The width of an error where the recent values cannot size it: after a long gap, or a standstill."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,6 +10,7 @@ from daphne.serving.distribution.outlook import Outlook, long_window
 
 # So many cycles of changes tell a width, or so many changes if that is more. Stored models depend on them.
 TELLING_CYCLES, TELLING_CHANGES = 3, 14
+RESTART_SHARE = 0.08  # of a move from a standstill, as when an off-season ends
 WIDEST = 0.99  # the quantile of the widths that counts towards their mean
 
 
@@ -34,6 +35,7 @@ class Blind:
         lacking = np.maximum(1 - outlook.changes_seen / wanted, 0) * (
             panel.position[outlook.origins] >= window
         )
+        widths = np.maximum(widths, RESTART_SHARE * outlook.restart)
         if not lacking.any():
             return widths
         usual = np.fmax(outlook.scales, self.scale_share * _size(outlook))[:, None] * self.widths

@@ -19,6 +19,7 @@ RECENT_DECAY = 0.85
 UNSEEN_SALES = 0.1  # in a window, so that a sale is never impossible
 EXCESS_RANGE = (1e-3, 100.0)
 MAX_LOTS = 5_000
+SUREST = 0.999
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class NegativeBinomial:
 
     def take(self, rows: np.ndarray) -> NegativeBinomial:
         return NegativeBinomial(self.mean[rows], self.excess[rows], self.lot[rows], self.whole)
+
+    def yes_or_no(self, rows: Bools) -> NegativeBinomial:
+        """On `rows`, a count that is above zero with a chance of its mean, for values that stop at one."""
+        mean = np.where(rows, -np.log1p(-np.minimum(self.mean, SUREST)), self.mean)
+        return NegativeBinomial(mean, np.where(rows, EXCESS_RANGE[0], self.excess), self.lot, self.whole)
 
     def quantiles(self, probabilities: Floats) -> Floats:
         """Shape (origins, horizon, probabilities), for ascending probabilities."""

@@ -12,6 +12,8 @@ from daphne.panel import Context, Panel
 from daphne.panel.rolling import or_else, rolling_mean, shifted
 
 CYCLES = 14
+STILL_ROWS = 6
+PATTERN_CYCLES, NEW_LEVEL = 4, 6.0  # a level is new if it lies so many typical changes from their mean
 ROUNDING = 1e-9
 
 
@@ -66,6 +68,22 @@ class Outlook:
     def changes_seen(self) -> Floats:
         """How many seasonal changes the `base` of a series that is old enough rests on."""
         return long_window(self.panel.context) * self.trailing(np.isfinite(self._change) * 1.0)
+
+    @property
+    def restart(self) -> Floats:
+        """How far each forecast lies from the zero at which its series has long stood, or else 0."""
+        return np.abs(self.yhat) * (self.trailing(np.abs(self.panel.y), STILL_ROWS) == 0)[:, None]
+
+    @property
+    def to_new_level(self) -> Floats:
+        """From each forecast to the usual pattern at the last values' level, if that is a new one."""
+        panel, season = self.panel, self.panel.context.season
+        pattern = shifted(panel, rolling_mean(panel, panel.y, PATTERN_CYCLES, season), season)
+        latest = panel.lag(panel.y - pattern, self.origins[:, None], np.arange(STILL_ROWS))
+        least = np.maximum(latest.min(axis=1), 0) + np.minimum(latest.max(axis=1), 0)
+        is_new = np.abs(least) > NEW_LEVEL * self._usual
+        distance = self._at_phase(pattern) + latest.mean(axis=1, keepdims=True) - self.yhat
+        return np.where(is_new[:, None], np.nan_to_num(distance), 0)
 
     @property
     def to_repeat(self) -> Floats:

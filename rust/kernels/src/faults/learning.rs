@@ -173,12 +173,13 @@ fn is_sparse(values: &[f64], count: usize, settings: &Settings) -> bool {
     // Among mostly zeros, any zero recurs by chance. A true season of zeros has its other values recur too.
     let lone = (first..values.len())
         .filter(|&row| values[row].abs() > 0.0 && recurs(row, settings.seasons[1]));
+    let sales = values.iter().filter(|value| value.abs() > 0.0).count();
     let runs = odd.iter().filter(|&&row| values[row - 1] != 0.0).count();
     first == values.len()
         || runs > 2 && runs as f64 > SPARSE_RUNS * count as f64 && !is_steady(values, settings)
         || odd.len() as f64 > SPARSE_ZEROS * count as f64
         || zeros.len() as f64 > SPARSE_ZEROS * count as f64 && settings.seasons[1] == 1
-        || lone.count() as f64 > SPARSE_ZEROS * (count - zeros.len()) as f64
+        || lone.count() as f64 > SPARSE_ZEROS * sales as f64
             && zeros.len() as f64 > SPARSE_ZEROS * count as f64
 }
 

@@ -1,0 +1,83 @@
+"""The ways in which a covariate may move a series, and the value of any term on each row."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from daphne.arrays import Floats
+from daphne.methods.features.calendar_terms import Offer, Periods, Term
+from daphne.methods.features.contrasts import Pairs
+from daphne.methods.features.covariate_choice import MAX_COVARIATES
+from daphne.methods.features.signal_context import HOLD_LIMIT, known_parameters
+from daphne.panel import Context, Panel
+from daphne.panel.durations import WEEK_SECONDS
+from daphne.panel.named_days import HOLIDAY_COLUMNS, NamedDays
+from daphne.panel.rolling import or_else, rolling_last, shifted
+
+COVARIATE_BAR, AFTER_BAR, BEND_BAR, LEADING_BAR = 9.0, 16.0, 25.0, 30.0  # squared t statistics
+COVARIATES = ("linear", "log", "over", "category", "after", "leading")
+MAX_CATEGORIES = 24
+FEW_ROWS, LONGEST_LEAD = 400, 12  # with more rows, the tables find a leading indicator themselves
+ECHO = 0.4  # the share of the target's changes that such a covariate's explain at once
+
+
+def is_event(context: Context, column: int) -> bool:
+    """Whether a known column marks an event of some series only."""
+    return context.named_days is not None and context.known[column].name in context.named_days.own
+
+
+def covariate_offers(train: Panel, events_only: bool) -> Iterator[Offer]:
+    is_coarse = (train.context.period_seconds or 0) >= WEEK_SECONDS
+    for at, column in enumerate(train.context.known):
+        if column in HOLIDAY_COLUMNS or (events_only and not is_event(train.context, at)):
+            continue
+        if column.categories is not None:
+            codes = range(min(len(column.categories), MAX_CATEGORIES))
+            yield from (Offer(("category", at, code), COVARIATE_BAR) for code in codes)
+            continue
+        # The logarithm goes first and so wins a near tie: its slope is an elasticity.
+        if np.fmin.reduce(train.known[:, at]) > 0:
+            yield Offer(("log", at), COVARIATE_BAR - 1, alone=True)
+        yield Offer(("linear", at), COVARIATE_BAR, alone=True)
+        if is_coarse and np.fmin.reduce(train.known[:, at]) == 0:
+            yield Offer(("after", at), AFTER_BAR)
+        if (knots := known_parameters(train, at)["knots"]) is not None:
+            yield from (Offer(("over", at, knot), BEND_BAR) for knot in knots.tolist())
+
+
+def leading_offers(train: Panel, pairs: Pairs) -> list[Offer]:
+    """A past-only covariate is as good as known if the target follows it by the whole horizon or more."""
+    if train.rows > FEW_ROWS or not len(pairs.later):
+        return []
+    offers, response = [], pairs.response - pairs.response.mean()
+    for at, column in enumerate(train.context.past[:MAX_COVARIATES]):
+        change = or_else(train.past[pairs.later, at] - train.past[pairs.earlier, at], 0)
+        # One that moves with the target, as revenue does with sales, would only echo the target's own past.
+        is_echo = (change @ response) ** 2 > ECHO * (change @ change) * (response @ response)
+        if column.categories is None and not is_echo:
+            in_logs = bool(np.fmin.reduce(train.past[:, at]) > 0)
+            delays = range(train.context.reach, LONGEST_LEAD + 1)
+            offers += [Offer(("leading", at, delay, in_logs), LEADING_BAR) for delay in delays]
+    return offers
+
+
+def term_values(terms: list[Term], panel: Panel, named: NamedDays | None) -> Iterator[Floats]:
+    """Each term's value on every row."""
+    periods = None
+    for term in terms:
+        if term[0] not in COVARIATES:
+            periods = periods or Periods(panel.clock, panel.context.period_seconds or 0, named)
+            yield periods.values(term)[periods.of_row]
+            continue
+        if term[0] == "leading":
+            values = shifted(panel, rolling_last(panel, panel.past[:, term[1]], HOLD_LIMIT), term[2])
+            yield np.log(np.maximum(values, np.finfo(float).tiny)) if term[3] else values
+            continue
+        values = rolling_last(panel, panel.known[:, term[1]], HOLD_LIMIT)
+        if term[0] == "category":
+            values = np.where(np.isnan(values), np.nan, values == term[2])
+        elif term[0] == "after":  # a promotion, when people have stocked up
+            values = or_else(shifted(panel, values, 1), 0) * (values == 0)
+        elif term[0] == "over":
+            values = np.maximum(values - term[2], 0)
+        yield np.log(np.maximum(values, np.finfo(float).tiny)) if term[0] == "log" else values
