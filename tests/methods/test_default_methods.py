@@ -102,3 +102,14 @@ def test_an_anchor_lets_trees_follow_a_trend_past_the_training_range():
     panel = make_panel(np.arange(600) + seasonal(600), seasons=(7,))
     forecast, truth = fit_and_forecast([m.Signals(), m.Anchor(), m.Boosting()], panel, 400)
     assert np.abs(forecast - truth).mean() < 2 < 50 < error_of(m.Boosting(), panel, 400)
+
+
+@pytest.mark.parametrize(("growth", "later", "most"), [(0, 0, 10.6), (0, 5, 50), (0.05, 0, 50)])
+def test_a_forecast_stays_near_a_top_that_has_always_held(growth, later, most):
+    y = np.tile([-10.0, 0, 10, 0], 100) + growth * np.arange(400)
+    lags, anchor = m.Lags(), m.Anchor()
+    anchor.fit_transform(lags.fit_transform(make_panel(y)))
+    table = lags.transform(make_panel(np.r_[y + later, np.nan]), np.array([399]))
+    wild = 50 - anchor.restore(np.zeros(1), table) if most == 50 else 100
+    restored = anchor.restore(wild / anchor.scales_, table)
+    assert restored == pytest.approx(most)

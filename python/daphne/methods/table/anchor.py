@@ -8,11 +8,14 @@ from daphne.arrays import Floats, Ints
 from daphne.methods.base import TableStep
 from daphne.methods.feature_table import Table
 from daphne.panel import Context, Panel
-from daphne.panel.rolling import or_else, rolling_mean, series_mean, shifted
+from daphne.panel.named_days import HOLIDAY_COLUMNS
+from daphne.panel.rolling import or_else, rolling_max, rolling_mean, series_mean, shifted
 
 # Keeps a quiet spell from blowing up the rows that follow it.
 SCALE_FLOOR = 0.1
 LEAST_CHANGE = 1e-6  # of a series' size; below it, the series is flat
+# A top is steady if each third of so many rows comes within this share of the series' range of it.
+LEAST_TOP_ROWS, SAME_TOP, HEADROOM = 300, 0.1, 0.03
 MAX_WORTH = 30.0  # of a row, against the median one
 
 
@@ -21,7 +24,8 @@ class Anchor(TableStep, name="anchor"):
 
     `level` is the mean of a short or a long window, or of the last seasons at the forecast row's point.
     `scale` is each series' typical change in training ("fixed"), its typical change of late ("spread"), or
-    the size of its level ("level").
+    the size of its level ("level"). A series that keeps reaching the same top, as solar power does, is
+    forecast only a little above that or above its recent values, unless a known covariate could say why.
     """
 
     level: Literal["short", "long", "season"] = "short"
@@ -29,6 +33,7 @@ class Anchor(TableStep, name="anchor"):
 
     ids_: Ints
     scales_: Floats
+    tops_: Floats  # (series, 2) the top and the headroom above it; NaN where there is no steady top
 
     def applies(self, data: Panel) -> bool:
         if self.level == "season" and not data.context.seasons:
@@ -42,7 +47,7 @@ class Anchor(TableStep, name="anchor"):
         panel = train.panel
         typical = series_mean(panel, self._changes(panel))
         size = series_mean(panel, np.abs(panel.y))
-        self.ids_ = panel.ids
+        self.ids_, self.tops_ = panel.ids, _steady_tops(panel)
         # A series of zeros has no scale, and must not dwarf the others where the units are tiny.
         unit = min(float(size.max(where=size > 0, initial=0)), 1.0) or 1.0
         self.scales_ = np.where(typical > LEAST_CHANGE * size, typical, np.where(size > 0, size, unit))
@@ -60,7 +65,13 @@ class Anchor(TableStep, name="anchor"):
 
     def restore(self, forecast: Floats, table: Table) -> Floats:
         level, scale = self._frame(table)
-        return level + scale * forecast
+        panel, forecast = table.panel, level + scale * forecast
+        top, headroom = panel.per_series(self.ids_, self.tops_)[panel.series[table.origin]].T
+        if not (forecast > top + headroom).any():
+            return forecast
+        lately = rolling_max(panel, panel.y, _windows(table.context)[1])[table.origin]
+        # Once a series has left its top well behind, nothing says where the next one is.
+        return np.fmin(forecast, np.where(lately > top + headroom, np.inf, np.fmax(top, lately) + headroom))
 
     def _frame(self, table: Table) -> tuple[Floats, Floats]:
         panel, origin = table.panel, table.origin
@@ -87,6 +98,19 @@ class Anchor(TableStep, name="anchor"):
     def _changes(self, panel: Panel) -> Floats:
         back = panel.context.season if self.level == "season" else 1
         return np.abs(panel.y - shifted(panel, panel.y, back))
+
+
+def _steady_tops(panel: Panel) -> Floats:
+    tops = np.full((len(panel.ids), 2), np.nan)
+    if any(column not in HOLIDAY_COLUMNS for column in panel.context.known):
+        return tops
+    thirds = (panel.offsets[:-1, None] + panel.lengths[:, None] * np.arange(3) // 3).ravel()
+    highs = np.fmax.reduceat(panel.y, thirds).reshape(-1, 3)
+    top = highs.max(axis=1)
+    span = top - np.fmin.reduceat(panel.y, panel.offsets[:-1])
+    is_steady = (top - highs.min(axis=1) < SAME_TOP * span) & (panel.lengths >= LEAST_TOP_ROWS)
+    tops[is_steady] = np.column_stack([top, HEADROOM * span])[is_steady]
+    return tops
 
 
 def _measured(table: Table, level: Floats, scale: Floats) -> Table:

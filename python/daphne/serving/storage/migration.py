@@ -11,6 +11,7 @@ from daphne.methods.features.lags import Lags
 from daphne.methods.features.signals import Signals
 from daphne.methods.local.windowed import NO_SHAPES, Windowed
 from daphne.methods.series.trailing import ClipSpikes
+from daphne.methods.table.anchor import Anchor
 from daphne.panel.named_days import NamedDays
 from daphne.serving.distribution.bands import GROWTH_LEADS
 
@@ -47,6 +48,8 @@ def _from_format_1(fields: Fields) -> None:
     for method in {id(method): method for chain in fields["chains"] for method in chain}.values():
         if isinstance(method, Signals):
             method.features_, method.bridge_ = _signals_of_format_1(vars(method)), None
+        elif isinstance(method, Anchor):
+            method.tops_ = np.full((len(method.ids_), 2), np.nan)
         elif isinstance(method, ClipSpikes):
             method.minds_gaps_ = False
         elif isinstance(method, Windowed):
