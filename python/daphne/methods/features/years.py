@@ -31,8 +31,11 @@ class Years(NamedTuple):
             return cls(train.ids[:0], np.empty((0, WEEKS)))
         means, last = _weekly_means(train)
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            in_logs, _, _, shapes = seasonal_parts(means if factors else means - np.nanmax(means), WEEKS)
-        kept = (np.isfinite(means).sum(axis=1) >= LEAST_YEARS * WEEKS) & (in_logs[:, 0] == factors)
+            # Values that are not all positive stay out of logarithms.
+            in_logs, _, flat, shapes = seasonal_parts(means if factors else means - np.nanmax(means), WEEKS)
+            # One odd year, as with a lockdown, must not become the shape of all.
+            agree = shapes.var(axis=1) > np.nanvar(flat[:, WEEKS:] - flat[:, :-WEEKS], axis=1)
+        kept = agree & (np.isfinite(means).sum(axis=1) >= LEAST_YEARS * WEEKS) & (in_logs[:, 0] == factors)
         shapes = (np.roll(shapes, 1, axis=1) + 2 * shapes + np.roll(shapes, -1, axis=1)) / 4
         shapes = np.take_along_axis(shapes, (np.arange(WEEKS) - 1 - last[:, None]) % WEEKS, axis=1)
         return cls(train.ids[kept], shapes[kept])
