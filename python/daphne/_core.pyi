@@ -10,9 +10,9 @@ def trailing_statistic(
     values: NDArray[np.float64],
     offsets: NDArray[np.int64],
     starts: NDArray[np.int64],
-    count: int,
-    stride: int,
+    window: tuple[int, int],
     decay: float,
+    at: NDArray[np.int64] | None,
 ) -> NDArray[np.float64]: ...
 def summarise_columns(table: NDArray[np.floating]) -> list[list[float]]: ...
 def standardise_columns(

@@ -1,6 +1,7 @@
 """Trailing statistics of any per-row array of a panel. They skip NaN and never cross into another series.
 
-Each covers a row itself and the `count - 1` rows before it that lie `stride` apart.
+Each covers a row itself and the `count - 1` rows before it that lie `stride` apart. `at=rows` gives
+the same as indexing with `rows`, for less work.
 """
 
 import numpy as np
@@ -10,16 +11,22 @@ from daphne.arrays import Floats, Ints
 from daphne.panel.core import Panel
 
 
-def rolling_mean(panel: Panel, values: Floats, count: int, stride: int = 1, decay: float = 1.0) -> Floats:
-    return _statistic("mean", panel, values, count, stride, decay)
+def rolling_mean(
+    panel: Panel, values: Floats, count: int, stride: int = 1, decay: float = 1.0, *, at: Ints | None = None
+) -> Floats:
+    return _statistic("mean", panel, values, (count, stride), at, decay)
 
 
-def rolling_median(panel: Panel, values: Floats, count: int, stride: int = 1) -> Floats:
-    return _statistic("median", panel, values, count, stride)
+def rolling_median(
+    panel: Panel, values: Floats, count: int, stride: int = 1, *, at: Ints | None = None
+) -> Floats:
+    return _statistic("median", panel, values, (count, stride), at)
 
 
-def rolling_last(panel: Panel, values: Floats, count: int, stride: int = 1) -> Floats:
-    return _statistic("last", panel, values, count, stride)
+def rolling_last(
+    panel: Panel, values: Floats, count: int, stride: int = 1, *, at: Ints | None = None
+) -> Floats:
+    return _statistic("last", panel, values, (count, stride), at)
 
 
 def rolling_max(panel: Panel, values: Floats, count: int, stride: int = 1) -> Floats:
@@ -55,8 +62,11 @@ def series_mean(panel: Panel, values: Floats) -> Floats:
     return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
 
 
-def _statistic(name: str, panel: Panel, values: Floats, count: int, stride: int, decay: float = 1) -> Floats:
+def _statistic(
+    name: str, panel: Panel, values: Floats, window: tuple[int, int], at: Ints | None, decay: float = 1
+) -> Floats:
     offsets = np.asarray(panel.offsets, dtype=np.int64)
     starts = np.asarray(panel.period[offsets[:-1]], dtype=np.int64)
     values = np.ascontiguousarray(values, dtype=np.float64)
-    return _core.trailing_statistic(name, values, offsets, starts, count, stride, decay)
+    rows = None if at is None else np.ascontiguousarray(at, dtype=np.int64)
+    return _core.trailing_statistic(name, values, offsets, starts, window, decay, rows)

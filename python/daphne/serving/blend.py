@@ -84,7 +84,7 @@ class Blend:
 
 
 def _seen_lately(panel: Panel, origins: Ints, rows: int) -> Floats:
-    return rolling_mean(panel, panel.observed * 1.0, rows)[origins]
+    return rolling_mean(panel, panel.observed * 1.0, rows, at=origins)
 
 
 def _behind(counts: Floats, sizes: Floats) -> Floats:

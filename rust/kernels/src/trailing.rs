@@ -14,36 +14,110 @@ pub struct Window {
 /// is the same to the last bit wherever the history starts, which a tree's thresholds depend on.
 pub fn mean(values: &[f64], start: i64, window: Window, decay: f64, out: &mut [f64]) {
     let Window { count, stride } = window;
-    let powers: Vec<f64> = std::iter::successors(Some(1.0), |power| Some(power * decay))
-        .take(count + 1)
-        .collect();
-    // `earlier[i]` is the (sum, weight) of the previous block from its slot `i` on.
-    let mut earlier = vec![(0.0, 0.0); count + 1];
-    let mut block = vec![(0.0, 0.0); count];
-    for phase in 0..stride.min(values.len()) {
-        earlier.fill((0.0, 0.0));
-        block.fill((0.0, 0.0));
-        let turn = start.wrapping_add(phase as i64).div_euclid(stride as i64);
-        let mut slot = turn.rem_euclid(count as i64) as usize;
-        let (mut sum, mut weight) = (0.0, 0.0);
-        for row in (phase..values.len()).step_by(stride) {
-            block[slot] = if values[row].is_nan() {
-                (0.0, 0.0)
-            } else {
-                (values[row], 1.0)
-            };
-            sum = sum * decay + block[slot].0;
-            weight = weight * decay + block[slot].1;
-            slot += 1;
-            let (old_sum, old_weight) = earlier[slot];
-            out[row] = (sum + powers[slot] * old_sum) / (weight + powers[slot] * old_weight);
-            if slot == count {
-                for i in (0..count).rev() {
-                    let (power, next) = (powers[count - 1 - i], earlier[i + 1]);
-                    earlier[i] = (next.0 + power * block[i].0, next.1 + power * block[i].1);
-                }
-                (slot, sum, weight) = (0, 0.0, 0.0);
+    let mut powers = vec![1.0; count + 1];
+    if decay != 1.0 {
+        (1..=count).for_each(|at| powers[at] = powers[at - 1] * decay);
+    }
+    let lead = start.rem_euclid((count * stride) as i64) as usize;
+    vectorized(
+        #[inline(always)]
+        || match (stride, decay == 1.0) {
+            // With no decay, the running sums need not wait for a multiplication.
+            (1, true) => adjacent_means(values, lead, &powers, |value, _| value, out),
+            (1, false) => adjacent_means(values, lead, &powers, |value, by| value * by, out),
+            _ => strided_means(values, lead, &powers, stride, out),
+        },
+    );
+}
+
+/// A value and its weight.
+#[inline(always)]
+fn weighed(value: f64) -> [f64; 2] {
+    let mask = u64::from(!value.is_nan()).wrapping_neg();
+    [value, 1.0].map(|each| f64::from_bits(each.to_bits() & mask))
+}
+
+/// The first block lacks its first `lead` slots. `faded` multiplies by a power of the decay.
+#[inline(always)]
+fn adjacent_means(
+    values: &[f64],
+    lead: usize,
+    powers: &[f64],
+    faded: impl Fn(f64, f64) -> f64,
+    out: &mut [f64],
+) {
+    let (count, decay) = (powers.len() - 1, powers[1]);
+    // `earlier[i]` is the sum and the weight of the previous block from its slot `i` on.
+    let mut earlier = vec![[0.0; 2]; count + 1];
+    let (mut row, mut first) = (0, lead);
+    while row < values.len() {
+        let end = values.len().min(row + count - first);
+        let (block, mut total) = (&values[row..end], [0.0; 2]);
+        let older = earlier[first + 1..].iter().zip(&powers[first + 1..]);
+        for ((&value, out), (old, &power)) in block.iter().zip(&mut out[row..]).zip(older) {
+            let new = weighed(value);
+            total = [0, 1].map(|at| faded(total[at], decay) + new[at]);
+            let [sum, weight] = [0, 1].map(|at| total[at] + faded(old[at], power));
+            *out = sum / weight;
+        }
+        if end < values.len() {
+            let mut total = [0.0; 2];
+            let slots = earlier[first..count].iter_mut().rev();
+            for ((&value, slot), &power) in block.iter().rev().zip(slots).zip(powers) {
+                let new = weighed(value);
+                total = [0, 1].map(|at| total[at] + faded(new[at], power));
+                *slot = total;
             }
+            earlier[..first].fill(total);
+        }
+        (row, first) = (end, 0);
+    }
+}
+
+/// The same sums for all `stride` phases side by side. The first block lacks its first `lead` rows.
+#[inline(always)]
+fn strided_means(values: &[f64], lead: usize, powers: &[f64], stride: usize, out: &mut [f64]) {
+    let (count, decay, rows) = (powers.len() - 1, powers[1], values.len());
+    // Each turn of the phases that has rows: its slot in its block, its first phase, and those rows.
+    let turns = (lead / stride..(lead + rows).div_ceil(stride)).map(|turn| {
+        let (from, to) = ((turn * stride).max(lead), (turn + 1) * stride);
+        (
+            turn % count,
+            from % stride,
+            from - lead..rows.min(to - lead),
+        )
+    });
+    // A row's entry of `later` sums its phase from that row to the end of its block.
+    let (mut later, mut running) = (vec![[0.0; 2]; rows], vec![[0.0; 2]; stride]);
+    for (slot, phase, turn) in turns.clone().rev() {
+        if slot == count - 1 {
+            running.fill([0.0; 2]);
+        }
+        let (power, cells) = (powers[count - 1 - slot], &mut later[turn.clone()]);
+        for ((&value, total), cell) in values[turn].iter().zip(&mut running[phase..]).zip(cells) {
+            let new = weighed(value);
+            *total = [0, 1].map(|at| total[at] + power * new[at]);
+            *cell = *total;
+        }
+    }
+    running.fill([0.0; 2]);
+    let back = (count - 1) * stride;
+    let first_block = count * stride - lead;
+    for (slot, phase, turn) in turns {
+        if slot == 0 {
+            running.fill([0.0; 2]);
+        }
+        let has_older = slot < count - 1 && turn.start >= first_block;
+        for (row, total) in turn.zip(&mut running[phase..]) {
+            let new = weighed(values[row]);
+            *total = [0, 1].map(|at| total[at] * decay + new[at]);
+            let old = match row.checked_sub(back) {
+                Some(oldest) if has_older => later[oldest],
+                None if has_older && row % stride < first_block => later[row % stride],
+                _ => [0.0; 2],
+            };
+            let [sum, weight] = [0, 1].map(|at| total[at] + powers[slot + 1] * old[at]);
+            out[row] = sum / weight;
         }
     }
 }

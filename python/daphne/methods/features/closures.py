@@ -94,7 +94,7 @@ class Closures(NamedTuple):
             return np.zeros(rows.shape, dtype=bool)
 
         def lately(marks: Bools, days: int) -> Floats:
-            return rolling_mean(history, marks * 1.0, _rows(days, context))[origins, None]
+            return rolling_mean(history, marks * 1.0, _rows(days, context), at=origins)[:, None]
 
         sells, sure = self._sells(history), self.take(self.recurs)
         is_shut = (lately(sells, IDLE_DAYS) == 0) & (lately(history.y == 0, IDLE_DAYS) > MOSTLY_ZERO)

@@ -165,7 +165,7 @@ def known_course(
         for length in context.seasons:
             yield Feature(f"{part} since last {length}"), ahead - panel.lag(values, origin, -lead % length)
     if knots is not None:
-        yield Feature(f"recent {about.name}"), rolling_mean(panel, raw, max(season // 4, 2))[target]
+        yield Feature(f"recent {about.name}"), rolling_mean(panel, raw, max(season // 4, 2), at=target)
         a_season_ago = panel.lag(raw, origin, -lead % season)
         before = {"": raw[target], " at the origin": raw[origin], " a season ago": a_season_ago}
         for when, values in before.items():
@@ -183,7 +183,7 @@ def known_turns(panel: Panel, origin: Ints, lead: Ints, column: int) -> Named:
     has_next = (lead < context.reach) & (target + 1 < panel.offsets[panel.series[origin] + 1])
     yield Feature(f"next move in {name}"), values[target + has_next] - values[target]
     yield Feature(f"last move in {name}"), values[target] - values[target - 1]
-    usual = rolling_mean(panel, values, USUAL_CYCLES * max(context.season, 2))[origin]
+    usual = rolling_mean(panel, values, USUAL_CYCLES * max(context.season, 2), at=origin)
     yield Feature(f"{name} against its usual"), values[target] - usual
 
 
@@ -194,15 +194,15 @@ def delayed(panel: Panel, origin: Ints, lead: Ints, role: str, column: int, dela
     earlier = panel.lag(values, origin + lead, delay)
     if role == "past":
         earlier = np.where(lead <= delay, earlier, np.nan)
-    usual = rolling_mean(panel, values, longest_delay(panel.context))[origin]
+    usual = rolling_mean(panel, values, longest_delay(panel.context), at=origin)
     yield Feature(f"{name} {delay} before"), or_else(earlier - usual, 0)
 
 
 def _course(panel: Panel, origin: Ints, values: Floats) -> tuple[Floats, Floats, Floats]:
     """The latest value, the recent mean, and the last move."""
     season = panel.context.season
-    mean = rolling_mean(panel, values, max(season, 7))[origin]
-    latest = or_else(rolling_last(panel, values, HOLD_LIMIT)[origin], mean)
+    mean = rolling_mean(panel, values, max(season, 7), at=origin)
+    latest = or_else(rolling_last(panel, values, HOLD_LIMIT, at=origin), mean)
     return latest, mean, or_else(latest - panel.lag(values, origin, 1 + (season > 12)), 0)
 
 

@@ -33,11 +33,11 @@ def own_past(
     # Each mean stands in for the next shorter one where a gap hides it.
     level = or_else(panel.per_series(ids, levels), float(np.nanmean(levels)))[panel.series[origin]]
     for window in reversed(_windows(context)):
-        level = or_else(rolling_mean(panel, y, window)[origin], level)
+        level = or_else(rolling_mean(panel, y, window, at=origin), level)
         yield Feature(f"mean of {window}", "level"), level
     window = max(2 * context.season, 14)
-    yield Feature(f"median of {window}", "level"), or_else(rolling_median(panel, y, window)[origin], level)
-    latest = or_else(rolling_last(panel, y, 3)[origin], level)
+    yield Feature(f"median of {window}", "level"), or_else(rolling_median(panel, y, window, at=origin), level)
+    latest = or_else(rolling_last(panel, y, 3, at=origin), level)
     yield Feature("latest", "level"), latest
     later = latest
     for back in range(1, LAGS):
@@ -45,9 +45,9 @@ def own_past(
         yield Feature(f"change {back}", "change"), later - earlier
         later = earlier
     change = np.abs(y - shifted(panel, y, 1))
-    yield Feature("recent spread", "change"), rolling_mean(panel, change, max(context.season, 7))[origin]
+    yield Feature("recent spread", "change"), rolling_mean(panel, change, max(context.season, 7), at=origin)
     if gaps:
-        seen = rolling_last(panel, np.where(panel.observed, panel.position, np.nan), MAX_AGE)[origin]
+        seen = rolling_last(panel, np.where(panel.observed, panel.position, np.nan), MAX_AGE, at=origin)
         yield Feature("gap so far"), np.log1p(or_else(panel.position[origin] - seen, MAX_AGE))
     for season in context.seasons:
         yield from _seasonal(panel, origin, lead, season, level)
@@ -67,7 +67,7 @@ def _seasonal(panel: Panel, origin: Ints, lead: Ints, season: int, level: Floats
         yield Feature(f"surprise on {count} x {season}", "change"), surprise[origin]
         if count > 1:
             yield Feature(f"last surprise on {count} x {season}", "change"), panel.lag(surprise, origin, 1)
-            lasting = rolling_mean(panel, surprise, panel.context.season)[origin]
+            lasting = rolling_mean(panel, surprise, panel.context.season, at=origin)
             yield Feature(f"lasting surprise on {count} x {season}", "change"), lasting
     typical = rolling_median(panel, y, 5, season)
     yield Feature(f"median of 5 x {season}", "level"), or_else(panel.lag(typical, origin, back), level)
@@ -98,7 +98,7 @@ def _like_days(panel: Panel, origin: Ints, lead: Ints, kinds: Ints, level: Float
     yield Feature("last surprise on like days", "change"), panel.lag(surprise, origin, 1)
     yield (
         Feature("lasting surprise on like days", "change"),
-        rolling_mean(panel, surprise, context.season)[origin],
+        rolling_mean(panel, surprise, context.season, at=origin),
     )
 
 

@@ -51,13 +51,13 @@ def smoothed_levels(panel: Panel, origin: Ints, lead: Ints) -> Named:
         ahead = or_else(panel.lag(shape, origin, -(lead + season // 2) % season), 0)
     level = _level(panel, origin)
     for decay in LEVEL_DECAYS:
-        smoothed = rolling_mean(panel, adjusted, SMOOTHED_ROWS, decay=decay)[origin]
+        smoothed = rolling_mean(panel, adjusted, SMOOTHED_ROWS, decay=decay, at=origin)
         yield Feature(f"smoothed by {decay}", "change"), smoothed + ahead - level
 
 
 @feature
 def long_mean(panel: Panel, origin: Ints, lead: Ints, rows: int) -> Named:
-    mean = rolling_mean(panel, panel.y, rows)[origin]
+    mean = rolling_mean(panel, panel.y, rows, at=origin)
     yield Feature(f"way to the mean of {rows}", "change"), mean - _level(panel, origin)
 
 
@@ -68,11 +68,14 @@ def swing(panel: Panel, origin: Ints, lead: Ints) -> Named:
     back, profile = -lead % season, rolling_mean(panel, y, PROFILE_CYCLES, season, PROFILE_DECAY)
     expected = shifted(panel, profile, season)
     usual, seen = (values - rolling_mean(panel, values, season) for values in (expected, y))
-    shared, whole = (rolling_mean(panel, usual * each, season)[origin] for each in (seen, usual))
+    shared, whole = (rolling_mean(panel, usual * each, season, at=origin) for each in (seen, usual))
     gain = (shared / np.where(whole > 0, whole, np.nan)).clip(0, MOST_GAIN)
-    shape = panel.lag(profile, origin, back) - rolling_mean(panel, profile, season)[origin]
+    shape = panel.lag(profile, origin, back) - rolling_mean(panel, profile, season, at=origin)
     yield Feature("extra swing", "change"), shape * (gain - 1)
-    yield Feature("fresh surprise", "change"), rolling_mean(panel, y - expected, max(season // 6, 2))[origin]
+    yield (
+        Feature("fresh surprise", "change"),
+        rolling_mean(panel, y - expected, max(season // 6, 2), at=origin),
+    )
     misses = rolling_mean(panel, np.abs(y - expected), SHAPE_CYCLES, season)
     yield Feature("usual surprise ahead", "change"), panel.lag(misses, origin, back)
 
@@ -83,7 +86,7 @@ def this_day(panel: Panel, origin: Ints, lead: Ints) -> Named:
     season, day = panel.context.season, panel.clock // DAY_SECONDS
     is_same_day = day[origin + lead] == day[origin]
     surprise = panel.y - shifted(panel, rolling_mean(panel, panel.y, USUAL_CYCLES, season), season)
-    fresh = rolling_mean(panel, surprise, max(season // 8, 1))[origin]
+    fresh = rolling_mean(panel, surprise, max(season // 8, 1), at=origin)
     yield Feature("same day"), is_same_day.astype(float)
     yield Feature("surprise of the same day", "change"), fresh * is_same_day
 
@@ -120,7 +123,7 @@ def trends(panel: Panel, origin: Ints, lead: Ints) -> Named:
     season = panel.context.season
     pace = (panel.y - shifted(panel, panel.y, season)) / season
     for rows in (count * max(season, 3) for count in (1, 4, 12)):
-        yield Feature(f"trend of {rows}", "change"), rolling_mean(panel, pace, rows)[origin] * lead
+        yield Feature(f"trend of {rows}", "change"), rolling_mean(panel, pace, rows, at=origin) * lead
 
 
 @feature
@@ -130,7 +133,7 @@ def track_record(panel: Panel, origin: Ints, lead: Ints) -> Named:
     short, rows = max(context.season, 3), max(JUDGED_CYCLES * context.season, JUDGED_ROWS)
 
     def size(errors: Floats) -> Floats:
-        return rolling_mean(panel, np.abs(errors), rows)[origin]
+        return rolling_mean(panel, np.abs(errors), rows, at=origin)
 
     def change(values: Floats, back: int) -> Floats:
         return values - shifted(panel, values, back)
@@ -157,4 +160,4 @@ def track_record(panel: Panel, origin: Ints, lead: Ints) -> Named:
 
 
 def _level(panel: Panel, origin: Ints) -> Floats:
-    return rolling_mean(panel, panel.y, max(panel.context.season, 3))[origin]
+    return rolling_mean(panel, panel.y, max(panel.context.season, 3), at=origin)

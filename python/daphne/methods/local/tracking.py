@@ -59,11 +59,11 @@ class Tracker(Windowed, name="tracker"):
                 miss = np.sum(
                     [np.abs(adjusted - shifted(recent, level, lead)) ** power for lead in tested], 0
                 )
-                losses.append(sum(rolling_mean(recent, miss, rows)[at] for rows in JUDGED_ROWS))
+                losses.append(sum(rolling_mean(recent, miss, rows, at=at) for rows in JUDGED_ROWS))
                 forecasts.append(level[at, None] + ahead)
         if context.seasons:
             # On part of a cycle, such as a few hours of sunshine, a rule with no shape can look the best.
-            seen = rolling_mean(history, np.isfinite(history.y) * 1.0, 2 * context.season)[origins]
+            seen = rolling_mean(history, np.isfinite(history.y) * 1.0, 2 * context.season, at=origins)
             for forecast in forecasts[: len(SPANS)]:
                 forecast[seen < LEAST_SEEN] = np.nan
         blended = _blended(np.array(forecasts), np.array(losses), self.sharpness / power)

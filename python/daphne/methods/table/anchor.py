@@ -76,7 +76,7 @@ class Anchor(TableStep, name="anchor"):
     def _frame(self, table: Table) -> tuple[Floats, Floats]:
         panel, origin = table.panel, table.origin
         short, long = _windows(table.context)
-        level = rolling_mean(panel, panel.y, short if self.level == "short" else long)[origin]
+        level = rolling_mean(panel, panel.y, short if self.level == "short" else long, at=origin)
         if self.level == "season":
             season = table.context.season
             profile = rolling_mean(panel, panel.y, 3, season, decay=0.5)
@@ -87,7 +87,7 @@ class Anchor(TableStep, name="anchor"):
         fixed = panel.per_series(self.ids_, self.scales_)[panel.series[origin]]
         if self.scale == "fixed" and not np.isnan(fixed).any():
             return level, fixed
-        spread = rolling_mean(panel, self._changes(panel), long)[origin]
+        spread = rolling_mean(panel, self._changes(panel), long, at=origin)
         fixed = or_else(fixed, np.where(spread > 0, spread, np.where(level != 0, np.abs(level), 1.0)))
         if self.scale == "fixed":
             return level, fixed

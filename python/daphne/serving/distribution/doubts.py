@@ -30,9 +30,9 @@ def falling_to_zero(panel: Panel, yhat: Floats) -> Ints:
     origins, season = last_origins(panel), panel.context.season
     if (yhat[:, -1] > 0).all() and (yhat[:, -1] > NEAR_FLOOR * yhat[:, 0]).all():
         return np.zeros(0, dtype=np.int64)
-    level = rolling_mean(panel, panel.y, max(season, 3))[origins]
-    zeros = rolling_mean(panel, (panel.y <= 0) * 1.0, long_window(panel.context))[origins]
-    earlier = rolling_mean(panel, panel.y, long_window(panel.context))[origins]
+    level = rolling_mean(panel, panel.y, max(season, 3), at=origins)
+    zeros = rolling_mean(panel, (panel.y <= 0) * 1.0, long_window(panel.context), at=origins)
+    earlier = rolling_mean(panel, panel.y, long_window(panel.context), at=origins)
     sinks = np.maximum(yhat[:, -1], yhat[:, -season:].mean(axis=1)) < NEAR_FLOOR * level
     # A trend nears the floor before it meets it, and a closure does not.
     steps = np.column_stack([level, yhat])

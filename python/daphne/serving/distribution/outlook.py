@@ -48,7 +48,7 @@ class Outlook:
     def trailing(self, values: Floats, count: int | None = None, decay: float = 1.0) -> Floats:
         """The mean of a per-row array over the `count` rows up to each origin."""
         count = count or long_window(self.panel.context)
-        return rolling_mean(self.panel, values, count, decay=decay)[self.origins]
+        return rolling_mean(self.panel, values, count, decay=decay, at=self.origins)
 
     @cached_property
     def staleness(self) -> Ints:

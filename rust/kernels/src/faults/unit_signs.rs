@@ -31,6 +31,12 @@ const HUNDREDFOLD: (f64, f64) = (1.6, 2.45);
 /// In decades: the least step into a new unit.
 const LEAST_EDGE: f64 = 1.0;
 
+/// In decades, the size below which `share` of the values at `rows` lie.
+fn size_at(values: &[f64], rows: &[usize], share: f64) -> f64 {
+    let mut sizes: Vec<f64> = rows.iter().map(|&row| values[row].abs()).collect();
+    quantile(&mut sizes, share).log10()
+}
+
 /// Small counts on one side, and on the other small counts with zeros added or the point moved.
 ///
 /// The first `trained` of `after` lie before the anchor.
@@ -75,22 +81,28 @@ pub fn by_range(values: &[f64], earlier: &[usize], after: &[usize]) -> Option<(u
         return None;
     }
     let decades = |row: &usize| values[*row].abs().log10();
-    let opening = median(after[..EDGE].iter().map(decades));
-    let edge = opening - median(earlier.iter().rev().take(EDGE).map(decades));
+    let opening = size_at(values, &after[..EDGE], 0.5);
+    let edge = opening - size_at(values, &earlier[earlier.len() - EDGE..], 0.5);
     if edge.abs() < STRAY {
         return None;
     }
-    let [mut old, mut new] =
-        [earlier, after].map(|rows| rows.iter().map(decades).collect::<Vec<_>>());
-    let mut at = |share: f64| (quantile(&mut old, share), quantile(&mut new, share));
-    let (top, middle) = (at(TOP.0), at(0.5));
+    let at = |share: f64| {
+        (
+            size_at(values, earlier, share),
+            size_at(values, after, share),
+        )
+    };
+    let top = at(TOP.0);
     let power = 3.0 * ((top.1 - top.0) / 3.0).round();
+    if power * edge <= 0.0 {
+        return None;
+    }
+    let middle = at(0.5);
     let has_moved = [TOP, BODY[0], BODY[1]].into_iter().all(|(share, miss)| {
         let (old, new) = at(share);
         (new - old - power).abs() < miss
     });
     let is_new_unit = has_moved
-        && power * edge > 0.0
         && !are_counts(values, earlier, after, power > 0.0)
         && (opening - middle.1).abs() < (opening - middle.0).abs()
         // One value over and over is a code.
@@ -109,7 +121,7 @@ pub fn by_quantiles(values: &[f64], earlier: &[usize], trained: &[usize]) -> Opt
         return None;
     }
     let decades = |row: &usize| values[*row].abs().log10();
-    let level = |rows: &[usize]| median(rows.iter().map(decades));
+    let level = |rows: &[usize]| size_at(values, rows, 0.5);
     let (last, opening) = (
         level(&earlier[earlier.len() - EDGE..]),
         level(&trained[..EDGE]),
@@ -118,8 +130,7 @@ pub fn by_quantiles(values: &[f64], earlier: &[usize], trained: &[usize]) -> Opt
     if edge.abs() < LEAST_EDGE || (first - opening).abs() > (first - last).abs() {
         return None;
     }
-    let mut old: Vec<f64> = earlier.iter().map(decades).collect();
-    let extreme = quantile(&mut old, f64::from(edge > 0.0));
+    let extreme = size_at(values, earlier, f64::from(edge > 0.0));
     let window = &trained[..trained.len().min(many)];
     let clear = window
         .iter()
@@ -145,17 +156,19 @@ fn power_between(
     edge: f64,
     is_clear: bool,
 ) -> Option<(usize, f64)> {
-    let decades = |row: &usize| values[*row].abs().log10();
     let (level, near) = (
-        |rows: &[usize]| median(rows.iter().map(decades)),
+        |rows: &[usize]| size_at(values, rows, 0.5),
         2 * QUANTILE_VALUES.0,
     );
-    let mut old: Vec<f64> = earlier.iter().map(decades).collect();
-    let mut new: Vec<f64> = after.iter().map(decades).collect();
-    let moves = QUANTILES.map(|share| quantile(&mut new, share) - quantile(&mut old, share));
+    let moved = |share: f64| size_at(values, after, share) - size_at(values, earlier, share);
     // A trend sways the quantiles, and luck the edge, so the values near it have a say too.
     let near = level(&after[..after.len().min(near)])
         - level(&earlier[earlier.len().saturating_sub(near)..]);
+    // The median of three is no larger than the larger of any two.
+    if near.abs().max(edge.abs()) <= HUNDREDFOLD.0 {
+        return None;
+    }
+    let moves = QUANTILES.map(moved);
     let shift = median([median(moves.into_iter()), near, edge].into_iter());
     let is_vast = shift.abs() > HUNDREDFOLD.1;
     let power = if is_vast {
@@ -169,7 +182,7 @@ fn power_between(
             .all(|each| (each - power).abs() < QUANTILE_MISS);
     let is_new_unit = shift.abs() > HUNDREDFOLD.0
         && (is_vast && is_clear || is_even)
-        && quantile(&mut new, 0.9) > quantile(&mut new, 0.5)
+        && size_at(values, after, 0.9) > level(after)
         && !are_counts(values, earlier, after, power > 0.0);
     is_new_unit.then(|| (after[after.len() - 1], power))
 }

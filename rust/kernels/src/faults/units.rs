@@ -198,12 +198,10 @@ fn is_return(values: &[f64], before: &[usize], after: &[usize]) -> bool {
 
 /// A low, the middle and a high size among `rows`, in decades.
 pub fn spread(values: &[f64], rows: &[usize]) -> (f64, f64, f64) {
-    let mut sizes: Vec<f64> = rows.iter().map(|&row| values[row].abs().log10()).collect();
-    (
-        quantile(&mut sizes, 0.15),
-        quantile(&mut sizes, 0.5),
-        quantile(&mut sizes, 0.85),
-    )
+    let mut sizes: Vec<f64> = rows.iter().map(|&row| values[row].abs()).collect();
+    [0.15, 0.5, 0.85]
+        .map(|share| quantile(&mut sizes, share).log10())
+        .into()
 }
 
 /// The share of `rows` that repeat the value before them.
