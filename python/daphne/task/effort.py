@@ -34,7 +34,9 @@ class Effort:
 
 
 EFFORTS = {
-    "fast": Effort(0.02, 0.1, 0.15, 0.3, "joined", frames=2, promoted=0, batches={inf: 0}, all_starts=False),
+    "fast": Effort(
+        0.02, 0.1, 0.15, 0.3, "joined", frames=1, promoted=0, batches={inf: 0}, all_starts=False, members=4
+    ),
     "default": Effort(0.04, 0.25, 0.4, 1.0, "as split", frames=36, promoted=1, batches={25_000: 1, inf: 0}),
     "best": Effort(
         0.2, 1.0, 4.0, 12.0, "halved", frames=36, promoted=3, batches={25_000: 2, inf: 0}, members=14
