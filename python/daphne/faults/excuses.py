@@ -9,6 +9,7 @@ from daphne.arrays import Bools, Floats, Ints
 from daphne.faults.findings import Kind
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
+from daphne.panel.gates import Gates
 from daphne.panel.named_days import EASTER, NamedDays, period_days
 from daphne.panel.rolling import rolling_median
 
@@ -52,6 +53,8 @@ def learn_excuses(panel: Panel, learned: Bools, kinds: Ints) -> tuple[Excuse, ..
     named = panel.context.named_days
     # The user's own events need no proof.
     found = [("event", -1, 1.0, HIGH | LOW)] if named and len(named.dates("event")) else []
+    gates = Gates.find(panel, learned & panel.observed).found
+    found += [("value", source, float(value), LOW) for source, value, _ in gates if isinstance(source, int)]
     for name, column in _candidates(panel, rows, has_events):
         # A flag is known ahead, and may first be raised after the rows that are learned from.
         level, values = pd.factorize(np.nan_to_num(_sign(panel, name, column)), sort=True)

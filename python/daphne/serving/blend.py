@@ -1,11 +1,13 @@
 """The weights of an ensemble's members, and how they follow the errors made since the fit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.panel import Panel
+from daphne.panel.gates import Gate
 from daphne.panel.rolling import rolling_mean
 
 # Stored models depend on these.
@@ -33,6 +35,7 @@ class Blend:
     agility: float = 0.0
     lookbacks: tuple[int, ...] = ()
     usual_error: float = 0.0  # in validation, as a multiple of a series' scale
+    gates: Sequence[Gate] = ()  # behind which the forecast is zero, and sure
 
     def weights(self, ids: np.ndarray) -> Floats:
         """Shape (len(ids), members). A new series gets the overall shares."""

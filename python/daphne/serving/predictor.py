@@ -13,6 +13,7 @@ from daphne.methods.chain import Chain, forecast_chains
 from daphne.methods.forecast import Forecast
 from daphne.methods.local.naive import seasonal_naive
 from daphne.panel import Context, Panel
+from daphne.panel.gates import Gates
 from daphne.panel.origins import count_so_far, observed_so_far
 from daphne.panel.wall_clock import WallHistory, slack
 from daphne.serving.blend import Blend
@@ -38,7 +39,7 @@ class Predictor:
     @cached_property
     def _span(self) -> int | None:
         """The rows up to an origin that decide the members' forecasts from it."""
-        spans = [chain.memory(self.context) for chain in self.chains]
+        spans = [*(chain.memory(self.context) for chain in self.chains), Gates(self.blend.gates).memory]
         spans += [self.hierarchy.memory(self.context)] if self.hierarchy else []
         if None in spans:
             return None
@@ -131,14 +132,16 @@ def combine(
 ) -> Outlook:
     """Average forecasts of shape (members, origins, horizon). `bounds` is for the `asked` origins."""
     scales = np.where(panel.ids >= 0, scales[panel.ids], np.nan)[panel.series[origins]]
-    weights, shift = blend.mix(panel, origins, forecasts, scales)
+    gates = Gates(blend.gates)
+    weights, shift = blend.mix(gates.blanked(panel), origins, forecasts, scales)
     weights, forecasts = weights[:, asked, None], forecasts[:, asked]
     forecasts = np.where(weights > 0, forecasts.clip(*bounds), 0)
     yhat = (weights * forecasts).sum(axis=0) + shift[asked, None]
     # A member with next to no weight would turn a zero into something like -1e-48.
-    yhat = np.where(np.abs(yhat) < NEGLIGIBLE * scales[asked, None], 0.0, yhat).clip(*bounds)
+    is_zero = (np.abs(yhat) < NEGLIGIBLE * scales[asked, None]) | gates.ahead(panel, origins[asked])
+    yhat = np.where(is_zero, 0.0, yhat).clip(*bounds)
     disagreement = (weights * np.abs(forecasts - yhat)).sum(axis=0)
-    return Outlook(panel, origins[asked], yhat, disagreement, scales[asked], spread[asked])
+    return Outlook(panel, origins[asked], yhat, disagreement, scales[asked], spread[asked], gates)
 
 
 def forecast_all(chains: Sequence[Chain], history: Panel, origins: Ints) -> list[Forecast]:

@@ -5,6 +5,7 @@ import numpy as np
 from daphne.arrays import Bools
 from daphne.methods.local.intermittent import ZERO_SHARE
 from daphne.panel import Panel
+from daphne.panel.gates import Gates
 from daphne.panel.rolling import rolling_mean, series_mean
 
 RECENT_CYCLES = 8
@@ -17,8 +18,10 @@ COUNTS_SHARE = 0.05  # the same for whole numbers, which are more surely demand
 def intermittent_series(panel: Panel) -> Bools:
     """Marks the series that are never negative, and often zero where they have lately been positive.
 
-    Nights, closed days and the time before a launch are zero every time, and do not count.
+    Nights, closed days and the time before a launch are zero every time, and do not count. Nor do the
+    zeros that a known covariate announces.
     """
+    panel = Gates.find(panel, panel.observed).blanked(panel)
     marked = series_mean(panel, (panel.y < 0).astype(float)) == 0
     is_zero = np.where(panel.observed, panel.y == 0, np.nan)
     for season in (1, *panel.context.seasons):

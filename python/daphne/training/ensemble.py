@@ -18,6 +18,7 @@ from daphne.methods import (
     Theta,
     Tracker,
 )
+from daphne.panel.gates import Gates
 from daphne.serving.blend import Blend
 from daphne.task.effort import EFFORTS
 from daphne.task.metrics import Metric, Truth
@@ -73,8 +74,10 @@ def weigh(
     task: Task, members: Sequence[Candidate], folds: Sequence[int], pinned: Blend | None = None
 ) -> Blend:
     """Weights from the members' forecasts on `folds`. `pinned` fixes the shares, tilt and agility."""
+    learned = (task.final if task.holdout_index in folds else task.holdout).training_rows(task.panel)
+    gates = Gates.find(task.panel, learned & task.panel.observed).found
     if len(members) == 1:
-        return Blend(np.ones(1))
+        return Blend(np.ones(1), gates=gates)
     truth, picked = _evidence(task, members, folds)
     if pinned is None:
         shares = np.maximum(_shares(task, members, folds), LEAST_WEIGHT)
@@ -86,7 +89,7 @@ def weigh(
     if blend.tilt and len(task.panel.ids) > 1:
         losses = _series_losses(task, truth, picked, slice(None))
         blend = replace(blend, by_series=_tilted(blend.shares, losses, blend.tilt))
-    blend = _with_young_series(task, members, blend)
+    blend = _with_young_series(task, members, replace(blend, gates=gates))
     if blend.agility:
         power = task.metric.power
         misses = np.abs((blend.shares[:, None] * picked).sum(axis=0) - truth.y) / truth.scale

@@ -12,6 +12,7 @@ from daphne.methods.features.covariate_terms import COVARIATES, is_event
 from daphne.methods.features.known_effects import KnownEffects
 from daphne.panel import Context
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
+from daphne.panel.gates import Gates
 
 MAX_NAMED = 8
 PLAIN_NAMES = {
@@ -26,7 +27,20 @@ def effects_notes(methods: Iterable[Method], context: Context) -> list[str]:
     """Notes on the fullest fitted `KnownEffects` among `methods`, if it found anything."""
     steps = [method for method in methods if isinstance(method, KnownEffects)]
     step = max(steps, key=lambda each: len(each.terms_), default=None)
-    return [] if step is None else [*_terms_notes(step, context), *_closures_notes(step.closures)]
+    if step is None:
+        return []
+    return [*_terms_notes(step, context), *_gates_notes(step.gates, context), *_closures_notes(step.closures)]
+
+
+def _gates_notes(gates: Gates, context: Context) -> list[str]:
+    def phrase(source: int | str, value: int) -> str:
+        if isinstance(source, str):
+            return f"during {source!r}"
+        column = context.known[source]
+        return f"where {column.name!r} is {column.categories[value] if column.categories else value!r}"
+
+    phrases = [phrase(source, value) for source, value, wanting in gates.found if not wanting]
+    return [f"The target is zero {' and '.join(phrases)}, and so is the forecast."] if phrases else []
 
 
 def _closures_notes(closures: Closures) -> list[str]:

@@ -1,5 +1,6 @@
 """Takes the effects of holidays, events, dates and known covariates out of a series, and puts them back."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -21,6 +22,7 @@ from daphne.methods.features.stops import Stops
 from daphne.methods.features.years import Years
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS, HOUR_SECONDS, WEEK_SECONDS, YEAR_SECONDS
+from daphne.panel.gates import Gate, Gates
 from daphne.panel.named_days import MONTH_DAYS, NamedDays
 from daphne.panel.origins import rows_in_a_week
 from daphne.panel.rolling import or_else, rolling_mean, series_mean, shifted
@@ -48,7 +50,8 @@ class KnownEffects(SeriesStep, name="known-effects"):
     noise are kept. They are factors, or amounts where the target goes negative. A series' own effects are
     shrunk toward those of all series. `covariates=False` leaves the known covariates to the forecaster, which
     does better where their effects depend on the hour or on each other. A run of zeros that has kept its
-    dates for two years is a closure, and is forecast as zero. So is a steady seller that has stopped.
+    dates for two years is a closure, and is forecast as zero. So is a steady seller that has stopped, and
+    any row on which a known covariate has a value that has always meant zero, such as `open` being 0.
     Where daily or finer data is forecast eight weeks ahead or more, the shape of the year is an effect too.
     """
 
@@ -60,6 +63,7 @@ class KnownEffects(SeriesStep, name="known-effects"):
     factors_: bool
     stride_: int
     ids_: Ints
+    gates_: Sequence[Gate]
     closures_: State
     stops_: State
     years_: State
@@ -67,6 +71,10 @@ class KnownEffects(SeriesStep, name="known-effects"):
     slopes_: Floats
     usual_: Floats
     limits_: Floats  # (2, terms): the least and the most by which a term may differ from its usual value
+
+    @property
+    def gates(self) -> Gates:
+        return Gates(self.gates_)
 
     @property
     def closures(self) -> Closures:
@@ -78,13 +86,16 @@ class KnownEffects(SeriesStep, name="known-effects"):
     def memory(self, context: Context) -> int | None:
         if self.state():
             effects = LONGEST_LEAD + HOLD_LIMIT + FILL_SEASONS * self.stride_ if self.terms_ else 0
-            return effects + max(self.closures.memory(context), Stops(**self.stops_).memory)
+            zeros = max(self.closures.memory(context), Stops(**self.stops_).memory)
+            return max(effects + zeros, self.gates.memory)
         week = round(WEEK_SECONDS / (context.period_seconds or WEEK_SECONDS))
         return LONGEST_LEAD + HOLD_LIMIT + FILL_SEASONS * max(week, context.season, _year_rows(context))
 
     def fit_transform(self, train: Panel) -> Panel:
         self.factors_ = bool((train.y < 0).sum() <= NEGATIVE_SHARE * train.observed.sum())
         self.stride_, self.ids_ = _stride(train), train.ids
+        self.gates_ = Gates.find(train, train.observed).found
+        train = self.gates.blanked(train)
         self.closures_ = Closures.find(train)._asdict()
         self.stops_ = Stops.learn(train, but_for=self.closures.ids)._asdict()
         train = self.closures.reopened(train, self.stride_)
@@ -123,7 +134,8 @@ class KnownEffects(SeriesStep, name="known-effects"):
         return self._without_year(train)
 
     def transform(self, history: Panel) -> Panel:
-        return self._without_year(self._without_effects(self.closures.reopened(history, self.stride_)))
+        reopened = self.closures.reopened(self.gates.blanked(history), self.stride_)
+        return self._without_year(self._without_effects(reopened))
 
     def _without_year(self, history: Panel) -> Panel:
         if not len((years := Years(**self.years_)).ids):
@@ -152,7 +164,8 @@ class KnownEffects(SeriesStep, name="known-effects"):
     def restore(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
         if len((years := Years(**self.years_)).ids):
             forecast = self._moved(forecast, years.effect(history, origins[:, None] + history.context.leads))
-        is_zero = self.closures.ahead(history, origins) | Stops(**self.stops_).at(history, origins)[:, None]
+        is_zero, ungated = self.gates.ahead(history, origins), self.gates.blanked(history)
+        is_zero |= self.closures.ahead(ungated, origins) | Stops(**self.stops_).at(ungated, origins)[:, None]
         return np.where(is_zero, 0, self._with_effects(forecast, history, origins))
 
     def _with_effects(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:

@@ -27,6 +27,7 @@ Limits = tuple[float | Floats, float | Floats]  # each may be a column, with a r
 
 ONE_DEVIATION = np.array([0.1587, 0.8413])
 LEAST_SHAPE = 0.1
+NO_DEMAND = 1e-12
 NEW_LEVEL_DEVIATIONS = 1.5
 PARTS = {"blind": Blind, "counts": Counts, "dependence": Dependence, "following": Following}
 GROWTH_LEADS = np.unique(np.geomspace(1, 2**15, 31).round()).astype(np.int64)
@@ -70,7 +71,7 @@ class Bands:
         """`outlook` with the errors of the `earlier` forecasts, as far as each origin can know them."""
         if not (self.following and self.lookbacks and len(earlier.origins)):
             return outlook
-        panel = outlook.panel
+        panel = outlook.ungated
         targets = earlier.origins[:, None] + panel.context.leads
         errors = np.where(panel.observed[targets], panel.y[targets], np.nan) - earlier.yhat
         # A band that a gap had widened says nothing of how well the usual ones fit.
@@ -99,6 +100,7 @@ class Bands:
         if self.counts:
             demand = Demand.of(outlook, self.whole)
             counted, counts = self.counts.suits(demand), self.counts.distribution(demand)
+            counts = replace(counts, mean=np.where(outlook.is_shut, NO_DEMAND, counts.mean))
         low, high = (np.broadcast_to(bound, (len(counted), 1)) for bound in bounds)
         width = self.width(outlook)
         if counts and self.whole and (high == 1).any():
@@ -118,7 +120,7 @@ class Bands:
         lasting = np.zeros((len(counted), 1))
         marginals = Marginals(
             outlook.yhat,
-            width,
+            np.where(outlook.is_shut, 0, width),
             self.shapes,
             low,
             high,

@@ -101,7 +101,7 @@ class Demand:
 
     @classmethod
     def of(cls, outlook: Outlook, whole: bool) -> Demand:
-        panel, y = outlook.panel, outlook.panel.y
+        panel, y = outlook.ungated, outlook.ungated.y
 
         def share(marks: Bools) -> Floats:
             return or_else(outlook.trailing(np.where(np.isnan(y), np.nan, marks)), 1)

@@ -16,7 +16,7 @@ PROBABILITIES = np.concatenate([_TAIL, np.linspace(0.05, 0.95, 19), 1 - _TAIL[::
 # Normal scores become values through tables, which is many times faster than inverting for each.
 SCORE_LIMIT = 4.5
 SMOOTH_STEPS, COUNT_STEPS = 8192, 256
-LEAST_WIDTH = 1e-100  # an item has none before its launch
+LEAST_WIDTH = 1e-100  # an item has none before its launch, or behind a gate
 MEAN_CELLS = 10_000  # worked out at a time, to bound memory
 
 
@@ -53,7 +53,7 @@ class Marginals:
         for kind, shape in enumerate(self._kinds[0]):
             leads = self._kinds[1] == kind
             odds[:, leads] = _extended(standard[:, leads], shape, _logit(PROBABILITIES))
-        chance = 1 / (1 + np.exp(np.clip(odds, -700, 700)))
+        chance = np.where(self.width > 0, 1 / (1 + np.exp(np.clip(odds, -700, 700))), self.yhat > limit)
         if self.counts and self.counted.any():
             limits = np.broadcast_to(limit, chance.shape)[self.counted]
             chance[self.counted] = 1 - self.counts.take(self.counted).chance_up_to(limits)

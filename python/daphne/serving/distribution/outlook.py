@@ -9,6 +9,7 @@ import numpy as np
 from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.forecast import Forecast
 from daphne.panel import Context, Panel
+from daphne.panel.gates import Gates
 from daphne.panel.rolling import or_else, rolling_mean, shifted
 
 CYCLES = 14
@@ -34,6 +35,7 @@ class Outlook:
     disagreement: Floats  # (origins, horizon) between the members
     scales: Floats  # (origins,) the series' typical change in training, or NaN for a new one
     spread: Floats  # (origins, horizon) of the members' own distributions, or NaN
+    gates: Gates
     surprises: Floats | float = 0.0  # (origins, 2) tallies of the errors made since training
     launch: Launch | None = None
 
@@ -51,9 +53,19 @@ class Outlook:
         return rolling_mean(self.panel, values, count, decay=decay, at=self.origins)
 
     @cached_property
+    def ungated(self) -> Panel:
+        """The panel without the zeros behind a gate, which say nothing of the errors elsewhere."""
+        return self.gates.blanked(self.panel)
+
+    @cached_property
+    def is_shut(self) -> Bools:
+        """Marks the forecasts that are surely zero."""
+        return self.gates.ahead(self.panel, self.origins)
+
+    @cached_property
     def staleness(self) -> Ints:
         """The periods from the last observed value to each origin."""
-        panel = self.panel
+        panel = self.ungated
         last = np.maximum.accumulate(
             np.where(panel.observed | (panel.position == 0), np.arange(panel.rows), 0)
         )
@@ -67,17 +79,17 @@ class Outlook:
     @property
     def changes_seen(self) -> Floats:
         """How many seasonal changes the `base` of a series that is old enough rests on."""
-        return long_window(self.panel.context) * self.trailing(np.isfinite(self._change) * 1.0)
+        return long_window(self.ungated.context) * self.trailing(np.isfinite(self._change) * 1.0)
 
     @property
     def restart(self) -> Floats:
         """How far each forecast lies from the zero at which its series has long stood, or else 0."""
-        return np.abs(self.yhat) * (self.trailing(np.abs(self.panel.y), STILL_ROWS) == 0)[:, None]
+        return np.abs(self.yhat) * (self.trailing(np.abs(self.ungated.y), STILL_ROWS) == 0)[:, None]
 
     @property
     def to_new_level(self) -> Floats:
         """From each forecast to the usual pattern at the last values' level, if that is a new one."""
-        panel, season = self.panel, self.panel.context.season
+        panel, season = self.ungated, self.ungated.context.season
         pattern = shifted(panel, rolling_mean(panel, panel.y, PATTERN_CYCLES, season), season)
         latest = panel.lag(panel.y - pattern, self.origins[:, None], np.arange(STILL_ROWS))
         least = np.maximum(latest.min(axis=1), 0) + np.minimum(latest.max(axis=1), 0)
@@ -88,13 +100,13 @@ class Outlook:
     @property
     def to_repeat(self) -> Floats:
         """From each forecast to a value that keeps recurring at its point of the season, or else 0."""
-        distance = self._at_phase(self.panel.y) - self.yhat
+        distance = self._at_phase(self.ungated.y) - self.yhat
         return np.where(self._change_at_phase < ROUNDING * self.base[:, None], np.nan_to_num(distance), 0)
 
     @cached_property
     def width_features(self) -> dict[str, Floats]:
         """Each broadcasts to the forecasts. Stored models hold the names, so none may change its meaning."""
-        panel, origins, yhat, base = self.panel, self.origins, self.yhat, self.base[:, None]
+        panel, origins, yhat, base = self.ungated, self.origins, self.yhat, self.base[:, None]
         context, step, change = panel.context, self._step, self._change
         season, size, far = context.season, self._size[:, None], log_lead(context)
 
@@ -125,24 +137,24 @@ class Outlook:
 
     def _at_phase(self, values: Floats) -> Floats:
         """The latest of `values` at each lead's point of the season."""
-        context = self.panel.context
-        return self.panel.lag(values, self.origins[:, None], -context.leads % context.season)
+        context = self.ungated.context
+        return self.ungated.lag(values, self.origins[:, None], -context.leads % context.season)
 
     @cached_property
     def _change_at_phase(self) -> Floats:
-        return self._at_phase(rolling_mean(self.panel, self._change, CYCLES, self.panel.context.season))
+        return self._at_phase(rolling_mean(self.ungated, self._change, CYCLES, self.ungated.context.season))
 
     @cached_property
     def _step(self) -> Floats:
-        return np.abs(self.panel.y - shifted(self.panel, self.panel.y, 1))
+        return np.abs(self.ungated.y - shifted(self.ungated, self.ungated.y, 1))
 
     @cached_property
     def _change(self) -> Floats:
-        return np.abs(self.panel.y - shifted(self.panel, self.panel.y, self.panel.context.season))
+        return np.abs(self.ungated.y - shifted(self.ungated, self.ungated.y, self.ungated.context.season))
 
     @cached_property
     def _size(self) -> Floats:
-        return or_else(self.trailing(np.abs(self.panel.y)), 0)
+        return or_else(self.trailing(np.abs(self.ungated.y)), 0)
 
     @cached_property
     def _lately(self) -> Floats:

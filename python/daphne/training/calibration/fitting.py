@@ -24,6 +24,8 @@ def fit_bands(
 ) -> Bands:
     """`truth` has the shape of the forecasts, and `groups` comes from `error_groups`."""
     panel, outlook = outlook.panel, replace(outlook, scales=_scales_so_far(outlook))
+    is_open = ~outlook.gates.zeros(panel)[outlook.origins[:, None] + panel.context.leads]
+    truth = np.where(is_open, truth, np.nan) if np.isfinite(truth[is_open]).any() else truth
     bands = fit_widths(outlook, truth)
     bands = replace(bands, counts=fit_counts(outlook, truth, bands, bounds))
     marginals, dates = bands.marginals(outlook, bounds), panel.period[outlook.origins]

@@ -36,7 +36,7 @@ OLD_REGIME_ERROR = 5.0  # typical changes
 
 def fit_widths(outlook: Outlook, truth: Floats) -> Bands:
     """`truth` has the shape of the forecasts."""
-    panel, origins, context = outlook.panel, outlook.origins, outlook.panel.context
+    panel, origins, context = outlook.ungated, outlook.origins, outlook.panel.context
     origin, lead = np.nonzero(np.isfinite(truth))
     if len(origin) > MAX_CELLS:
         sample = context.rng().choice(len(origin), MAX_CELLS, replace=False)
@@ -95,7 +95,7 @@ def _growth_since(base: Floats, series: Ints, origins: Ints) -> Floats:
 
 def _log_variogram(outlook: Outlook, seen: Ints) -> Floats:
     """The log size of the history's changes over `GROWTH_LEADS`, or over whole seasons if less."""
-    panel, season = outlook.panel, outlook.panel.context.season
+    panel, season = outlook.ungated, outlook.panel.context.season
     rows = seen[:: -(-len(seen) // VARIOGRAM_ROWS)]
     series = panel.series[outlook.origins]
     units = (np.bincount(series, outlook.base) / np.maximum(np.bincount(series), 1))[panel.series[rows]]
