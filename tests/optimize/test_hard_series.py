@@ -160,7 +160,7 @@ def test_a_new_product_gets_a_named_fallback_and_harms_no_other():
     old = panel(values, "W")
     new = frame(np.full(10, 900.0), "W", old.ds.iloc[-10]).assign(unique_id="new")
     plain, result = (quick(data, 4) for data in (old, pd.concat([old, new])))
-    assert any("'new'" in note and "seasonal naive" in note for note in result.notes)
+    assert any("'new'" in note and "a simple one" in note for note in result.notes)
     assert result.model.members.query("unique_id == 'new'").chain.tolist() == ["fallback: seasonal-naive"]
     with pytest.warns(DaphneWarning, match="'new'"):
         forecast = result.model.predict()

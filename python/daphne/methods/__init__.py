@@ -33,6 +33,7 @@ from daphne.methods.local.naive import SeasonalMean as SeasonalMean
 from daphne.methods.local.naive import SeasonalNaive as SeasonalNaive
 from daphne.methods.local.pretrained import Chronos2 as Chronos2
 from daphne.methods.local.profile import Profile as Profile
+from daphne.methods.local.structural import Structural as Structural
 from daphne.methods.local.theta import Theta as Theta
 from daphne.methods.local.tracking import Tracker as Tracker
 from daphne.methods.neural.autoregressive_networks import NAR as NAR

@@ -56,7 +56,7 @@ def look_ahead(state: ModelState, dataset: Dataset, max_age: Any) -> tuple[Outlo
     outlook, bounds, fell_back = outlook_from(state, dataset, whole)
     if fell_back.any():
         names = name_series(dataset, np.flatnonzero(fell_back))
-        warn(f"{names}: too little recent history, so seasonal naive is used.")
+        warn(f"{names}: too little recent history, so the forecast is a simple one.")
     if (
         "bounds" not in state.question
         and predictor.bounds[0] == 0

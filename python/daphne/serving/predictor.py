@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.chain import Chain, forecast_chains
 from daphne.methods.forecast import Forecast
 from daphne.methods.local.naive import seasonal_naive
+from daphne.methods.local.profile import Profile
 from daphne.panel import Context, Panel
 from daphne.panel.gates import Gates
 from daphne.panel.origins import count_so_far, observed_so_far
@@ -50,6 +52,14 @@ class Predictor:
         """The rows up to an origin that decide its forecast; None if all do."""
         span = self._span
         return span and span + max((*self.blend.lookbacks, *self.bands.lookbacks), default=0)
+
+    @property
+    def lenders(self) -> list[Chain]:
+        """The members that have a season to give a series of a few values."""
+        last = (chain.methods[-1] for chain in self.chains)
+        return list(
+            compress(self.chains, (isinstance(each, Profile) and each.common_.any() for each in last))
+        )
 
     def count_lately(self, panel: Panel, marks: Bools, origins: Ints) -> Floats:
         """How many of the rows that decide each origin's forecast are marked."""
@@ -106,7 +116,8 @@ class Predictor:
         return outlook, fell_back[asked]
 
     def _members(self, panel: Panel, origins: Ints) -> tuple[Floats, Floats, Bools]:
-        served = self.count_lately(panel, panel.observed, origins) >= self.need
+        seen = self.count_lately(panel, panel.observed, origins)
+        served = seen >= self.need
         forecasts = np.full((len(self.chains), len(origins), self.context.horizon), np.nan)
         spread = np.full(forecasts.shape[1:], np.nan)
         if served.any():
@@ -115,9 +126,17 @@ class Predictor:
             forecasts[:, served], spread[served] = [each.point for each in members], own_spread(members)
         fell_back = np.isfinite(forecasts).all(axis=2).sum(axis=0) == 0
         if fell_back.any():
-            season = self.context.season
-            forecasts[:, fell_back] = seasonal_naive(panel, origins[fell_back], season, window=season)
+            forecasts[:, fell_back] = self._fallback(panel, origins[fell_back], seen[fell_back] > 0)
         return forecasts, spread, fell_back
+
+    def _fallback(self, panel: Panel, origins: Ints, has_values: Bools) -> Floats:
+        """The season that the other series share, if a member has learned one, and else seasonal naive."""
+        forecast = seasonal_naive(panel, origins, self.context.season, window=self.context.season)
+        if (lenders := self.lenders) and has_values.any():
+            with np.errstate(all="ignore"):
+                lent = np.mean([each.point for each in forecast_all(lenders, panel, origins[has_values])], 0)
+            forecast[has_values] = np.where(np.isfinite(lent), lent, forecast[has_values])
+        return forecast
 
 
 def combine(

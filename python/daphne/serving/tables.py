@@ -13,7 +13,6 @@ from daphne.panel import Panel
 from daphne.serving.state import ModelState
 
 MAX_NAMED = 5
-FALLBACK = "fallback: seasonal-naive"
 
 
 def backtest_table(
@@ -48,8 +47,9 @@ def members_table(state: ModelState) -> pd.DataFrame:
         return shares_table(state)
     weights = np.column_stack([predictor.blend.weights(np.arange(len(young))) * ~young[:, None], young])
     series, member = np.nonzero(weights)
+    fallback = f"fallback: {'the common season' if predictor.lenders else 'seasonal-naive'}"
     columns = {
-        "chain": np.array([*map(str, predictor.chains), FALLBACK])[member],
+        "chain": np.array([*map(str, predictor.chains), fallback])[member],
         "weight": weights[series, member],
     }
     # Shops belong to chains, and goods have weights.

@@ -18,7 +18,7 @@ def default_space() -> Blueprint:
     soft, stiff = narrow(decay=2.0, noise=0.2, gated=True), narrow(decay=6.0, noise=0.3)
     statistical = [
         *(m.Decomposition(), m.ETS(), m.Theta(), m.DoubleSeasonal(), m.SARIMA()),
-        *(m.IMAPA(), m.Tracker(), m.Profile(), m.PooledRate(), m.SeasonalNaive()),
+        *(m.IMAPA(), m.Tracker(), m.Profile(), m.Structural(), m.PooledRate(), m.SeasonalNaive()),
     ]
     return Blueprint(
         {

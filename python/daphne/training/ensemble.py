@@ -14,10 +14,12 @@ from daphne.methods import (
     Perceptron,
     Profile,
     SeasonalNaive,
+    Structural,
     TableForecaster,
     Theta,
     Tracker,
 )
+from daphne.methods.local.profile import LEAST_SERIES
 from daphne.panel.gates import Gates
 from daphne.serving.blend import Blend
 from daphne.task.effort import EFFORTS
@@ -33,15 +35,22 @@ FITTED_SHARE, MERIT, FEW_VALUES = 0.25, (3.0, 12.0), 200.0
 SPIKE_QUANTILE = 0.98
 SHORT_ROWS, SHORT_CYCLES = 40, 4
 # On short data these join whatever validation says, with these prior weights.
-DEPENDABLE: dict[type, float] = {Profile: 2.0, Decomposition: 1.5, ETS: 1.5, SeasonalNaive: 1.0}
+DEPENDABLE: dict[type, float] = {
+    Structural: 6.0,
+    Profile: 2.0,
+    Decomposition: 1.5,
+    ETS: 1.5,
+    SeasonalNaive: 1.0,
+}
 # Networks and trees gain more than the others from the final fit's extra rows and work.
 PROMISE: dict[type, float] = {Perceptron: 2.5, Boosting: 2.0}
 # Validation fits see about half of the cycles, and so undersell the seasons fitted to each series. The
 # priors that make up for it hold in full up to the first number of cycles, and are gone by the second.
 FEW_CYCLES = (16, 32)
-LATE_BLOOMERS: dict[type, float] = {Decomposition: 14.0, ETS: 5.0, Theta: 5.0, SARIMA: 4.0}
+LATE_BLOOMERS: dict[type, float] = {Structural: 6.0, Decomposition: 14.0, ETS: 5.0, Theta: 5.0, SARIMA: 4.0}
 LEAST_WEIGHT = 0.005  # from which a member can still take over, as a tracker must after a level shift
-YOUNG_CYCLES, UNPOOLED_WEIGHT = 1.25, 0.05
+YOUNG_CYCLES, STRUCTURAL_SHARE = 2.0, 0.85
+ONE_CYCLE, UNPOOLED_WEIGHT = 1.25, 0.05
 AGILITY = 6.0
 LOOKBACKS = 4
 MAX_ADAPTING_COST = 100.0  # looking back runs a member several times
@@ -63,7 +72,8 @@ def choose(task: Task, candidates: Sequence[Candidate]) -> list[Candidate]:
     if _may_tilt(task):
         chosen = _with_specialists(task, *_evidence(task, candidates, folds), chosen[: most - 1])
     members = [candidates[index] for index in chosen[:most]]
-    for kind in DEPENDABLE if _is_short(task) else [Tracker]:
+    lenders = [Profile] if len(task.panel.ids) >= LEAST_SERIES else []  # of a season, to young series
+    for kind in DEPENDABLE if _is_short(task) else [Tracker, Structural, *lenders]:
         fitting = [each for each in candidates if type(each.chain.methods[-1]) is kind]
         plainest = [each for each in fitting if each.is_start] or fitting
         members += [each for each in plainest[:1] if not any(each is member for member in members)]
@@ -99,15 +109,23 @@ def weigh(
 
 
 def _with_young_series(task: Task, members: Sequence[Candidate], blend: Blend) -> Blend:
-    """A series of about one cycle or less can only learn its season from the others."""
+    """Validation says little of a series that is much younger than the others.
+
+    With about one cycle or less it can only learn its season from them, and for a while longer the
+    structural models make the most of its values.
+    """
     context, lengths = task.panel.context, task.panel.lengths - task.panel.context.reach
-    is_young = (lengths < YOUNG_CYCLES * context.season) & (np.median(lengths) >= 2 * context.season)
-    pools = np.array([isinstance(each.chain.methods[-1], Profile | TableForecaster) for each in members])
+    cycles, last = lengths / context.season, [each.chain.methods[-1] for each in members]
+    is_young = (cycles < YOUNG_CYCLES) & (cycles <= np.median(cycles) / 2)
+    pools = np.array([isinstance(each, Profile | TableForecaster) for each in last])
     if not (context.seasons and is_young.any() and pools.any()):
         return blend
     weights = blend.weights(np.arange(len(lengths)))
-    weights[is_young] *= np.where(pools, 1, UNPOOLED_WEIGHT)
-    return replace(blend, by_series=weights / weights.sum(axis=1, keepdims=True))
+    weights[is_young & (cycles < ONE_CYCLE)] *= np.where(pools, 1, UNPOOLED_WEIGHT)
+    weights /= weights.sum(axis=1, keepdims=True)
+    if (structural := np.array([isinstance(each, Structural) for each in last])).any():
+        weights[is_young] += STRUCTURAL_SHARE * (structural / structural.sum() - weights[is_young])
+    return replace(blend, by_series=weights)
 
 
 def lookbacks_of(task: Task, members: Sequence[Candidate]) -> tuple[int, ...]:

@@ -184,7 +184,7 @@ def _state(task: Task, predictor: Predictor, notes: Sequence[str]) -> ModelState
         return state
     note = (
         f"{name_series(history, young)}: under {predictor.need} recent values, so the forecast is "
-        "seasonal naive until there are more."
+        "a simple one until there are more."
     )
     return replace(state, notes=(*state.notes, note))
 

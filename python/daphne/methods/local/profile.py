@@ -59,15 +59,19 @@ class Profile(Windowed, name="profile"):
             self.common_ = middle * middle**2 / (middle**2 + doubt + 1e-300)
 
     def extend(self, history: Panel, starts: Ints, origins: Ints) -> Floats:
-        context, factors = history.context, np.exp(self.common_)
+        context, parts = history.context, []
         phases = phase(history, np.arange(history.rows), context.season)
-        y, parts = history.y / factors[phases], []
+        factors, ahead = np.exp(self.common_), (phases[origins, None] + context.leads) % context.season
         for chunk in np.array_split(
             np.arange(len(origins)), 1 + len(origins) * self.window(context) // CHUNK_CELLS
         ):
+            y, common = (
+                self._windows(history, each, starts[chunk], origins[chunk])
+                for each in (history.y, factors[phases])
+            )
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-                parts.append(_forecast(self._windows(history, y, starts[chunk], origins[chunk]), context))
-        forecast = np.concatenate(parts) * factors[(phases[origins, None] + context.leads) % context.season]
+                parts.append(self.from_windows(y, common, factors[ahead[chunk]], context))
+        forecast = np.concatenate(parts)
         return np.where(np.isfinite(forecast), forecast, last_values(history, starts, origins))
 
     def _windows(self, panel: Panel, y: Floats, starts: Ints, origins: Ints) -> Floats:
@@ -76,13 +80,13 @@ class Profile(Windowed, name="profile"):
         rows = origins[:, None] - np.arange(self.window(panel.context) // season * season)[::-1]
         return np.where(rows >= starts[:, None], y[rows.clip(min=0)], np.nan)
 
-
-def _forecast(y: Floats, context: Context) -> Floats:
-    season = context.season
-    in_logs, slope, flat, shape = seasonal_parts(y, season)
-    level, spread = _level(flat - np.tile(shape, y.shape[1] // season))
-    path = level + GROWTH_SHARE * slope * context.leads + shape[:, (context.leads - 1) % season]
-    return np.where(in_logs, np.exp(path + (spread / 2 if context.aim == "mean" else 0)), path)
+    def from_windows(self, y: Floats, common: Floats, ahead: Floats, context: Context) -> Floats:
+        """`common` and `ahead` are the factors of the common shape, in the windows and over the horizon."""
+        season = context.season
+        in_logs, slope, flat, shape = seasonal_parts(y / common, season)
+        level, spread = _level(flat - np.tile(shape, y.shape[1] // season))
+        path = level + GROWTH_SHARE * slope * context.leads + shape[:, (context.leads - 1) % season]
+        return ahead * np.where(in_logs, np.exp(path + (spread / 2 if context.aim == "mean" else 0)), path)
 
 
 def _level(adjusted: Floats) -> tuple[Floats, Floats]:

@@ -125,9 +125,16 @@ fn old_share(
     if last.abs() < least / 2.0 {
         return Some(share);
     }
-    // A share also steps where the earlier years did, so the values themselves must step too.
+    // A share also steps where the earlier years did, and where the baseline first has three of them. So
+    // the values themselves must step too, and by more than they did a season before.
     let sum = |rows: Range<usize>| reference.sound[rows].iter().sum::<f64>();
-    let step = (sum(first.clone()) / sum(start - first.len()..start)).ln();
+    let step_at = |row: usize| (sum(row..row + first.len()) / sum(row - first.len()..row)).ln();
+    let season = reference.settings.seasons[1];
+    let (step, earlier) = (
+        step_at(start),
+        (start >= season + first.len()).then(|| step_at(start - season)),
+    );
     let jump = Baseline::before(reference, start).share(first).ln() - share;
-    (is_usual && may_grow && step / jump > 0.5).then_some(share)
+    let is_habit = earlier.is_some_and(|earlier| (step - earlier) / jump < 0.5);
+    (is_usual && may_grow && step / jump > 0.5 && !is_habit).then_some(share)
 }

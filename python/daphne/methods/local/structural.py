@@ -1,0 +1,69 @@
+"""A forecaster for a few years of months or quarters, or a few decades of years."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from daphne.arrays import Floats
+from daphne.methods.local.profile import Profile
+from daphne.methods.local.structural_models import TEMPERING, WINDOW, Posterior, mixed, posterior
+from daphne.methods.seasonal_parts import seasonal_parts
+from daphne.panel import Context, Panel
+from daphne.panel.durations import YEAR_SECONDS
+
+MOST_PER_YEAR = 12
+MANY_ROWS = 120  # longer series are better served by fitted models
+MOST_LEADS = 120
+COMMON_SHAPE = 1.0  # the log of its prior odds
+
+
+class Structural(Profile, name="structural"):
+    """Level, growth and season, averaged over 72 structural models by how well each explains the series.
+
+    The models differ in how far each part may drift, and in whether the parts add or multiply. Their prior
+    favours the modest growth that most series show, and a clean series overrules it within two cycles.
+    Nothing is estimated by iteration, so it needs few values. In a panel each model is tried with and without
+    the shape that the series agree on.
+    """
+
+    source: ClassVar[str] = "Harvey (1989)"
+    cost: ClassVar[float] = 0.6
+
+    def applies(self, data: Panel) -> bool:
+        context = data.context
+        is_coarse = 1 <= _per_year(context) <= MOST_PER_YEAR and context.season <= MOST_PER_YEAR
+        return bool(is_coarse and context.reach <= MOST_LEADS and np.median(data.lengths) < MANY_ROWS)
+
+    def window(self, context: Context) -> int:
+        return max(WINDOW, 2 * context.season)
+
+    def from_windows(self, y: Floats, common: Floats, ahead: Floats, context: Context) -> Floats:
+        own = _forecast(y, context, is_adjusted=False)
+        if not self.common_.any():
+            return own.forecast
+        forecast, evidence = _forecast(y / common, context, is_adjusted=True)
+        stretch = np.nansum(np.log(common), axis=1, keepdims=True) - np.nanmean(np.log(common), 1)[:, None]
+        return mixed(own, Posterior(forecast * ahead, evidence - TEMPERING * stretch + COMMON_SHAPE)).forecast
+
+
+def _forecast(y: Floats, context: Context, *, is_adjusted: bool) -> Posterior:
+    # Costs that are booked as negatives grow by factors too.
+    sign = np.where(np.nanmax(y, axis=1, keepdims=True) < 0, -1, 1)
+    y, per_year = _without_gaps(sign * y, context.season), max(_per_year(context), 1)
+    forecast, evidence = posterior(y, context.season, per_year, context.reach, is_adjusted=is_adjusted)
+    return Posterior(sign * forecast[:, context.gap :], evidence)
+
+
+def _per_year(context: Context) -> int:
+    return round(YEAR_SECONDS / (context.period_seconds or np.inf))
+
+
+def _without_gaps(y: Floats, season: int) -> Floats:
+    """Each gap carries the level before it on, with the usual growth and season."""
+    latest = np.maximum.accumulate(np.where(np.isfinite(y), np.arange(y.shape[1]), -1), axis=1)
+    if not (is_gap := np.isnan(y) & (latest >= 0)).any():
+        return y
+    in_logs, slope, _, shape = seasonal_parts(y, season)
+    pattern = slope * np.arange(y.shape[1]) + np.tile(shape, y.shape[1] // season)
+    before, moved = np.take_along_axis(y, latest, 1), pattern - np.take_along_axis(pattern, latest, 1)
+    return np.where(is_gap, np.where(in_logs, before * np.exp(moved), before + moved), y)

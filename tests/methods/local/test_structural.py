@@ -1,0 +1,96 @@
+"""A few years of months keep their growth and their season."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import daphne
+from daphne import methods as m
+from panels import fit_and_forecast, make_panel
+from series import frame, panel
+
+MONTH = 365.2425 * 86_400 / 12
+SHAPE = np.array([0.8, 0.75, 0.9, 0.95, 1, 1, 0.9, 0.85, 1, 1.1, 1.25, 1.6])
+TIME = np.arange(60)
+SEASON = SHAPE[TIME % 12]
+PUSHES = 1 + 0.8 * (TIME % 3 == 2) + 0.7 * (TIME % 12 == 11)
+
+
+def noisy(truth, seed=0):
+    return truth * (1 + 0.03 * np.random.default_rng(seed).normal(size=len(truth)))
+
+
+def error(forecast, truth):
+    return np.abs(np.asarray(forecast) - truth).sum() / np.abs(truth).sum()
+
+
+def forecast_of(y, **context):
+    context = {"horizon": 12, "seasons": (12,), "period_seconds": MONTH} | context
+    months = make_panel(np.append(y, np.zeros(context["horizon"] + context.get("gap", 0))), **context)
+    return fit_and_forecast([m.Structural()], months, len(y))[0][0]
+
+
+def default(data):
+    return daphne.optimize(data, horizon=12, executor="inline").model
+
+
+@pytest.mark.parametrize(
+    ("truth", "rows", "most"),
+    [
+        (100 * 1.02**TIME * SEASON, 36, 0.04),
+        (-100 * 1.02**TIME * SEASON, 36, 0.04),
+        (100 * 1.01**TIME * PUSHES, 36, 0.035),
+        (5000 * 0.95**TIME * SEASON, 48, 0.1),
+    ],
+    ids=["growth", "costs as negatives", "quarter-end pushes", "decay"],
+)
+def test_the_default_keeps_a_steady_growth(truth, rows, most):
+    forecasts = [default(frame(noisy(truth, seed)[:rows], "MS")).predict().yhat for seed in range(3)]
+    assert np.mean([error(each, truth[rows : rows + 12]) for each in forecasts]) < most
+
+
+def test_noise_gets_no_season_and_no_growth():
+    assert np.ptp(forecast_of(100 + 10 * np.random.default_rng(0).normal(size=48))) < 10
+
+
+@pytest.mark.parametrize("scale", [1e-150, 1e-6, 1e9, 1e150, -1])
+def test_the_unit_changes_nothing(scale):
+    y = noisy(100 * 1.02**TIME * SEASON)
+    np.testing.assert_allclose(forecast_of(scale * y), scale * forecast_of(y), rtol=1e-6)
+
+
+def test_gaps_and_skipped_periods_keep_the_phase():
+    truth = 100 * 1.01**TIME * SEASON
+    y = noisy(truth)[:45]
+    y[[7, 20, 21, 22, 43, 44]] = np.nan
+    assert error(forecast_of(y, gap=3), truth[48:]) < 0.04
+
+
+@pytest.mark.parametrize("y", [[5.0], [0.0] * 30, [7.0] * 30])
+def test_a_constant_stays(y):
+    np.testing.assert_allclose(forecast_of(y), y[0], atol=1e-9)
+
+
+def among_stores(truth, rows):
+    stores = panel({f"store {i}": noisy(100 * i * SEASON, i)[:48] for i in range(1, 11)}, "MS")
+    young = frame(noisy(truth)[:48], "MS").assign(unique_id="young")[-rows:]
+    return stores, young
+
+
+@pytest.mark.parametrize(
+    ("truth", "rows", "most"),
+    [(300 * SEASON, 3, 0.05), (300 * SEASON, 5, 0.05), (300.0 + 0 * TIME, 14, 0.05), (1.06**TIME, 18, 0.18)],
+    ids=["three months", "five months", "flat", "growing"],
+)
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+def test_a_young_series_borrows_the_season_only_if_it_fits(truth, rows, most):
+    forecast = default(pd.concat(among_stores(truth, rows))).predict()
+    assert error(forecast.yhat[forecast.unique_id == "young"], truth[48:]) < most
+
+
+def test_a_series_first_seen_at_a_forecast_borrows_it_too(tmp_path):
+    stores, young = among_stores(300 * SEASON, 4)
+    default(stores).save(tmp_path / "model")
+    with pytest.warns(daphne.DaphneWarning, match="a simple one"):
+        forecast = daphne.load(tmp_path / "model").predict(young)
+    assert error(forecast.yhat, 300 * SEASON[48:]) < 0.05
