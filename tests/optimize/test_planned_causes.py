@@ -97,3 +97,30 @@ def test_typos_on_weekends_are_still_typos():
     data = frame(noisy(np.full(400, 100.0)), weekend=(np.arange(400) % 7 >= 5) * 1.0)
     data.loc[[75, 194], "y"] *= 10
     assert fit(data, 7, known="weekend", effort="fast").faults.kind.tolist() == ["spike"] * 2
+
+
+@pytest.mark.parametrize("months", [3, 12])
+def test_a_closing_day_moves_off_the_weekend(months):
+    days = pd.bdate_range("2019-10-01", "2023-01-31")  # 31 December 2022 is a Saturday
+    closes = np.append(np.diff((days.month - 1) // months + 12 * days.year) != 0, False)
+    y = (100 + 300 * closes) * np.random.default_rng(0).normal(1, 0.03, len(days))
+    result = daphne.optimize(pd.DataFrame({"ds": days, "y": y})[:-40], horizon=40, executor="inline")
+    np.testing.assert_allclose(result.model.predict().yhat, (100 + 300 * closes)[-40:], rtol=0.1)
+
+
+def test_new_year_s_eve_keeps_its_date_where_weekends_are_open():
+    days = pd.date_range("2019-10-01", "2023-01-10")
+    truth = 100 + 300 * ((days.month == 12) & (days.day == 31))
+    y = truth * np.random.default_rng(0).normal(1, 0.03, len(days))
+    result = daphne.optimize(pd.DataFrame({"ds": days, "y": y})[:-21], horizon=21, executor="inline")
+    np.testing.assert_allclose(result.model.predict().yhat, truth[-21:], rtol=0.1)
+
+
+@pytest.mark.parametrize("dated_by", [0, -6])
+def test_a_quarter_s_last_week_is_no_month_end(dated_by):
+    weeks = pd.date_range("2019-01-06", periods=182, freq="W")
+    first, stop = (weeks + pd.Timedelta(days=dated_by + days) for days in (0, 7))
+    truth = 100 + 200 * (first.quarter != stop.quarter)
+    y = truth * np.random.default_rng(0).normal(1, 0.03, len(weeks))
+    result = daphne.optimize(pd.DataFrame({"ds": weeks, "y": y})[:-26], horizon=26, executor="inline")
+    np.testing.assert_allclose(result.model.predict().yhat, truth[-26:], rtol=0.15)

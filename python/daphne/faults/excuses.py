@@ -18,10 +18,10 @@ Excuse = tuple[str, int, float, int]
 
 HIGH, LOW = 1, 2
 EXPLAINED = {HIGH: (Kind.SPIKE, Kind.CODE), LOW: (Kind.DIP, Kind.DROPOUT, Kind.BACKLOG, Kind.SLUMP)}
-DATE_SIGNS = ("day_of_month", "days_left_in_month", "date", "weekday_of_month")
+DATE_SIGNS = ("day_of_month", "days_left_in_month", "date", "weekday_of_month", "closing_day")
 # A kind of named day, and how many days before and after a period it may lie.
 NAMED_SIGNS = {"event": ("event", 0, 0), "near_event": ("event", 6, 3), "regional_day": ("regional", 0, 0)}
-SIGNS = ("value", "side", "moving_feast", *DATE_SIGNS, *NAMED_SIGNS)
+SIGNS = ("value", "side", "moving_feast", "quarter_turn", *DATE_SIGNS, *NAMED_SIGNS)
 USUAL_ROWS = 56  # a covariate's usual value is its median over these
 FEW_VALUES = 12
 # Extremes must gather at a sign's value beyond this chance, and at so many times their rate elsewhere.
@@ -95,6 +95,8 @@ def _candidates(panel: Panel, rows: Ints, has_events: bool) -> Iterator[tuple[st
             yield "side", at
     if has_events and 0 < (panel.context.period_seconds or 0) <= DAY_SECONDS:
         yield from ((name, -1) for name in DATE_SIGNS)
+    if has_events and panel.context.period_seconds == WEEK_SECONDS:
+        yield "quarter_turn", -1
     if has_events and panel.context.named_days:
         yield from (("near_event", -1), ("regional_day", -1))
     if panel.context.named_days and (panel.context.period_seconds or 0) > WEEK_SECONDS:
@@ -125,6 +127,11 @@ def _sign(panel: Panel, name: str, column: int) -> Floats:
         "days_left_in_month": (months + 1 - days).astype(int),
         "date": 100 * month + day,
         "weekday_of_month": 100 * month + 10 * (day // 7) + days.astype(int) % 7,
+        "quarter_turn": ((month % 3 == 0) & (day < 7))
+        + 2 * ((month % 3 == 2) & ((months + 1 - days).astype(int) <= 7)),
+        # On the last working day of a month: 1, or 2 if it closes a quarter, or 3 if a year.
+        "closing_day": (days == np.busday_offset((months + 1).astype("M8[D]") - 1, 0, "backward"))
+        * (1 + (month % 3 == 2) + (month == 11)),
     }
     return signs[name].astype(float)[own - own.min()]
 

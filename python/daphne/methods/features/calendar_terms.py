@@ -36,6 +36,8 @@ PARTS_OF_A_MONTH = (
     *((15, 17), (25, 31), (-3, -1), (-7, -1)),
 )
 PAYDAYS = (15, 25, 31)
+# Counted from a quarter's last day. As with a named day, a week may be dated by its end.
+END_OF_A_QUARTER, IN_ITS_LAST_WEEK = ((0, 0), (-2, 0), (-6, 0), (-13, 0)), (6, 6)
 COUNTS = ("working days", "weekday", "days")  # families that are never zero
 
 
@@ -89,6 +91,11 @@ class Periods:
         yield from (Offer(("month days", day, day), PLACE_BAR, True) for day in (*range(1, 29), -2, -1))
         yield from (Offer(("payday", day), PLACE_BAR, True) for day in PAYDAYS)
         yield Offer(("first working day",), PLACE_BAR, True)
+        # Until a quarter ends on a weekend these tie with its last date, which suits a series open then.
+        bar = DATE_BAR + 1 if (weekday_of(self.days[self.first]) >= 5).any() else PLACE_BAR - 1
+        yield from (Offer(("closing day", months), bar, True) for months in (3, 12) if self.span <= 1)
+        for window in (*END_OF_A_QUARTER, *([IN_ITS_LAST_WEEK] if self.span == 7 else [])):
+            yield Offer(("quarter end", *window), PLACE_BAR, True)
         if len(self.days) > 366:
             yield from (Offer(("date", date), DATE_BAR, True) for date in np.unique(self._dates).tolist())
             if self.span == 7:
@@ -138,6 +145,15 @@ class Periods:
         return self._rolled(
             np.minimum(self.days - self._day_of_month + day, self._next_month - 1), "backward"
         )
+
+    def _closing_day(self, months: int) -> Bools:
+        """The last working day of a quarter or a year."""
+        return self._payday(31) & (self._month.astype(int) % months == months - 1)
+
+    def _quarter_end(self, first: int, last: int) -> Bools:
+        quarters = np.arange(self._month[0].astype(int) // 3, self._month[-1].astype(int) // 3 + 2)
+        ends = (3 * quarters).astype("M8[M]").astype("M8[D]").astype(int) - 1
+        return self._marked((ends[:, None] + np.arange(first, last + 1)).ravel())
 
     def _first_working_day(self) -> Bools:
         return self._rolled(self.days - self._day_of_month + 1, "forward")

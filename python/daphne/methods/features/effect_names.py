@@ -66,18 +66,22 @@ def _terms_notes(step: KnownEffects, context: Context) -> list[str]:
         elif (term[0] == "log" or (term[0] == "leading" and term[3])) and step.factors_:
             phrases.append(f"{name} (elasticity {slope:+.2f})")
         else:
-            size = f"{100 * np.expm1(min(slope, 10)):+.3g}%" if step.factors_ else f"{slope:+.3g}"
+            size = f"{_rounded(100 * np.expm1(min(slope, 10)))}%" if step.factors_ else _rounded(slope)
             phrases.append(f"{name} ({size}{_unit(term, context)})")
     phrases = list(dict.fromkeys(phrases))
     more = f" and {len(phrases) - MAX_NAMED} more" if len(phrases) > MAX_NAMED else ""
     return [f"Found effects of {', '.join(phrases[:MAX_NAMED])}{more}."]
 
 
+def _rounded(number: float) -> str:
+    return f"{number:+,.0f}" if abs(number) >= 100 else f"{number:+.3g}"
+
+
 def _unit(term: Term, context: Context) -> str:
     """What a slope is the effect of one more of."""
     if term[0] == "linear" and is_event(context, term[1]):
         return ""
-    if term[0] in ("named", "month days") and term[-2] != term[-1]:
+    if term[0] in ("named", "month days", "quarter end") and term[-2] != term[-1]:
         return " for each day" if (context.period_seconds or 0) > DAY_SECONDS else ""
     return {"linear": " per unit", "leading": " per unit", "log": " per unit of its logarithm"}.get(
         term[0], ""
@@ -115,6 +119,10 @@ def _name(term: Term, context: Context) -> str:
             return f"day {first} of the month" if first == last else f"days {first} to {last} of the month"
         case ("payday", day):
             return f"the last working day up to day {day} of the month"
+        case ("closing day", months):
+            return f"the {'year' if months == 12 else 'quarter'}'s last working day"
+        case ("quarter end", _, _):
+            return "the end of the quarter"
         case ("weekday", weekday):
             return f"each {calendar.day_name[weekday]}"
     return PLAIN_NAMES[term[0]]
