@@ -96,3 +96,49 @@ def test_zeros_that_meet_a_flag_by_chance_make_no_gate():
 def test_a_series_that_never_sold_has_no_gate():
     panel = make_panel(np.zeros(100), known=np.ones((100, 1)))
     assert not Gates.find(panel, panel.observed).found
+
+
+def proved(panel):
+    return [gate for gate in Gates.find(panel, panel.observed).found if gate[2]]
+
+
+def test_zeros_with_another_cause_prove_nothing():
+    day = np.arange(ROWS)
+    sunday_matches = np.isin(day, 6 + 49 * np.arange(8))[:, None]
+    assert not proved(make_panel(SALES * (day % 7 != 6), known=sunday_matches))
+    assert not proved(make_panel(SALES[:150] * (day[:150] >= 90), known=(day[:150, None] >= 90)))
+    assert not proved(make_panel(SALES, 0 * SALES, known=np.repeat([[0], [1]], ROWS, axis=0)))
+
+
+def test_a_run_of_sales_lifts_a_gate():
+    is_shut = np.arange(ROWS) >= 300
+    history = make_panel(SALES * ~(is_shut & (np.arange(ROWS) < 380)), known=is_shut[:, None])
+    gates = Gates.find(history, np.arange(ROWS) < 350)
+    assert gates.ahead(history, np.array([379, 381, 382])).ravel().tolist() == [True, True, False]
+
+
+def test_a_slow_item_s_zeros_do_not_prove_a_new_flag():
+    slow, flag = (np.arange(ROWS) % 5 == 0) * (np.arange(ROWS) < 390), np.arange(ROWS) >= 390
+    history = make_panel(SALES, SALES, SALES, slow, known=np.tile(flag, 4)[:, None])
+    gates = Gates.find(history, history.position < 300)
+    assert gates.found and not gates.ahead(history, np.array([4 * ROWS - 2])).any()
+    assert not gates.zeros(history).any()
+
+
+def test_the_first_day_after_a_closure_is_no_new_level():
+    data, is_open = shop(slice(150, 180), slice(-45, -15))
+    data["open"] = is_open * 1
+    assert_follows(fitted(data[:300]), data)
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning", "error::RuntimeWarning")
+def test_a_new_shop_is_shut_on_its_closed_days_too():
+    data, is_open = shop(sundays=True)
+    shops = [
+        data.assign(open=is_open * 1, unique_id=name, y=data.y * (1 + i)) for i, name in enumerate("abcd")
+    ]
+    model = fitted(pd.concat(each[:-HORIZON] for each in shops[:3]))
+    future = pd.concat(each[-HORIZON:] for each in shops).drop(columns="y")
+    forecast = model.predict(future=future).query("unique_id == 'd'")
+    assert ((forecast["yhat-hi-95"] > 0) == is_open[-HORIZON:]).all()
+    assert (model.predict(future=future, total=True).yhat > 0).all()

@@ -44,6 +44,14 @@ def excused(panel: Panel, excuses: Sequence[Excuse]) -> Ints:
     return bits
 
 
+def levels_of(panel: Panel, excuses: Sequence[Excuse]) -> Floats:
+    """The observed values that tell a series' level, which an announced closure does not."""
+    is_left_out = ~panel.observed
+    if excuses and (is_zero := panel.y == 0).any():
+        is_left_out |= is_zero & (excused(panel, excuses) & LOW > 0)
+    return np.where(is_left_out, np.nan, panel.y)
+
+
 def learn_excuses(panel: Panel, learned: Bools, kinds: Ints) -> tuple[Excuse, ...]:
     """`kinds` are the target's faults in the rows `learned`, as found with no excuses."""
     rows = np.flatnonzero(learned & panel.observed)
@@ -54,7 +62,7 @@ def learn_excuses(panel: Panel, learned: Bools, kinds: Ints) -> tuple[Excuse, ..
     # The user's own events need no proof.
     found = [("event", -1, 1.0, HIGH | LOW)] if named and len(named.dates("event")) else []
     gates = Gates.find(panel, learned & panel.observed).found
-    found += [("value", source, float(value), LOW) for source, value, _ in gates if isinstance(source, int)]
+    found += [("value", source, float(value), LOW) for source, value, *_ in gates if isinstance(source, int)]
     for name, column in _candidates(panel, rows, has_events):
         # A flag is known ahead, and may first be raised after the rows that are learned from.
         level, values = pd.factorize(np.nan_to_num(_sign(panel, name, column)), sort=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.faults.audit import NORMS, Audit
-from daphne.faults.excuses import excused
+from daphne.faults.excuses import excused, levels_of
 from daphne.panel import Panel
 from daphne.panel.origins import last_origins
 
@@ -30,7 +30,7 @@ def is_leap(ratios: Floats) -> Bools:
 def fresh_leaps(audit: Audit, panel: Panel) -> tuple[Ints, Floats]:
     """As `latest_shifts`, for a leap at each series' end that has not yet lasted a window."""
     window, season = audit.window(panel.context), min(audit.seasons, default=1)
-    origins, y = last_origins(panel), np.where(panel.observed, panel.y, np.nan)
+    origins, y = last_origins(panel), levels_of(panel, audit.excuses)
     values = panel.lag(y, origins[:, None], np.arange(window))
     back = season * math.ceil(window / season)
     before = panel.lag(y, origins[:, None], back + np.arange(window))

@@ -5,7 +5,7 @@ import numpy as np
 from daphne import _core
 from daphne.arrays import Floats, Ints
 from daphne.faults.audit import Audit
-from daphne.faults.excuses import excused
+from daphne.faults.excuses import excused, levels_of
 from daphne.panel import Context, Panel
 from daphne.panel.origins import last_origins
 
@@ -27,7 +27,7 @@ def latest_shifts(audit: Audit, panel: Panel, origins: Ints) -> tuple[Ints, Floa
     ids, context = panel.ids[panel.series[origins]], panel.context
     norms = np.where(ids[:, None] >= 0, audit.norms[ids, 0], np.nan)
     starts = origins - np.minimum(panel.position[origins], shift_memory(audit, context) - 1)
-    values = np.where(panel.observed, panel.y, np.nan)
+    values = levels_of(panel, audit.excuses)
     reach, settings = _followed_rows(audit, context), audit.settings(context, 0)
     given = values, starts, origins + 1, norms.ravel(), reach, audit.following, settings
     rows, ratios = _core.latest_shifts(*given)

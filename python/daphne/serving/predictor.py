@@ -41,11 +41,14 @@ class Predictor:
     @cached_property
     def _span(self) -> int | None:
         """The rows up to an origin that decide the members' forecasts from it."""
-        spans = [*(chain.memory(self.context) for chain in self.chains), Gates(self.blend.gates).memory]
+        spans = [
+            *(chain.memory(self.context) for chain in self.chains),
+            Outlook.memory(self.context) + Gates(self.blend.gates).memory,
+        ]
         spans += [self.hierarchy.memory(self.context)] if self.hierarchy else []
         if None in spans:
             return None
-        return 1 + slack(self.context) + max(Outlook.memory(self.context), *(span or 0 for span in spans))
+        return 1 + slack(self.context) + max(span or 0 for span in spans)
 
     @property
     def memory(self) -> int | None:

@@ -36,7 +36,7 @@ SPIKE_QUANTILE = 0.98
 SHORT_ROWS, SHORT_CYCLES = 40, 4
 # On short data these join whatever validation says, with these prior weights.
 DEPENDABLE: dict[type, float] = {
-    Structural: 6.0,
+    Structural: 8.0,
     Profile: 2.0,
     Decomposition: 1.5,
     ETS: 1.5,
@@ -47,7 +47,7 @@ PROMISE: dict[type, float] = {Perceptron: 2.5, Boosting: 2.0}
 # Validation fits see about half of the cycles, and so undersell the seasons fitted to each series. The
 # priors that make up for it hold in full up to the first number of cycles, and are gone by the second.
 FEW_CYCLES = (16, 32)
-LATE_BLOOMERS: dict[type, float] = {Structural: 6.0, Decomposition: 14.0, ETS: 5.0, Theta: 5.0, SARIMA: 4.0}
+LATE_BLOOMERS: dict[type, float] = {Structural: 8.0, Decomposition: 14.0, ETS: 5.0, Theta: 5.0, SARIMA: 4.0}
 LEAST_WEIGHT = 0.005  # from which a member can still take over, as a tracker must after a level shift
 YOUNG_CYCLES, STRUCTURAL_SHARE = 2.0, 0.85
 ONE_CYCLE, UNPOOLED_WEIGHT = 1.25, 0.05
@@ -189,6 +189,8 @@ def _shares(
         prior *= [DEPENDABLE.get(kind, 1.0) for kind in kinds]
     else:
         prior *= np.array([LATE_BLOOMERS.get(kind, 1.0) for kind in kinds]) ** _want_of_cycles(task)
+    # Its head start is for want of evidence, and most of its skill is in the season.
+    prior[[kind is Structural for kind in kinds]] **= (1 - trust) * (1 if task.panel.context.seasons else 0.5)
     if Profile in kinds and _gains_its_season(task, folds):
         blind = np.array([kind in (Decomposition, ETS) for kind in kinds])
         losses[blind] = np.minimum(losses[blind], losses[kinds.index(Profile)])

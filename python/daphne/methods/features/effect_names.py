@@ -37,9 +37,11 @@ def _gates_notes(gates: Gates, context: Context) -> list[str]:
         if isinstance(source, str):
             return f"during {source!r}"
         column = context.known[source]
+        if is_event(context, source):
+            return f"during {column.name!r}" if value else f"except during {column.name!r}"
         return f"where {column.name!r} is {column.categories[value] if column.categories else value!r}"
 
-    phrases = [phrase(source, value) for source, value, wanting in gates.found if not wanting]
+    phrases = [phrase(source, value) for source, value, is_proved, _ in gates.found if is_proved]
     return [f"The target is zero {' and '.join(phrases)}, and so is the forecast."] if phrases else []
 
 

@@ -87,7 +87,7 @@ class KnownEffects(SeriesStep, name="known-effects"):
         if self.state():
             effects = LONGEST_LEAD + HOLD_LIMIT + FILL_SEASONS * self.stride_ if self.terms_ else 0
             zeros = max(self.closures.memory(context), Stops(**self.stops_).memory)
-            return max(effects + zeros, self.gates.memory)
+            return effects + zeros + self.gates.memory
         week = round(WEEK_SECONDS / (context.period_seconds or WEEK_SECONDS))
         return LONGEST_LEAD + HOLD_LIMIT + FILL_SEASONS * max(week, context.season, _year_rows(context))
 

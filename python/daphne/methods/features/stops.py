@@ -7,6 +7,7 @@ import numpy as np
 from daphne.arrays import Bools, Ints
 from daphne.panel import Panel
 from daphne.panel.durations import WEEK_SECONDS
+from daphne.panel.named_days import HOLIDAY_COLUMNS
 from daphne.panel.origins import count_so_far
 from daphne.panel.rolling import or_else
 
@@ -51,4 +52,12 @@ class Stops(NamedTuple):
             running = np.append(0, np.cumsum(marks))
             return running[origins + 1] - running[first]
 
-        return is_zero[origins] & (within(is_zero) == within(history.observed)) & (2 * within(is_zero) > rows)
+        has_stopped = (
+            is_zero[origins] & (within(is_zero) == within(history.observed)) & (2 * within(is_zero) > rows)
+        )
+        for column, values in zip(history.context.known, history.known.T, strict=True):
+            if column not in HOLIDAY_COLUMNS and has_stopped.any():
+                # A flag that was down all along and is raised again announces a reopening.
+                is_raised = (values[origins[:, None] + history.context.leads] > 0).any(axis=1)
+                has_stopped &= ~is_raised | (within(values != 0) > 0)
+        return has_stopped

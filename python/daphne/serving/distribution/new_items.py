@@ -16,6 +16,7 @@ def with_doubt(marginals: Marginals, launch: Launch, deviation: Floats) -> Margi
     """`deviation` is each lead's standard deviation for a width of 1."""
     doubt, is_new = launch.doubt / deviation, launch.doubt.any(axis=1)
     width, counts = np.hypot(marginals.width, doubt), marginals.counts
+    width = np.where(marginals.width > 0, width, 0)  # behind a gate
     is_counted = np.zeros_like(is_new)
     if counts and counts.whole:
         is_counted = is_new & (counts.lot[:, 0] == 1) & (marginals.low[:, 0] >= 0)
@@ -31,5 +32,6 @@ def with_doubt(marginals: Marginals, launch: Launch, deviation: Floats) -> Margi
         width=width * launch.live,
         counted=np.where(is_new, is_counted, marginals.counted),
         counts=counts,
-        lasting=launch.lasting * np.where(is_counted[:, None], 1, (doubt / width) ** 2),
+        lasting=launch.lasting
+        * np.where(is_counted[:, None], 1, (doubt / np.where(width > 0, width, np.inf)) ** 2),
     )
