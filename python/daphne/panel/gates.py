@@ -105,7 +105,7 @@ def _would_sell(panel: Panel, others: Bools, cycle: int, span: int) -> Bools:
     return or_else(rolling_last(panel, sales, max(span // cycle, 1), cycle), at_all) > 0
 
 
-def _surprise(zeros: Floats, rows: Floats) -> Floats:
+def _surprise(zeros: Floats | Ints, rows: Floats | Ints) -> Floats:
     return -np.log((zeros + 1) / (rows + 2))
 
 

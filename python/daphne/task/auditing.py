@@ -14,7 +14,7 @@ from daphne.faults.ranges import known_ranges
 from daphne.panel import Panel
 from daphne.task.folds import Fold, Timeline
 from daphne.task.question import Question
-from daphne.task.seasons import find_seasons
+from daphne.task.seasons import find_seasons, is_untested_week
 
 MOST_SLUMP = 0.9  # of the validation rows, or of the holdout's
 LEAST_CYCLES = 3  # of a calendar's longer cycle, for the audit to expect it
@@ -98,5 +98,12 @@ def _sound_truth(fold: Fold, findings: Findings, is_sound: Bools) -> Floats:
 def _seasons(question: Question, seen: Panel, cycles: Sequence[int], rows: int) -> tuple[int, ...]:
     """Faults can hide a season, and expecting one that is not there costs little."""
     shown = find_seasons(seen, cycles) if question.season is None else question.season
-    likely = [*cycles[:1], *(cycle for cycle in cycles[1:] if rows >= LEAST_CYCLES * cycle)]
+    likely = [
+        *cycles[:1],
+        *(
+            cycle
+            for cycle in cycles[1:]
+            if rows >= LEAST_CYCLES * cycle or is_untested_week(seen, cycle, rows)
+        ),
+    ]
     return tuple(sorted({*shown, *likely}))  # type: ignore[misc]

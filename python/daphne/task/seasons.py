@@ -10,7 +10,7 @@ import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.panel import Panel
-from daphne.panel.durations import DAY_SECONDS
+from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 
 SAMPLED_SERIES = (60, 300)  # the more, the shorter they are
 MAX_ROWS = 50_000
@@ -25,6 +25,7 @@ CALENDAR_DOUBT, OTHER_DOUBT = 2e-3, 1e-7
 FEW_CYCLES, SOME_CYCLES = 6, 20
 WEAK_DOUBT = 0.1
 LEAST_CYCLES = 1.1
+WEEKS = (1.5, 3)  # between which a week of hours is weighed rather than tested
 # In a season this long, a peak over so many cycles must hold this share of the variance in so many series.
 BRIEF_PEAK_SEASON, PEAK_CYCLES, PEAK_SHARE, SOME_SERIES = 96, 3, 0.5, 0.2
 # Longer cycles are the year, which the calendar terms cover.
@@ -53,13 +54,20 @@ def find_seasons(panel: Panel, cycles: Sequence[int]) -> tuple[int, ...]:
     return tuple(sorted(seasons))
 
 
+def is_untested_week(panel: Panel, cycle: int, rows: int) -> bool:
+    """Whether `cycle` is the week of sub-daily data that has shown it more than once, but not often."""
+    is_week = cycle * (panel.context.period_seconds or 0) == WEEK_SECONDS and cycle > 7
+    return is_week and WEEKS[0] * cycle <= rows < WEEKS[1] * cycle
+
+
 def possible_season(panel: Panel, cycles: Sequence[int], found: Sequence[int], rows: int) -> int | None:
-    """The calendar's shortest cycle, if it was not `found` but `panel` is too short to rule it out.
+    """The calendar's shortest cycle or else its week, if not `found` but `panel` is too short to rule it out.
 
     `rows` is a typical series' whole length. Chains that use such a season compete with those that do not.
     """
     if not cycles or cycles[0] <= max(found, default=0) or rows < LEAST_CYCLES * cycles[0]:
-        return None
+        longer = (cycle for cycle in cycles if cycle > max(found, default=np.inf))
+        return next((cycle for cycle in longer if is_untested_week(panel, cycle, rows)), None)
     cycle = cycles[0]
     if rows < FEW_CYCLES * cycle:
         return cycle

@@ -1,5 +1,6 @@
 """Takes the effects of holidays, events, dates and known covariates out of a series, and puts them back."""
 
+import math
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -32,6 +33,11 @@ MAX_PERIODS = 4_000
 LEAST_PAIRS, LEAST_NEIGHBOURS = 12, 8
 CHANGES_OF_AN_OCCASION = 2
 LEAST_WEEKS = 4  # to compare rows a week apart
+LONGEST_OWN_WEEKS, HALF_MONTH_WEEKS, LEAST_STRIDES = (
+    4,
+    2.17,
+    2,
+)  # longer cycles, and this one, are the month's
 NEGATIVE_SHARE = 0.01  # of values, up to which they count as returns and effects stay factors
 LEEWAY = 0.5  # how far past its training range a covariate is believed, in widths of that range
 LEAST_LOG_LEEWAY = 0.3
@@ -256,7 +262,19 @@ def _stride(train: Panel) -> int:
         return _year_rows(context)
     longest = int(np.argmax(train.lengths))
     span = train.clock[train.offsets[longest + 1] - 1] - train.clock[train.offsets[longest]]
-    return context.season if span < LEAST_WEEKS * WEEK_SECONDS else rows_in_a_week(train)
+    if span < LEAST_WEEKS * WEEK_SECONDS:
+        return context.season
+    # A cycle of its own, such as a refill every ten days, would otherwise pass for days of the month.
+    stride = week = rows_in_a_week(train)
+    for season in context.seasons:
+        if (
+            week % season
+            and season <= LONGEST_OWN_WEEKS * week
+            and abs(season / week - HALF_MONTH_WEEKS) > 0.08
+        ):
+            both = math.lcm(season, week) if week in context.seasons else season
+            stride = both if LEAST_STRIDES * both <= train.lengths[longest] else stride
+    return stride
 
 
 def _year_rows(context: Context) -> int:

@@ -107,7 +107,11 @@ def _log_variogram(outlook: Outlook, seen: Ints) -> Floats:
             2 * np.log(roots.mean() + 1e-6) if len(roots) >= max(VARIOGRAM_PAIRS, len(rows) / 5) else np.nan
         )
 
-    sizes = np.array([np.fmin(size(lag), size(-(-lag // season) * season)) for lag in GROWTH_LEADS.tolist()])
+    plain, whole = np.array(
+        [(size(lag), size(-(-lag // season) * season)) for lag in GROWTH_LEADS.tolist()]
+    ).T
+    # Past the last whole season that was seen, a plain change would pass the season's swing off as error.
+    sizes = np.where(np.isnan(whole) & np.isfinite(whole).any(), np.nan, np.fmin(plain, whole))
     sizes[0] = np.nan_to_num(sizes[0])
     # Beyond the history's length, changes are taken to grow like a random walk's.
     last = np.flatnonzero(np.isfinite(sizes))[-1]

@@ -5,6 +5,7 @@
 //! the verdicts on a history are the first verdicts on any longer one.
 
 mod closures;
+mod habits;
 mod learning;
 mod levels;
 mod meters;

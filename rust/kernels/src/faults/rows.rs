@@ -120,6 +120,9 @@ impl Scan<'_> {
         if (is_odd || is_floor && expected.seasonal.is_nan()) && self.is_seasonal(row, &expected) {
             return self.accept(row, 1);
         }
+        if size != 0.0 && value != 0.0 && self.is_habit(row, row, expected.value) {
+            return self.accept(row, 1);
+        }
         let run = run_length(&self.values, row);
         if is_floor && value != 0.0 {
             self.verdicts.unsettle(row..row + 1);

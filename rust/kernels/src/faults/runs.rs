@@ -59,6 +59,9 @@ impl Scan<'_> {
             return self.accept(row, run);
         }
         self.verdicts.unsettle(row..known);
+        if self.is_habit(row, known, self.expect(known).high) {
+            return self.accept(row, run);
+        }
         let down: Vec<usize> = (row..row + run)
             .filter(|&at| self.excuses[at] & MAY_BE_LOW == 0 && self.expect(at).seasonal != 0.0)
             .collect();
