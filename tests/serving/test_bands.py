@@ -180,3 +180,22 @@ def test_bands_reach_a_value_that_always_recurs():
     outlook, bounds = look_ahead(model.state, model.state.history, None)
     columns = Wanted().columns(replace(outlook, yhat=outlook.yhat + 3), model.state.predictor.bands, bounds)
     assert (columns["yhat-lo-80"][3:] <= 0).all()
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+def test_bands_allow_for_a_covariate_beyond_its_range():
+    rng = np.random.default_rng(0)
+    booked = 100 * np.exp(rng.normal(0, 0.25, 207))
+    booked[-2:] = 500
+    data = frame(0.95 * booked + 20 + rng.normal(0, 4, 207), booked=booked)
+    model = daphne.optimize(data[:200], horizon=7, known="booked", executor="inline").model
+    forecast = model.predict(future=data[200:].drop(columns="y"))
+    assert (forecast["yhat-hi-95"][-2:] > 495).all()
+    assert ((forecast["yhat-hi-95"] - forecast["yhat-lo-95"])[:5] < 40).all()
+
+
+def test_bands_reach_a_new_pattern_that_only_some_members_follow():
+    y = seasonal(364)
+    y[[345, 352, 359]] *= 4
+    forecast = daphne.optimize(frame(y), horizon=7, executor="inline").model.predict()
+    assert forecast["yhat-hi-95"][2] > y[359] > 2 * forecast["yhat-hi-95"].drop(2).max()

@@ -14,7 +14,6 @@ import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.panel import Context, Panel
-from daphne.panel.durations import DAY_SECONDS
 from daphne.serving.distribution.blind import Blind
 from daphne.serving.distribution.counts import Counts, Demand
 from daphne.serving.distribution.following import Following
@@ -28,7 +27,6 @@ Limits = tuple[float | Floats, float | Floats]  # each may be a column, with a r
 ONE_DEVIATION = np.array([0.1587, 0.8413])
 LEAST_SHAPE = 0.1
 NO_DEMAND = 1e-12
-NEW_LEVEL_DEVIATIONS = 1.5
 PARTS = {"blind": Blind, "counts": Counts, "dependence": Dependence, "following": Following}
 GROWTH_LEADS = np.unique(np.geomspace(1, 2**15, 31).round()).astype(np.int64)
 
@@ -112,11 +110,10 @@ class Bands:
         if self.reaches_repeats:
             gap = outlook.to_repeat
             width = np.maximum(width, np.abs(gap) / np.maximum(np.where(gap > 0, upper, -lower), LEAST_SHAPE))
-        context = outlook.panel.context
-        if self.blind and context.seasons and 0 < (context.period_seconds or 0) < DAY_SECONDS:
-            # A new level is followed only after hours. Until then the 95% band must allow for it.
-            reach = np.maximum(NEW_LEVEL_DEVIATIONS * (upper - lower) / 2, LEAST_SHAPE)
-            width = np.maximum(width, np.abs(outlook.to_new_level) / reach)
+        if self.blind:
+            width = np.maximum(
+                width, self.blind.least_deviation(outlook) / np.maximum((upper - lower) / 2, LEAST_SHAPE)
+            )
         lasting = np.zeros((len(counted), 1))
         marginals = Marginals(
             outlook.yhat,
@@ -153,7 +150,7 @@ class Bands:
         arrays += [(self.shapes, (context.horizon, len(PROBABILITIES)))]
         is_sound: Any = self.errors is None or self.errors > 0
         if blind := self.blind:
-            arrays += [(blind.widths, (context.horizon,))]
+            arrays += [(blind.widths, (context.horizon,)), (blind.ranges, (len(context.known), 2))]
             is_sound &= (blind.widths >= 0).all() and 0 <= blind.scale_share < np.inf
         if joint := self.dependence:
             patterns, groupings = len(joint.patterns), len(joint.shares) - 1

@@ -1,4 +1,4 @@
-"""The width of an error where the recent values cannot size it: after a long gap, or a standstill."""
+"""The width of an error where the recent ones cannot size it, as after a long gap or in a first heat wave."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,11 +6,19 @@ from typing import Self
 import numpy as np
 
 from daphne.arrays import Floats
+from daphne.faults.ranges import known_ranges
+from daphne.panel.durations import DAY_SECONDS
+from daphne.panel.origins import rows_past_last_origin
 from daphne.serving.distribution.outlook import Outlook, long_window
 
 # So many cycles of changes tell a width, or so many changes if that is more. Stored models depend on them.
 TELLING_CYCLES, TELLING_CHANGES = 3, 14
 RESTART_SHARE = 0.08  # of a move from a standstill, as when an off-season ends
+NEW_LEVEL_DEVIATIONS, DISSENT = 1.5, 1.5
+BEYOND, MOST_BEYOND = (
+    1.5,
+    0.5,
+)  # of the forecast's move, for each range's width beyond it; and the most widths
 WIDEST = 0.99  # the quantile of the widths that counts towards their mean
 
 
@@ -18,6 +26,7 @@ WIDEST = 0.99  # the quantile of the widths that counts towards their mean
 class Blind:
     widths: Floats  # (horizon,) in a series' scale from training
     scale_share: float  # of the forecast's size, which stands in where a series is new or has grown
+    ranges: Floats  # (known covariates, 2) the least and the greatest that were seen; equal for a category
 
     @classmethod
     def fit(cls, outlook: Outlook, widths: Floats) -> Self:
@@ -26,7 +35,27 @@ class Blind:
         shares = (outlook.scales / np.where(size > 0, size, np.inf))[is_scaled]
         relative = widths / np.where(is_scaled, outlook.scales, outlook.base)[:, None]
         means = np.minimum(relative, np.quantile(relative, WIDEST)).mean(axis=0)
-        return cls(means, float(np.median(shares)) if len(shares) else 0.0)
+        seen = rows_past_last_origin(outlook.panel, outlook.origins) <= outlook.panel.context.reach
+        ranges = np.nan_to_num(known_ranges(outlook.panel, seen & outlook.panel.observed))
+        return cls(means, float(np.median(shares)) if len(shares) else 0.0, ranges)
+
+    def least_deviation(self, outlook: Outlook) -> Floats:
+        """What the errors' standard deviation must allow for, though calibration may never have met it."""
+        context = outlook.panel.context
+        deviation = np.maximum(DISSENT * outlook.disagreement, self._extrapolation(outlook))
+        if context.seasons and 0 < (context.period_seconds or 0) < DAY_SECONDS:
+            # A new level is followed only after hours. Until then the 95% band must reach it.
+            return np.maximum(deviation, np.abs(outlook.to_new_level) / NEW_LEVEL_DEVIATIONS)
+        return deviation
+
+    def _extrapolation(self, outlook: Outlook) -> Floats:
+        """Beyond its range, a known covariate may do much more than the members let it."""
+        panel, beyond = outlook.panel, np.zeros(outlook.yhat.shape)
+        rows = outlook.origins[:, None] + panel.context.leads
+        for values, (low, high) in zip(panel.known.T, self.ranges, strict=True):
+            if high > low:
+                beyond = np.fmax(beyond, np.maximum(low - values[rows], values[rows] - high) / (high - low))
+        return BEYOND * np.minimum(beyond, MOST_BEYOND) * np.abs(outlook.move) if beyond.any() else beyond
 
     def mixed(self, outlook: Outlook, widths: Floats) -> Floats:
         """`widths`, drawn towards these as far as each origin's recent changes are missing."""

@@ -87,6 +87,13 @@ class Outlook:
         return np.abs(self.yhat) * (self.trailing(np.abs(self.ungated.y), STILL_ROWS) == 0)[:, None]
 
     @property
+    def move(self) -> Floats:
+        """How far each forecast lies from the recent values at its point of the season."""
+        panel = self.ungated
+        usual = rolling_mean(panel, panel.y, CYCLES, panel.context.season)
+        return np.nan_to_num(self.yhat - self._at_phase(usual))
+
+    @property
     def to_new_level(self) -> Floats:
         """From each forecast to the usual pattern at the last values' level, if that is a new one."""
         panel, season = self.ungated, self.ungated.context.season
