@@ -109,7 +109,7 @@ def test_count_quantiles_are_those_of_the_negative_binomial():
     mean, excess = np.meshgrid([0.01, 1, 30], [0.001, 2, 90])
     probabilities = np.array([0.01, 0.5, 0.9999])
     expected = nbinom.ppf(probabilities, (mean / excess)[..., None], 1 / (1 + excess[..., None]))
-    counts = NegativeBinomial(mean, excess, np.ones((3, 1)), whole=True)
+    counts = NegativeBinomial(mean, excess, np.ones((3, 1)), whole=True, pack=np.ones((3, 1)))
     np.testing.assert_array_equal(counts.quantiles(probabilities), expected)
 
 
@@ -163,7 +163,9 @@ def test_bands_follow_errors_that_the_history_alone_does_not_show():
 
 @pytest.mark.parametrize("whole", [False, True])
 def test_amounts_in_lots_are_zero_or_spread_evenly(whole):
-    lots = NegativeBinomial(np.full((2, 1), 5.0), np.full((2, 1), 15.0), np.array([[1.0], [40]]), whole)
+    lots = NegativeBinomial(
+        np.full((2, 1), 5.0), np.full((2, 1), 15.0), np.array([[1.0], [40]]), whole, np.ones((2, 1))
+    )
     probabilities = np.array([0.3, 0.5, 0.51, 0.99])
     quantiles = lots.quantiles(probabilities)
     assert (quantiles[..., 0] == 0).all()

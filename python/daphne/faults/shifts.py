@@ -13,6 +13,7 @@ from daphne.panel.origins import last_origins
 FOLLOWED_WINDOWS, FOLLOWED_SEASONS = 8, 3
 # The kernel takes the old level from these.
 BASELINE_WINDOWS, BASELINE_SEASONS = 3, 4
+LAUNCH_SALES, LAUNCH_CHANCE = 3, 1e-3
 
 
 def shift_memory(audit: Audit, context: Context) -> int:
@@ -23,7 +24,10 @@ def shift_memory(audit: Audit, context: Context) -> int:
 
 
 def latest_shifts(audit: Audit, panel: Panel, origins: Ints) -> tuple[Ints, Floats]:
-    """For each origin, the first row of a recent new level or else -1, and its ratio to the old one."""
+    """For each origin, the first row of a recent new level or else -1, and its ratio to the old one.
+
+    After a launch the ratio is NaN, as the zeros before it say nothing of the level.
+    """
     ids, context = panel.ids[panel.series[origins]], panel.context
     norms = np.where(ids[:, None] >= 0, audit.norms[ids, 0], np.nan)
     starts = origins - np.minimum(panel.position[origins], shift_memory(audit, context) - 1)
@@ -35,7 +39,23 @@ def latest_shifts(audit: Audit, panel: Panel, origins: Ints) -> tuple[Ints, Floa
         # A promotion moves the level too, but the chains know of it.
         bits = excused(panel, audit.excuses)
         rows[(bits[rows] > 0) & (bits[origins] > 0)] = -1
-    return rows, ratios
+    launches = _launches(values, starts, origins, reach)
+    return np.where(launches >= 0, launches, rows), np.where(launches >= 0, np.nan, ratios)
+
+
+def _launches(values: Floats, starts: Ints, origins: Ints, reach: int) -> Ints:
+    """The first sale since each of `starts`, if recent and no chance after the zeros before it; or -1."""
+    if not (is_zero := values == 0).any():
+        return np.full(len(origins), -1)
+    is_sale = np.abs(values) > 0
+    zeros, sales = (np.append(0, np.cumsum(marks)) for marks in (is_zero, is_sale))
+    first = np.minimum(np.searchsorted(sales, sales[starts] + 1) - 1, origins)
+    idle, missed = zeros[first] - zeros[starts], zeros[origins + 1] - zeros[first]
+    sold = sales[origins + 1] - sales[first]
+    # About the mean chance of the idle rows, over the rates of sale that the rows since then allow.
+    chance = ((missed + 1) / (missed + 1 + idle)) ** sold
+    is_launch = (sold >= LAUNCH_SALES) & (origins - first < reach) & (chance < LAUNCH_CHANCE)
+    return np.where(is_launch & (idle > origins - first), first, -1)
 
 
 def follow_levels(audit: Audit, panel: Panel) -> Panel:

@@ -16,12 +16,13 @@ from daphne.data.ignoring import IGNORED, blanked, within_dates
 from daphne.data.schema import Resampling, Schema
 from daphne.data.time.calendar import MONTH_US, Calendar
 from daphne.data.time.written_dates import parse_date, split_stamp
-from daphne.errors import DataError
+from daphne.errors import DataError, warn
 from daphne.panel import Column
 from daphne.panel.ragged import offsets_of, runs
 
 ABSENT, EMPTY, GIVEN = 0, 1, 2
 UNSEEN = -1.0  # the code of a category that the schema lacks, until the grid turns it into NaN
+SALES_ONLY_SHARE = 0.7  # of the periods; with fewer rows, counts that are never zero are suspect
 NEVER = np.iinfo(np.int64).min
 
 
@@ -272,3 +273,10 @@ def _note_absent(rows: SortedRows, dataset: Dataset, has_row: Bools) -> None:
         f"No row for {counted(int((~has_row).sum()), 'period')} in {gaps}, first "
         f"{label}{of_series(dataset.keys[series])}. {fate}"
     )
+    values = dataset.y[np.isfinite(dataset.y)]
+    are_sales = len(values) and values.min() == 1 and (values % 1 == 0).all()
+    if dataset.schema.absent != "zero" and has_row.mean() < SALES_ONLY_SHARE and are_sales:
+        warn(
+            f"{1 - has_row.mean():.0%} of the periods have no row and none is zero, as in a list of sales. "
+            "The forecast is then the size of a sale. For the demand per period, pass absent='zero'."
+        )

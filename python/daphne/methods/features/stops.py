@@ -13,7 +13,10 @@ from daphne.panel.rolling import or_else
 
 MOST_ZEROS = 0.1  # of a steady seller's values
 LEAST_SALES = 12
-OTHERS = 0.75  # the quantile of all series' longest runs
+OTHERS, CHANCE = (
+    0.75,
+    1e-3,
+)  # the quantile of all series' longest runs, of which those as likely count as none
 # A stop lasts at least so many periods and weeks, and so many times the longest run of zeros that has ended.
 LEAST_ROWS, LEAST_WEEKS, MARGIN = 6, 3, 2
 
@@ -30,8 +33,10 @@ class Stops(NamedTuple):
         longest, sold = np.zeros(count, dtype=np.int64), np.bincount(own, minlength=count)
         np.maximum.at(longest, own[runs > 0], runs[runs > 0])
         # Where others have come back from an off-season, so may a series that has yet to have one.
-        longest = np.maximum(longest, int(np.quantile(longest, OTHERS, method="lower")))
-        is_steady = (sold >= LEAST_SALES) & (np.bincount(own, runs, count) <= MOST_ZEROS * sold)
+        idle = np.bincount(own, runs, count)
+        is_break = ((idle - longest + 1) / (idle - longest + sold + 1)) ** longest < CHANCE
+        longest = np.maximum(longest, int(np.quantile(longest * is_break, OTHERS, method="lower")))
+        is_steady = (sold >= LEAST_SALES) & (idle <= MOST_ZEROS * sold)
         is_steady &= ~np.isin(train.ids, but_for) & (np.bincount(train.series, train.y < 0, count) == 0)
         least = max(LEAST_ROWS, round(LEAST_WEEKS * WEEK_SECONDS / (train.context.period_seconds or np.inf)))
         return cls(train.ids[is_steady], np.maximum(MARGIN * longest[is_steady], least))

@@ -12,7 +12,7 @@ from daphne.methods.base import SeriesForecaster, State
 from daphne.methods.feature_table import Table
 from daphne.methods.features.pairs import training_pairs
 from daphne.methods.features.signals import Signals
-from daphne.methods.local.intermittent import zeros_are_common
+from daphne.methods.local.intermittent import is_demand, zeros_are_common
 from daphne.panel import Context, Panel
 from daphne.panel.cycles import phase
 from daphne.panel.rolling import or_else, rolling_mean, series_mean
@@ -21,13 +21,14 @@ HALF_LIVES = (2, 8, 32, 128)  # rows
 SPAN = 4  # half lives
 MAX_PAIRS = 40_000
 LEAST_ROWS = 500
+MOSTLY = 0.9  # of the series; a slow item may well have had as many returns as sales
 RATE_FLOOR = 0.1  # of the series' mean in training
 STEPS, TREES_PER_STEP, LEARNING_RATE = 4, 20, 0.04
 MAX_RATIO = 20.0  # of a value to its forecast, in one step
 
 
 def suits_counts(data: Panel) -> bool:
-    return data.context.aim == "mean" and not (data.y < 0).any() and zeros_are_common(data)
+    return bool(data.context.aim == "mean" and is_demand(data).mean() >= MOSTLY and zeros_are_common(data))
 
 
 def recent_rate(panel: Panel, y: Floats, half_life: int) -> Floats:
@@ -164,7 +165,7 @@ class CountTrees(SeriesForecaster, name="count-trees"):
             )
             self.forests_.append(forest)
             mean = mean * np.exp(_core.forest_sum(x, **forest))
-        self.start_ *= float(y.sum() / mean.sum())
+        self.start_ *= float(table.y.sum() / mean.sum())
 
     def forecast(self, history: Panel, origins: Ints) -> Floats:
         x, rate = self._inputs(Signals().clone(self.table_).transform(history, origins))

@@ -5,12 +5,20 @@ from typing import ClassVar
 import numpy as np
 
 from daphne import _core
+from daphne.arrays import Bools
 from daphne.methods.local.windowed import Modelled
 from daphne.panel import Context, Panel
 
 # A mean interval of 1.32 periods, where Syntetos, Boylan and Croston (2005) draw the line.
 ZERO_SHARE = 1 - 1 / 1.32
 SERIES_SHARE = 0.1
+MOST_RETURNS = 0.25  # of what was sold
+
+
+def is_demand(data: Panel) -> Bools:
+    """Marks the series that are never negative, or only by some returns."""
+    sold, returned = (np.bincount(data.series, np.fmax(sign * data.y, 0), len(data.ids)) for sign in (1, -1))
+    return returned <= MOST_RETURNS * sold
 
 
 def zeros_are_common(data: Panel) -> bool:

@@ -6,9 +6,11 @@ from daphne.arrays import Bools, Ints
 from daphne.methods.base import SeriesStep
 from daphne.methods.series.trailing import ClipSpikes
 from daphne.panel import Context, Panel
+from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.rolling import rolling_mean, shifted
 
 LEAST_SHARE = 0.002  # of the rows; fewer suspects are not worth a trial
+LEAST_DOUBTED = 3
 USUAL_ROWS = 112  # over which the chance of a zero is measured
 
 
@@ -63,7 +65,8 @@ class DropRepeats(_Stalls, name="drop-repeats"):
 class DropZeroRuns(_Stalls, name="drop-zero-runs"):
     """Blanks zeros once their run has less than `chance`, going by earlier zeros, as in a stock-out.
 
-    Zeros that the season explains do not count. After `limit` periods the zeros are believed.
+    Zeros that the season explains do not count. After `limit` periods the zeros are believed, and in weekly
+    or coarser data after `limit` days or three periods.
     """
 
     chance: float = 0.01
@@ -75,7 +78,8 @@ class DropZeroRuns(_Stalls, name="drop-zero-runs"):
     def _suspects(self, panel: Panel) -> Bools:
         is_zero, season = panel.y == 0, panel.context.season
         run = _run_so_far(panel, is_zero, self.limit + 1)
-        rows = np.flatnonzero(is_zero & (run <= self.limit))
+        days = max((panel.context.period_seconds or 0) / DAY_SECONDS, 1)
+        rows = np.flatnonzero(is_zero & (run <= max(self.limit / days, LEAST_DOUBTED)))
         zeros = np.where(np.isnan(panel.y), np.nan, is_zero)
         before = panel.lag(rolling_mean(panel, zeros, USUAL_ROWS), rows, run[rows])
         is_odd = (before + 1 / USUAL_ROWS) ** run[rows] < self.chance

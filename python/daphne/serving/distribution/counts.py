@@ -5,7 +5,7 @@ Large or fractional amounts are counted in lots of a sixteenth of a typical sale
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ RECENT_DECAY = 0.85
 UNSEEN_SALES = 0.1  # in a window, so that a sale is never impossible
 EXCESS_RANGE = (1e-3, 100.0)
 MAX_LOTS = 5_000
+PACK_ROWS, PACK_CHANCE = 56, 0.01
 SUREST = 0.999
 
 
@@ -30,14 +31,17 @@ class NegativeBinomial:
     excess: Floats
     lot: Floats  # (origins, 1)
     whole: bool  # amounts are whole numbers
+    pack: Floats  # (origins, 1) and then multiples of this
 
     def take(self, rows: np.ndarray) -> NegativeBinomial:
-        return NegativeBinomial(self.mean[rows], self.excess[rows], self.lot[rows], self.whole)
+        return NegativeBinomial(
+            self.mean[rows], self.excess[rows], self.lot[rows], self.whole, self.pack[rows]
+        )
 
     def yes_or_no(self, rows: Bools) -> NegativeBinomial:
         """On `rows`, a count that is above zero with a chance of its mean, for values that stop at one."""
         mean = np.where(rows, -np.log1p(-np.minimum(self.mean, SUREST)), self.mean)
-        return NegativeBinomial(mean, np.where(rows, EXCESS_RANGE[0], self.excess), self.lot, self.whole)
+        return replace(self, mean=mean, excess=np.where(rows, EXCESS_RANGE[0], self.excess))
 
     def quantiles(self, probabilities: Floats) -> Floats:
         """Shape (origins, horizon, probabilities), for ascending probabilities."""
@@ -67,13 +71,17 @@ class NegativeBinomial:
         first, last = _amounts(counts)
         lots = (counts > 0) * (first + (last - first) * (probabilities - under) / (over - under + 1e-300))
         amounts = lots.reshape(*self.mean.shape, -1) * self.lot[..., None]
-        return np.where(amounts > 0, np.maximum(np.ceil(amounts - 0.5), 1), 0) if self.whole else amounts
+        if not self.whole:
+            return amounts
+        pack = self.pack[..., None]
+        return np.where(amounts > 0, pack * np.maximum(np.ceil(amounts / pack - 0.5), 1), 0)
 
     def chance_up_to(self, limit: Floats | float) -> Floats:
         from scipy.special import betainc
 
         if self.whole:
-            limit = np.where(np.floor(limit) == 0, 0, np.floor(limit) + 0.5)
+            packs = np.floor(limit / self.pack)
+            limit = self.pack * np.where(packs == 0, 0, packs + 0.5)
         lots = np.clip(limit / self.lot, -1, 1e15)
         counts = np.maximum(np.ceil(lots - 0.5), 1)
         under, over = (
@@ -96,6 +104,7 @@ class Demand:
     zeros: Floats  # the share of them
     lot: Floats  # (origins, 1)
     whole: bool
+    pack: Floats  # (origins, 1)
     means: dict[str, Floats]  # guesses at the mean
     features: dict[str, Floats]  # of the excess variance; `log_mean` joins them once the mean is known
 
@@ -109,8 +118,9 @@ class Demand:
         yhat, zeros = np.maximum(outlook.yhat, 0), share(y == 0)
         sale = or_else(outlook.trailing(np.where(y > 0, y, np.nan)), or_else(outlook.scales, 1))
         lot = np.maximum(sale, yhat.max(axis=1)) / LOTS_PER_SALE
-        lot = (np.maximum(np.floor(lot), 1) if whole else lot)[:, None]
-        small = whole & (lot[:, 0] == 1) & (share(y != np.floor(y)) < 1e-9)
+        pack = _pack(outlook) if whole else np.ones((len(lot), 1))
+        lot = pack * np.maximum(lot[:, None] // pack, 1) if whole else lot[:, None]
+        small = whole & (lot == pack)[:, 0] & (share(y != np.floor(y)) < 1e-9)
         countable = (share(y < 0) < 1e-9) & (small | (zeros >= OFTEN_ZERO))
         usual, recent, square = (
             np.maximum(or_else(outlook.trailing(values, decay=decay), 0), 0)[:, None] / lot
@@ -125,14 +135,32 @@ class Demand:
             "lead": log_lead(panel.context),
         }
         means = {"forecast": yhat / lot, "recent": recent, "usual": usual, "unseen": unseen}
-        return cls(countable, zeros, lot, whole, means, features)
+        return cls(countable, zeros, lot, whole, pack, means, features)
 
     def take(self, rows: np.ndarray) -> Demand:
         means, features = (
             {name: values[rows] if values.ndim > 1 else values for name, values in part.items()}
             for part in (self.means, self.features)
         )
-        return Demand(self.countable[rows], self.zeros[rows], self.lot[rows], self.whole, means, features)
+        return Demand(
+            self.countable[rows],
+            self.zeros[rows],
+            self.lot[rows],
+            self.whole,
+            self.pack[rows],
+            means,
+            features,
+        )
+
+
+def _pack(outlook: Outlook) -> Floats:
+    """The greatest common divisor of the recent sales, where they are too many to share it by chance."""
+    recent = outlook.ungated.lag(outlook.ungated.y, outlook.origins[:, None], np.arange(PACK_ROWS))
+    sales = np.where((recent > 0) & (recent < 2**53), np.ceil(recent), 0).astype(np.int64)
+    divisor = np.maximum(np.gcd.reduce(sales, axis=1, keepdims=True), 1)
+    # The first sale only proposes it.
+    is_sure = ((sales > 0).sum(axis=1, keepdims=True) - 1) * np.log(divisor) > -np.log(PACK_CHANCE)
+    return np.where(is_sure, divisor, 1.0)
 
 
 @dataclass(frozen=True)
@@ -151,5 +179,5 @@ class Counts:
         features = demand.features | {"log_mean": np.log(mean)}
         excess = sum(slope * features[name] for name, slope in self.slopes.items())
         return NegativeBinomial(
-            mean, np.exp(np.clip(excess, *np.log(EXCESS_RANGE))), demand.lot, demand.whole
+            mean, np.exp(np.clip(excess, *np.log(EXCESS_RANGE))), demand.lot, demand.whole, demand.pack
         )

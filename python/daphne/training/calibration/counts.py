@@ -23,6 +23,7 @@ GUESSES = ("forecast", "recent", "usual")
 LEAST_ZEROS = (0.0, 0.05, 0.2, 0.5)
 JUDGED_QUANTILES = np.array([0.1, 0.5, 0.9, 0.975])
 BENEFIT_OF_DOUBT = 0.01  # whole numbers are the more useful answer
+FEW_ERRORS = 8.0  # over their number, this adds to it
 
 
 def fit_counts(outlook: Outlook, truth: Floats, bands: Bands, bounds: tuple[float, float]) -> Counts | None:
@@ -44,7 +45,8 @@ def fit_counts(outlook: Outlook, truth: Floats, bands: Bands, bounds: tuple[floa
     # Each series counts by its own size of loss, so that neither the fast nor the slow ones decide alone.
     series = panel.series[outlook.origins[rows]]
     size = np.bincount(series, pinball.sum(axis=0))[series] / np.bincount(series)[series]
-    gain = (pinball[0] * (1 + BENEFIT_OF_DOUBT) - pinball[1]) / (size + 1e-300)
+    doubt = BENEFIT_OF_DOUBT + FEW_ERRORS / (bands.errors or 1)
+    gain = (pinball[0] * (1 + doubt) - pinball[1]) / (size + 1e-300)
     gains = [gain[demand.zeros >= least].sum() for least in LEAST_ZEROS]
     return replace(counts, least_zeros=LEAST_ZEROS[int(np.argmax(gains))]) if max(gains) > 0 else None
 

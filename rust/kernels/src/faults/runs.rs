@@ -18,6 +18,8 @@ const OUTAGE_COUNT: f64 = 30.0;
 const NEAR_ZERO_MISSES: f64 = 4.0;
 /// So many changing values after a long run show that it was a fault after all.
 const REVIVAL_ROWS: usize = 3;
+/// The least share of a year for zeros to be an off-season, when seen only once.
+const OFF_SEASON: f64 = 0.45;
 
 impl Scan<'_> {
     pub fn judge_zeros(&mut self, row: usize, run: usize, expected: &Expectation) -> usize {
@@ -182,7 +184,13 @@ impl Scan<'_> {
         let value = self.values[row];
         let is_alive = |at: usize| ![value, self.values[at - 1]].contains(&self.values[at]);
         let revival = end..(end + REVIVAL_ROWS).min(self.values.len());
+        // An item that has been idle for longer than it has sold of late has an off-season.
+        let before = &self.values[row.saturating_sub(self.settings.year as usize)..row];
+        let is_off_season = value == 0.0
+            && run as f64 > OFF_SEASON * self.settings.year
+            && run > before.iter().filter(|value| value.abs() > 0.0).count();
         let has_revived = row >= OPENING
+            && !is_off_season
             && revival.len() == REVIVAL_ROWS
             && revival
                 .clone()
