@@ -64,3 +64,11 @@ def test_two_like_weeks_give_no_band_as_wide_as_their_swing():
     forecast = daphne.optimize(frame(y), horizon=14, executor="inline").model.predict()
     widths = (forecast["yhat-hi-80"] - forecast["yhat-lo-80"]).to_numpy()
     assert (widths[7:12] < 2.5 * widths[:5].max()).all()
+
+
+def test_an_outage_that_starts_on_a_slow_day_is_no_habit():
+    y = 100 * np.where(np.arange(ROWS) % 7 == 6, 0.3, 1) * np.random.default_rng(0).normal(1, 0.05, ROWS)
+    for start in range(600, 607):
+        assert found(np.where(np.isin(np.arange(ROWS), start + np.arange(10)), 0, y)) == [
+            ("dropout", start, 10)
+        ]

@@ -6,6 +6,8 @@ import pytest
 
 import daphne
 from daphne import methods as m
+from daphne.data.build import build_dataset
+from daphne.serving.guard import guarded_panel
 from panels import make_panel
 from series import frame, panel, quick
 
@@ -91,3 +93,17 @@ def test_a_list_of_sales_is_warned_of():
     data = frame(RNG(0).poisson(0.3, 400))
     with pytest.warns(daphne.DaphneWarning, match="absent='zero'"):
         quick(data[data.y > 0])
+
+
+def test_a_season_that_comes_back_is_no_launch():
+    days = pd.date_range("2020-01-01", "2023-12-20")
+    data = pd.DataFrame({"ds": days, "y": RNG(0).poisson(8.0 * (days.month == 12))})
+    state = fit(data[:-60], 28).model.state
+    assert not np.isnan(guarded_panel(state, build_dataset(data)).y[:-28]).any()
+
+
+def test_a_return_leaves_the_floor_at_zero():
+    sales = RNG(0).poisson(0.3, (4, 400))
+    sales[0, 100] = -1
+    model = fit(panel(dict(enumerate(sales))), 7).model
+    assert model.state.predictor.bounds[0] == 0 and "only by some returns" in " ".join(model.notes)

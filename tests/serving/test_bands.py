@@ -201,3 +201,11 @@ def test_bands_reach_a_new_pattern_that_only_some_members_follow():
     y[[345, 352, 359]] *= 4
     forecast = daphne.optimize(frame(y), horizon=7, executor="inline").model.predict()
     assert forecast["yhat-hi-95"][2] > y[359] > 2 * forecast["yhat-hi-95"].drop(2).max()
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+def test_a_time_index_widens_no_band():
+    data = frame(seasonal(400) + 0.5 * np.arange(400), index=np.arange(400.0))
+    model = daphne.optimize(data[:300], horizon=7, known="index", effort="fast", executor="inline").model
+    forecast = model.predict(data[:393], future=data[393:].drop(columns="y"))
+    assert (forecast["yhat-hi-80"] - forecast["yhat-lo-80"]).max() < 10

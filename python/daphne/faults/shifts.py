@@ -39,7 +39,9 @@ def latest_shifts(audit: Audit, panel: Panel, origins: Ints) -> tuple[Ints, Floa
         # A promotion moves the level too, but the chains know of it.
         bits = excused(panel, audit.excuses)
         rows[(bits[rows] > 0) & (bits[origins] > 0)] = -1
-    launches = _launches(values, starts, origins, reach)
+    # Last year's season, or an earlier burst, shows that this is no launch.
+    firsts = np.minimum(starts, origins - np.minimum(panel.position[origins], audit.memory(context) - 1))
+    launches = _launches(values, firsts, origins, reach)
     return np.where(launches >= 0, launches, rows), np.where(launches >= 0, np.nan, ratios)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from daphne.faults.findings import Findings
+from daphne.methods.local.intermittent import is_demand, zeros_are_common
 from daphne.panel import Panel
 from daphne.task.question import Bounds, checked_bounds
 
@@ -12,7 +13,9 @@ LEAST_VISITS, LEAST_SHARE, PILE_UP, NEXT_VALUES = 5, 0.02, 3, 3
 
 
 def bounds_of(given: Bounds | None, panel: Panel) -> tuple[float, float]:
-    return checked_bounds(given or (None if (panel.y < 0).any() else 0, _ceiling(panel)))
+    # A few returns among sparse sales are no reason to forecast less than nothing.
+    has_floor = not (panel.y < 0).any() or (zeros_are_common(panel) and is_demand(panel).all())
+    return checked_bounds(given or (0 if has_floor else None, _ceiling(panel)))
 
 
 def _ceiling(panel: Panel) -> float | None:
@@ -38,7 +41,9 @@ def bounds_notes(given: Bounds | None, bounds: tuple[float, float], findings: Fi
         return [f"Forecasts are held within bounds={bounds}, which {outside:,} of the values pass."] * bool(
             outside
         )
-    notes = ["The target is never negative, so neither are forecasts"] * (low == 0)
+    has_returns = (findings.repaired.y < 0).any()
+    floor = "The target is negative only by some returns, so forecasts are not" if has_returns else None
+    notes = [floor or "The target is never negative, so neither are forecasts"] * (low == 0)
     if high < np.inf:
         notes.append(f"The target often rests at {high:.10g} and never passes it, so neither do forecasts")
     return [f"{note}; bounds=(None, None) lifts that." for note in notes]

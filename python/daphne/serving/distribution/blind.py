@@ -19,6 +19,7 @@ BEYOND, MOST_BEYOND = (
     1.5,
     0.5,
 )  # of the forecast's move, for each range's width beyond it; and the most widths
+TURNS = 0.1  # the least share of a covariate's changes that go against its trend
 WIDEST = 0.99  # the quantile of the widths that counts towards their mean
 
 
@@ -26,7 +27,7 @@ WIDEST = 0.99  # the quantile of the widths that counts towards their mean
 class Blind:
     widths: Floats  # (horizon,) in a series' scale from training
     scale_share: float  # of the forecast's size, which stands in where a series is new or has grown
-    ranges: Floats  # (known covariates, 2) the least and the greatest that were seen; equal for a category
+    ranges: Floats  # (known covariates, 2) the least and the greatest; zeros for a category or a trend
 
     @classmethod
     def fit(cls, outlook: Outlook, widths: Floats) -> Self:
@@ -37,6 +38,10 @@ class Blind:
         means = np.minimum(relative, np.quantile(relative, WIDEST)).mean(axis=0)
         seen = rows_past_last_origin(outlook.panel, outlook.origins) <= outlook.panel.context.reach
         ranges = np.nan_to_num(known_ranges(outlook.panel, seen & outlook.panel.observed))
+        for at, values in enumerate(outlook.panel.known.T):
+            # A year or an index leaves its range as a matter of course.
+            steps = np.diff(values)[seen[1:] & (outlook.panel.position[1:] > 0)]
+            ranges[at] *= min((steps > 0).sum(), (steps < 0).sum()) > TURNS * (abs(steps) > 0).sum()
         return cls(means, float(np.median(shares)) if len(shares) else 0.0, ranges)
 
     def least_deviation(self, outlook: Outlook) -> Floats:

@@ -20,6 +20,7 @@ UNSEEN_SALES = 0.1  # in a window, so that a sale is never impossible
 EXCESS_RANGE = (1e-3, 100.0)
 MAX_LOTS = 5_000
 PACK_ROWS, PACK_CHANCE = 56, 0.01
+DOZEN = 12  # larger sales are often round numbers, so sharing them proves no more
 SUREST = 0.999
 
 
@@ -159,7 +160,9 @@ def _pack(outlook: Outlook) -> Floats:
     sales = np.where((recent > 0) & (recent < 2**53), np.ceil(recent), 0).astype(np.int64)
     divisor = np.maximum(np.gcd.reduce(sales, axis=1, keepdims=True), 1)
     # The first sale only proposes it.
-    is_sure = ((sales > 0).sum(axis=1, keepdims=True) - 1) * np.log(divisor) > -np.log(PACK_CHANCE)
+    is_sure = ((sales > 0).sum(axis=1, keepdims=True) - 1) * np.log(divisor.clip(max=DOZEN)) > -np.log(
+        PACK_CHANCE
+    )
     return np.where(is_sure, divisor, 1.0)
 
 

@@ -21,7 +21,13 @@ impl Scan<'_> {
             return false;
         }
         let (values, value) = (&self.values, self.values[row]);
-        let is_alike = |at: usize| (values[at] - value).abs() < 0.5 * (value - usual).abs();
+        // Dusk or a slow Sunday is low, but no zero.
+        let leeway = if value == 0.0 {
+            0.0
+        } else {
+            0.5 * (value - usual).abs()
+        };
+        let is_alike = |at: usize| (values[at] - value).abs() <= leeway;
         let shown_by = |season: usize| {
             // Within a long outage or at a new level, all the rows in between are alike too.
             let stands_out = |at: &usize| {

@@ -61,7 +61,7 @@ impl Scan<'_> {
             return self.accept(row, run);
         }
         self.verdicts.unsettle(row..known);
-        if self.is_habit(row, known, self.expect(known).high) {
+        if self.is_habit(row, known, expected.value) {
             return self.accept(row, run);
         }
         let down: Vec<usize> = (row..row + run)
