@@ -18,6 +18,8 @@ from tasks import load_suite, parser, print_header, print_row, score
 
 TASKS = ("madrid_bikes", "melbourne_temp", "us_employment", "victoria_load_day")
 
+FAULT_WORDS = (" has a ", "Check its unit", "pass them as ignore=")
+
 
 def main() -> None:
     arguments = parser(__doc__)
@@ -81,7 +83,7 @@ def count_warnings(tasks: list[Any]) -> None:
             with warnings.catch_warnings(record=True, action="always") as caught:
                 model.predict(history, future if task.known else None)
             texts = [str(each.message) for each in caught]
-            raised += [text for text in texts if " has a " in text or "Check its unit" in text][:1]
+            raised += [text for text in texts if any(words in text for words in FAULT_WORDS)][:1]
         forecasts, warned = forecasts + len(splits), warned + len(raised)
         print_row([f"`{task.name}`", len(splits), len(raised), raised[0] if raised else ""])
     print_row(["**All**", forecasts, f"{warned} ({warned / forecasts:.1%})", ""])

@@ -20,6 +20,7 @@ from daphne.faults.views import View, joint_views, recent_rows, views
 from daphne.panel import Panel
 from daphne.panel.origins import last_origins
 from daphne.panel.ragged import runs
+from daphne.serving.endings import warn_of_endings
 from daphne.serving.state import ModelState
 from daphne.serving.tables import name_series, name_target
 
@@ -41,6 +42,8 @@ def guarded_panel(state: ModelState, dataset: Dataset) -> Panel:
     _warn_of_ranges(state, dataset, findings, age < window)
     panel = follow_levels(audit, findings.repaired) if audit.repairs else raw
     _warn_of_leaps(dataset, findings, audit, is_new, may_have_shifted=panel is not findings.repaired)
+    if audit.repairs:
+        warn_of_endings(dataset, findings.repaired, audit, has_shifted=panel is not findings.repaired)
     return recent_rows(panel, last_origins(panel), predictor.memory)[0]
 
 

@@ -121,6 +121,10 @@ impl Scan<'_> {
             return self.accept(row, 1);
         }
         if size != 0.0 && value != 0.0 && self.is_habit(row, row, expected.value) {
+            self.excursions.push(Excursion {
+                size,
+                is_real: true,
+            });
             return self.accept(row, 1);
         }
         let run = run_length(&self.values, row);

@@ -1,0 +1,85 @@
+"""Last rows that may be real or not yet fully loaded. Nothing tells which, so they stay, with a warning."""
+
+import warnings
+
+import numpy as np
+
+from daphne.arrays import Bools, Floats, Ints
+from daphne.faults.audit import Audit
+from daphne.faults.excuses import excused
+from daphne.faults.leaps import is_leap
+from daphne.faults.shifts import latest_shifts
+from daphne.methods.standardising import MAD_TO_SD
+from daphne.panel import Panel
+from daphne.panel.durations import WEEK_SECONDS
+from daphne.panel.origins import count_so_far, last_origins
+
+# A partly loaded period is below the first share of what was expected, and a doubled one above the second.
+PARTIAL, DOUBLED = 0.8, 1.7
+DEVIATIONS_ALONE, DEVIATIONS_TOGETHER = 5.0, 3.0
+FEW_SERIES, MOST_SERIES = 3, 0.6  # among more, some series always ends oddly, so most of them must
+LEVEL_ROWS, JUDGED_ROWS, LEAST_JUDGED = 3, 24, 6
+LEAST_ZEROS = 6
+
+
+def odd_last_periods(audit: Audit, panel: Panel) -> tuple[Ints, Floats]:
+    """In weekly or coarser data: the series whose last value is far off, and its share of the usual."""
+    none, origins = (np.empty(0, dtype=np.int64), np.empty(0)), last_origins(panel)
+    if (panel.context.period_seconds or 0) < WEEK_SECONDS:
+        return none
+    with warnings.catch_warnings(action="ignore"):
+        logs = np.log(np.where(panel.observed & (panel.y > 0), panel.y, np.nan))
+        season, rows = min(audit.seasons, default=0), np.arange(JUDGED_ROWS + LEVEL_ROWS)
+        recent = panel.lag(logs, origins[:, None], rows)
+        # Against last year and the one before, as either may have been odd itself. Without them, as it is.
+        yearly = [
+            _miss(recent - panel.lag(logs, origins[:, None], rows + turns * season)) for turns in (1, 2)
+        ]
+        (miss, spread), (older, _) = yearly if season else [_miss(recent)] * 2
+    miss = np.where(np.abs(older) < np.abs(miss), older, miss)
+    is_off = ((miss < np.log(PARTIAL)) | (miss > np.log(DOUBLED))) & (
+        excused(panel, audit.excuses)[origins] == 0
+    )
+    is_off &= (
+        np.abs(miss) > (DEVIATIONS_ALONE if len(origins) <= FEW_SERIES else DEVIATIONS_TOGETHER) * spread
+    )
+    return _if_shared(panel, np.where(is_off, np.exp(miss), np.nan))
+
+
+def young_levels(audit: Audit, panel: Panel) -> tuple[Ints, Floats, Ints]:
+    """The series whose forecast follows a level that has not lasted a window, its ratio and its first row."""
+    rows, ratios = latest_shifts(audit, panel, origins := last_origins(panel))
+    is_young = (rows >= 0) & (origins - rows < audit.window(panel.context)) & ~is_leap(ratios)
+    series, ratios = _if_shared(panel, np.where(is_young, ratios, np.nan))
+    return series, ratios, rows[series]
+
+
+def _if_shared(panel: Panel, ratios: Floats) -> tuple[Ints, Floats]:
+    """The series that have a ratio, and those ratios, unless they are a few among many."""
+    series = np.flatnonzero(ratios > 0)
+    together = abs(np.sign(ratios[series] - 1).sum())
+    if len(ratios) > FEW_SERIES and together < MOST_SERIES * panel.observed[last_origins(panel)].sum():
+        series = series[:0]
+    return series, ratios[series]
+
+
+def _miss(values: Floats) -> tuple[Floats, Floats]:
+    """For rows that run back in time: the latest one's distance from those before, and the usual such."""
+    before = np.lib.stride_tricks.sliding_window_view(values[:, 1:], LEVEL_ROWS, axis=1)
+    misses = values[:, :JUDGED_ROWS] - np.median(before, axis=2)
+    is_told = np.isfinite(misses[:, 1:]).sum(axis=1) >= LEAST_JUDGED
+    return misses[:, 0], np.where(is_told, MAD_TO_SD * np.nanmedian(np.abs(misses[:, 1:]), axis=1), np.inf)
+
+
+def first_closing_zero(audit: Audit, panel: Panel) -> int | None:
+    """If every series ends in a long run of zeros that is unlike its past, the row at which one began."""
+    origins = last_origins(panel)
+    is_zero: Bools = panel.observed & (panel.y == 0)
+    if not is_zero[origins].all() or excused(panel, audit.excuses)[origins].any():
+        return None
+    is_sale = panel.observed & ~is_zero
+    last = np.maximum.accumulate(np.where(is_sale, np.arange(panel.rows), -1))[origins]
+    zeros = count_so_far(panel, is_zero & (count_so_far(panel, is_sale) > 0))
+    runs = zeros[origins] - zeros[last]
+    is_new = (last >= panel.offsets[:-1]) & (runs >= np.maximum(LEAST_ZEROS, 2 * zeros[last]))
+    return int(last[0]) + 1 if is_new.all() else None
