@@ -4,12 +4,11 @@ import warnings
 
 import numpy as np
 
-from daphne.arrays import Bools, Floats, Ints
+from daphne.arrays import MAD_TO_SD, Bools, Floats, Ints
 from daphne.faults.audit import Audit
 from daphne.faults.excuses import excused
 from daphne.faults.leaps import is_leap
 from daphne.faults.shifts import latest_shifts
-from daphne.methods.standardising import MAD_TO_SD
 from daphne.panel import Panel
 from daphne.panel.durations import WEEK_SECONDS
 from daphne.panel.origins import count_so_far, last_origins

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from daphne.arrays import Bools, Floats
-from daphne.methods.standardising import MAD_TO_SD
+from daphne.arrays import MAD_TO_SD, Bools, Floats
 from daphne.panel.rolling import or_else
 
 CYCLE_DECAY = 0.75

@@ -11,7 +11,6 @@ from daphne.methods.feature_table import Table
 CONSTANT = 1e-12
 # How far past its training range a column is believed, in widths of that range.
 LEEWAY = 0.5
-MAD_TO_SD = 1.4826  # a normal distribution's standard deviation over its median absolute deviation
 
 
 def standardise(x: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:

@@ -1,4 +1,4 @@
-"""Picks the chains that are averaged, and their weights overall and per series."""
+"""Picks the chains that are averaged, and their weights."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,6 +25,14 @@ from daphne.serving.blend import Blend
 from daphne.task.effort import EFFORTS
 from daphne.task.metrics import Metric, Truth
 from daphne.task.posing import Task
+from daphne.training.series_weights import (
+    best_tilt,
+    may_tilt,
+    series_losses,
+    tilted,
+    with_specialists,
+    with_young_series,
+)
 from daphne.training.trials import Candidate
 
 LEAST_SHARE = 0.02
@@ -49,13 +57,10 @@ PROMISE: dict[type, float] = {Perceptron: 2.5, Boosting: 2.0}
 FEW_CYCLES = (16, 32)
 LATE_BLOOMERS: dict[type, float] = {Structural: 8.0, Decomposition: 14.0, ETS: 5.0, Theta: 5.0, SARIMA: 4.0}
 LEAST_WEIGHT = 0.005  # from which a member can still take over, as a tracker must after a level shift
-YOUNG_CYCLES, STRUCTURAL_SHARE = 2.0, 0.85
-ONE_CYCLE, UNPOOLED_WEIGHT = 1.25, 0.05
+LONGEST_LENT = 53  # a profile joins to lend young series a season up to this; a longer one is slow
 AGILITY = 6.0
 LOOKBACKS = 4
 MAX_ADAPTING_COST = 100.0  # looking back runs a member several times
-TILTS = (0.0, 2.0, 4.0, 8.0)
-TILT_TOLL = 0.007  # a tilt must lower the error by this share times its square root
 
 
 def choose(task: Task, candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -69,10 +74,11 @@ def choose(task: Task, candidates: Sequence[Candidate]) -> list[Candidate]:
         0,
         *(index for index in np.argsort(-shares, kind="stable") if index and shares[index] > LEAST_SHARE),
     ]
-    if _may_tilt(task):
-        chosen = _with_specialists(task, *_evidence(task, candidates, folds), chosen[: most - 1])
+    if may_tilt(task):
+        chosen = with_specialists(task, *_evidence(task, candidates, folds), chosen[: most - 1])
     members = [candidates[index] for index in chosen[:most]]
-    lenders = [Profile] if len(task.panel.ids) >= LEAST_SERIES else []  # of a season, to young series
+    may_lend = len(task.panel.ids) >= LEAST_SERIES and task.panel.context.season <= LONGEST_LENT
+    lenders = [Profile] if may_lend else []
     for kind in DEPENDABLE if _is_short(task) else [Tracker, Structural, *lenders]:
         fitting = [each for each in candidates if type(each.chain.methods[-1]) is kind]
         plainest = [each for each in fitting if each.is_start] or fitting
@@ -92,40 +98,20 @@ def weigh(
     if pinned is None:
         shares = np.maximum(_shares(task, members, folds), LEAST_WEIGHT)
         shares /= shares.sum()
-        tilt = _best_tilt(task, folds, truth, picked, shares) if _may_tilt(task) else 0.0
+        tilt = best_tilt(task, folds, truth, picked, shares) if may_tilt(task) else 0.0
         blend = Blend(shares, tilt, agility=AGILITY if lookbacks_of(task, members) else 0.0)
     else:
         blend = Blend(pinned.shares, pinned.tilt, agility=pinned.agility)
     if blend.tilt and len(task.panel.ids) > 1:
-        losses = _series_losses(task, truth, picked, slice(None))
-        blend = replace(blend, by_series=_tilted(blend.shares, losses, blend.tilt))
-    blend = _with_young_series(task, members, replace(blend, gates=gates))
+        losses = series_losses(task, truth, picked, slice(None))
+        blend = replace(blend, by_series=tilted(blend.shares, losses, blend.tilt))
+    blend = with_young_series(task, members, replace(blend, gates=gates))
     if blend.agility:
         power = task.metric.power
         misses = np.abs((blend.shares[:, None] * picked).sum(axis=0) - truth.y) / truth.scale
         usual = float((truth.weight * misses**power).sum() ** (1 / power))
         blend = replace(blend, lookbacks=lookbacks_of(task, members), usual_error=usual)
     return blend
-
-
-def _with_young_series(task: Task, members: Sequence[Candidate], blend: Blend) -> Blend:
-    """Validation says little of a series that is much younger than the others.
-
-    With about one cycle or less it can only learn its season from them, and for a while longer the
-    structural models make the most of its values.
-    """
-    context, lengths = task.panel.context, task.panel.lengths - task.panel.context.reach
-    cycles, last = lengths / context.season, [each.chain.methods[-1] for each in members]
-    is_young = (cycles < YOUNG_CYCLES) & (cycles <= np.median(cycles) / 2)
-    pools = np.array([isinstance(each, Profile | TableForecaster) for each in last])
-    if not (context.seasons and is_young.any() and pools.any()):
-        return blend
-    weights = blend.weights(np.arange(len(lengths)))
-    weights[is_young & (cycles < ONE_CYCLE)] *= np.where(pools, 1, UNPOOLED_WEIGHT)
-    weights /= weights.sum(axis=1, keepdims=True)
-    if (structural := np.array([isinstance(each, Structural) for each in last])).any():
-        weights[is_young] += STRUCTURAL_SHARE * (structural / structural.sum() - weights[is_young])
-    return replace(blend, by_series=weights)
 
 
 def lookbacks_of(task: Task, members: Sequence[Candidate]) -> tuple[int, ...]:
@@ -220,60 +206,3 @@ def _greedy(metric: Metric, truth: Truth, picked: Floats) -> Floats:
         counts[best] += 1
         total += picked[best]
     return counts / ROUNDS
-
-
-def _may_tilt(task: Task) -> bool:
-    return task.metric.by_series and len(task.panel.ids) > 1
-
-
-def _series_losses(task: Task, truth: Truth, picked: Floats, cells: slice | np.ndarray) -> Floats:
-    """Shape (series, forecasts): scaled errors, weighted as in the score."""
-    misses = np.abs(picked[:, cells] - truth.y[cells]) / truth.scale[cells]
-    power = task.metric.power
-    sums = [
-        np.bincount(truth.series[cells], miss**power * truth.weight[cells], len(task.panel.ids))
-        for miss in misses
-    ]
-    return np.column_stack(sums) ** (1 / power)
-
-
-def _tilted(shares: Floats, losses: Floats, tilt: float) -> Floats:
-    is_scored = losses.any(axis=1)
-    losses = losses + 1e-9 * losses.max(axis=1, keepdims=True) + 1e-300
-    # The more a series' own errors say, the less the overall shares do.
-    weights = shares ** (1 / (1 + tilt / TILTS[2])) * (losses.min(axis=1, keepdims=True) / losses) ** tilt
-    weights /= weights.sum(axis=1, keepdims=True)
-    weights[~is_scored] = weights[is_scored].mean(axis=0) if is_scored.any() else shares / shares.sum()
-    return weights
-
-
-def _best_tilt(task: Task, folds: Sequence[int], truth: Truth, picked: Floats, shares: Floats) -> float:
-    """The tilt under which each series' earlier errors best weigh its later forecasts, and the reverse."""
-    origins = np.concatenate([task.folds[fold].origins for fold in folds])
-    rows = (origins[:, None] + task.panel.context.leads).ravel()[truth.cells]
-    counts = np.maximum(np.bincount(truth.series), 1)
-    offset = rows - (np.bincount(truth.series, rows) / counts)[truth.series]
-    spread = (np.bincount(truth.series, np.abs(offset)) / counts)[truth.series]
-    # Rows near the middle share their origins' luck with the other half, and would flatter a tilt.
-    apart = np.abs(offset) > 0.75 * spread
-    halves = [_series_losses(task, truth, picked, apart & side) for side in (offset > 0, offset < 0)]
-    losses = []
-    for tilt in TILTS:
-        for_early, for_late = (_tilted(shares, half, tilt)[truth.series] for half in halves)
-        weights = np.where(apart[:, None], np.where(offset[:, None] > 0, for_late, for_early), shares)
-        losses.append(
-            task.metric.loss(truth, (weights * picked.T).sum(axis=1)) * (1 + TILT_TOLL * np.sqrt(tilt))
-        )
-    return TILTS[int(np.argmin(losses))]
-
-
-def _with_specialists(task: Task, truth: Truth, picked: Floats, chosen: list[int]) -> list[int]:
-    """Add the candidates that are best for some of the series, however they do on the others."""
-    losses = _series_losses(task, truth, picked, slice(None))
-    while len(chosen) < EFFORTS[task.question.effort].members:
-        so_far = losses[:, chosen].min(axis=1, keepdims=True)
-        gains = np.maximum(so_far - losses, 0).sum(axis=0)
-        if gains.max() <= 0.01 * so_far.sum():
-            break
-        chosen = [*chosen, int(np.argmax(gains))]
-    return chosen

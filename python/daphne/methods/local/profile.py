@@ -5,11 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from daphne.arrays import Floats, Ints
+from daphne.arrays import MAD_TO_SD, Floats, Ints
 from daphne.methods.local.naive import last_values
 from daphne.methods.local.windowed import Windowed
 from daphne.methods.seasonal_parts import seasonal_parts
-from daphne.methods.standardising import MAD_TO_SD
 from daphne.panel import Context, Panel
 from daphne.panel.cycles import phase
 from daphne.panel.rolling import or_else

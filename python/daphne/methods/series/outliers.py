@@ -5,10 +5,9 @@ from typing import ClassVar
 import numpy as np
 
 from daphne import _core
-from daphne.arrays import Bools, Floats, Ints
+from daphne.arrays import MAD_TO_SD, Bools, Floats, Ints
 from daphne.methods.base import SeriesStep
 from daphne.methods.series.measurements import measurements, observed_rows, with_measurements
-from daphne.methods.standardising import MAD_TO_SD
 from daphne.panel import Context, Panel
 
 ROBUST_WEIGHTS = ("andrews", "bisquare", "cauchy", "fair", "huber", "logistic", "ols", "talwar", "welsch")

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from daphne.arrays import Bools, Floats
+from daphne.arrays import MAD_TO_SD, Bools, Floats
 from daphne.methods.base import SeriesStep
-from daphne.methods.standardising import MAD_TO_SD
 from daphne.panel import Context, Panel
 from daphne.panel.cycles import BORROWED_CYCLES, cycle_level
 from daphne.panel.rolling import or_else, rolling_last, rolling_mean, rolling_median, shifted
