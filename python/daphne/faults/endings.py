@@ -8,10 +8,10 @@ from daphne.arrays import MAD_TO_SD, Bools, Floats, Ints
 from daphne.faults.audit import Audit
 from daphne.faults.excuses import excused
 from daphne.faults.leaps import is_leap
-from daphne.faults.shifts import latest_shifts
 from daphne.panel import Panel
 from daphne.panel.durations import WEEK_SECONDS
 from daphne.panel.origins import count_so_far, last_origins
+from daphne.panel.rolling import latest_finite
 
 # A partly loaded period is below the first share of what was expected, and a doubled one above the second.
 PARTIAL, DOUBLED = 0.8, 1.7
@@ -45,9 +45,9 @@ def odd_last_periods(audit: Audit, panel: Panel) -> tuple[Ints, Floats]:
     return _if_shared(panel, np.where(is_off, np.exp(miss), np.nan))
 
 
-def young_levels(audit: Audit, panel: Panel) -> tuple[Ints, Floats, Ints]:
+def young_levels(audit: Audit, panel: Panel, shifts: tuple[Ints, Floats]) -> tuple[Ints, Floats, Ints]:
     """The series whose forecast follows a level that has not lasted a window, its ratio and its first row."""
-    rows, ratios = latest_shifts(audit, panel, origins := last_origins(panel))
+    (rows, ratios), origins = shifts, last_origins(panel)
     is_young = (rows >= 0) & (origins - rows < audit.window(panel.context)) & ~is_leap(ratios)
     series, ratios = _if_shared(panel, np.where(is_young, ratios, np.nan))
     return series, ratios, rows[series]
@@ -77,7 +77,7 @@ def first_closing_zero(audit: Audit, panel: Panel) -> int | None:
     if not is_zero[origins].all() or excused(panel, audit.excuses)[origins].any():
         return None
     is_sale = panel.observed & ~is_zero
-    last = np.maximum.accumulate(np.where(is_sale, np.arange(panel.rows), -1))[origins]
+    last = latest_finite(np.where(is_sale, panel.y, np.nan))[origins]
     zeros = count_so_far(panel, is_zero & (count_so_far(panel, is_sale) > 0))
     runs = zeros[origins] - zeros[last]
     is_new = (last >= panel.offsets[:-1]) & (runs >= np.maximum(LEAST_ZEROS, 2 * zeros[last]))

@@ -1,6 +1,6 @@
 """What makes an extreme value real: a promotion, a closed day, a date that is special every year."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -130,18 +130,21 @@ def _sign(panel: Panel, name: str, column: int) -> Floats:
     days = np.arange(own.min(), own.max() + 1).astype("M8[D]")
     months = days.astype("M8[M]")
     day, month = (days - months).astype(int), months.astype(int) % 12
-    signs = {
-        "day_of_month": day,
-        "days_left_in_month": (months + 1 - days).astype(int),
-        "date": 100 * month + day,
-        "weekday_of_month": 100 * month + 10 * (day // 7) + days.astype(int) % 7,
-        "quarter_turn": ((month % 3 == 0) & (day < 7))
-        + 2 * ((month % 3 == 2) & ((months + 1 - days).astype(int) <= 7)),
+    signs: dict[str, Callable[[], np.ndarray]] = {
+        "day_of_month": lambda: day,
+        "days_left_in_month": lambda: (months + 1 - days).astype(int),
+        "date": lambda: 100 * month + day,
+        "weekday_of_month": lambda: 100 * month + 10 * (day // 7) + days.astype(int) % 7,
+        "quarter_turn": lambda: (
+            ((month % 3 == 0) & (day < 7)) + 2 * ((month % 3 == 2) & ((months + 1 - days).astype(int) <= 7))
+        ),
         # On the last working day of a month: 1, or 2 if it closes a quarter, or 3 if a year.
-        "closing_day": (days == np.busday_offset((months + 1).astype("M8[D]") - 1, 0, "backward"))
-        * (1 + (month % 3 == 2) + (month == 11)),
+        "closing_day": lambda: (
+            (days == np.busday_offset((months + 1).astype("M8[D]") - 1, 0, "backward"))
+            * (1 + (month % 3 == 2) + (month == 11))
+        ),
     }
-    return signs[name].astype(float)[own - own.min()]
+    return signs[name]().astype(float)[own - own.min()]
 
 
 def _holds(panel: Panel, dates: Ints, before: int, after: int) -> Floats:

@@ -62,7 +62,11 @@ def _launches(values: Floats, starts: Ints, origins: Ints, reach: int) -> Ints:
 
 def follow_levels(audit: Audit, panel: Panel) -> Panel:
     """The panel for a forecast from each series' last origin."""
-    rows, ratios = latest_shifts(audit, panel, last_origins(panel))
+    return at_new_levels(panel, *latest_shifts(audit, panel, last_origins(panel)))
+
+
+def at_new_levels(panel: Panel, rows: Ints, ratios: Floats) -> Panel:
+    """`rows` and `ratios` are the `latest_shifts` at each series' last origin."""
     if not (rows >= 0).any():
         return panel
     is_older = np.arange(panel.rows) < rows[panel.series]

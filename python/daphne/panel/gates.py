@@ -10,7 +10,7 @@ from daphne.arrays import Bools, Floats, Ints
 from daphne.panel.core import Panel
 from daphne.panel.durations import WEEK_SECONDS, YEAR_SECONDS
 from daphne.panel.named_days import HOLIDAY_COLUMNS, NamedDays, period_days
-from daphne.panel.origins import count_so_far, rows_in_a_week
+from daphne.panel.origins import count_within, rows_in_a_week
 from daphne.panel.rolling import latest_finite, or_else, rolling_last, rolling_mean
 
 STRAY = 0.05  # rows with a sale, for each zero
@@ -82,8 +82,7 @@ def _holds(history: Panel, origins: Ints, is_at: Bools, is_proved: bool, cycle: 
     span = _judged_rows(cycle)
 
     def lately(marks: Bools, rows: Ints | int = span) -> Floats:
-        counts = count_so_far(history, marks & history.observed).astype(float)
-        return counts[origins] - np.nan_to_num(history.lag(counts, origins, rows))
+        return count_within(history, marks & history.observed, origins, rows)
 
     is_zero = history.observed & (history.y == 0)
     zeros, sales = lately(is_at & is_zero), lately(is_at & ~is_zero)

@@ -4,7 +4,7 @@ import datetime
 
 import numpy as np
 
-from daphne.arrays import Bools, Ints
+from daphne.arrays import Bools, Floats, Ints
 from daphne.panel.core import Panel
 from daphne.panel.durations import DAY_SECONDS, HOUR_SECONDS, WEEK_SECONDS
 
@@ -60,6 +60,12 @@ def at_time_of_day(panel: Panel, time: str | None) -> Bools:
     if time is None:
         return np.ones(panel.rows, dtype=bool)
     return (seconds_of_day(time) - panel.clock) % DAY_SECONDS < (panel.context.period_seconds or 0)
+
+
+def count_within(panel: Panel, marks: Bools, origins: Ints, rows: Ints | int) -> Floats:
+    """How many of the last `rows` of its series, up to each origin, are marked."""
+    counts = count_so_far(panel, marks).astype(float)
+    return counts[origins] - np.nan_to_num(panel.lag(counts, origins, rows))
 
 
 def rows_in_a_week(panel: Panel) -> int:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from daphne.arrays import Floats, Ints
 from daphne.data.dataset import Dataset
 from daphne.errors import warn
 from daphne.faults.audit import Audit
@@ -14,7 +15,7 @@ REMEDY = "pass them as ignore=, or an earlier origin="
 IF_INCOMPLETE = f"If the last rows are incomplete or were loaded twice, {REMEDY}."
 
 
-def warn_of_endings(dataset: Dataset, panel: Panel, audit: Audit, *, has_shifted: bool) -> None:
+def warn_of_endings(dataset: Dataset, panel: Panel, audit: Audit, shifts: tuple[Ints, Floats]) -> None:
     def date(row: int) -> str:
         return dataset.schema.calendar.label(int(panel.period[row]))
 
@@ -30,8 +31,8 @@ def warn_of_endings(dataset: Dataset, panel: Panel, audit: Audit, *, has_shifted
             f"{name_target(dataset, series)} is {shares[0]:.0%} of what was expected at "
             f"{date(origins[series[0]])}. {IF_INCOMPLETE}"
         )
-    elif has_shifted:
-        series, ratios, rows = young_levels(audit, panel)
+    else:
+        series, ratios, rows = young_levels(audit, panel, shifts)
         if len(series):
             warn(
                 f"{name_target(dataset, series)} has been {ratios[0]:.2g} times its earlier level since "

@@ -14,7 +14,7 @@ from daphne.faults.audit import Audit
 from daphne.faults.findings import Findings, Kind
 from daphne.faults.leaps import flipped_signs, fresh_leaps, is_leap, unheard_of_leaps
 from daphne.faults.ranges import far_outside, known_ranges
-from daphne.faults.shifts import follow_levels, latest_shifts, shift_memory
+from daphne.faults.shifts import at_new_levels, latest_shifts, shift_memory
 from daphne.faults.stretches import describe, stretches
 from daphne.faults.views import View, joint_views, recent_rows, views
 from daphne.panel import Panel
@@ -40,10 +40,14 @@ def guarded_panel(state: ModelState, dataset: Dataset) -> Panel:
     if findings.kinds.any():
         _warn_of_faults(dataset, findings, audit, _is_recent(audit, findings) & (is_new | (age < window)))
     _warn_of_ranges(state, dataset, findings, age < window)
-    panel = follow_levels(audit, findings.repaired) if audit.repairs else raw
-    _warn_of_leaps(dataset, findings, audit, is_new, may_have_shifted=panel is not findings.repaired)
-    if audit.repairs:
-        warn_of_endings(dataset, findings.repaired, audit, has_shifted=panel is not findings.repaired)
+    panel, repaired = raw, findings.repaired
+    shifts = (
+        latest_shifts(audit, repaired, last_origins(raw)) if audit.repairs or repaired is not raw else None
+    )
+    _warn_of_leaps(dataset, findings, audit, is_new, shifts)
+    if audit.repairs and shifts:
+        warn_of_endings(dataset, repaired, audit, shifts)
+        panel = at_new_levels(repaired, *shifts)
     return recent_rows(panel, last_origins(panel), predictor.memory)[0]
 
 
@@ -60,7 +64,8 @@ def warn_of_new_faults(state: ModelState, dataset: Dataset, findings: Findings) 
     is_new = findings.raw.period > state.trained_to(findings.raw)[findings.raw.series]
     _warn_of_faults(dataset, findings, state.audit, is_new)
     _warn_of_ranges(state, dataset, findings, is_new)
-    _warn_of_leaps(dataset, findings, state.audit, is_new, may_have_shifted=True)
+    shifts = latest_shifts(state.audit, findings.repaired, last_origins(findings.raw))
+    _warn_of_leaps(dataset, findings, state.audit, is_new, shifts)
 
 
 def warn_of_new_unit(old: ModelState, dataset: Dataset, findings: Findings) -> None:
@@ -156,12 +161,11 @@ def _warn_of_faults(dataset: Dataset, findings: Findings, audit: Audit, rows: Bo
 
 
 def _warn_of_leaps(
-    dataset: Dataset, findings: Findings, audit: Audit, is_new: Bools, *, may_have_shifted: bool
+    dataset: Dataset, findings: Findings, audit: Audit, is_new: Bools, lasting: tuple[Ints, Floats] | None
 ) -> None:
     panel = findings.repaired
     rows, ratios = fresh_leaps(audit, panel)
-    if may_have_shifted:
-        lasting = latest_shifts(audit, panel, last_origins(panel))
+    if lasting:
         rows, ratios = (
             np.where(lasting[0] >= 0, *pair) for pair in zip(lasting, (rows, ratios), strict=True)
         )

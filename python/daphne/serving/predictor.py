@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from daphne.methods.local.naive import seasonal_naive
 from daphne.methods.local.profile import Profile
 from daphne.panel import Context, Panel
 from daphne.panel.gates import Gates
-from daphne.panel.origins import count_so_far, observed_so_far
+from daphne.panel.origins import count_within, observed_so_far
 from daphne.panel.wall_clock import WallHistory, slack
 from daphne.serving.blend import Blend
 from daphne.serving.distribution.bands import Bands, Limits, unless_passed
@@ -59,16 +58,15 @@ class Predictor:
     @property
     def lenders(self) -> list[Chain]:
         """The members that have a season to give a series of a few values."""
-        last = (chain.methods[-1] for chain in self.chains)
-        return list(
-            compress(self.chains, (isinstance(each, Profile) and each.common_.any() for each in last))
-        )
+        return [
+            chain
+            for chain in self.chains
+            if isinstance(last := chain.methods[-1], Profile) and last.common_.any()
+        ]
 
     def count_lately(self, panel: Panel, marks: Bools, origins: Ints) -> Floats:
         """How many of the rows that decide each origin's forecast are marked."""
-        counts, span = count_so_far(panel, marks).astype(float), self._span
-        before = 0 if span is None else np.nan_to_num(panel.lag(counts, origins, span))
-        return counts[origins] - before
+        return count_within(panel, marks, origins, self._span or panel.rows)
 
     def unpassed_bounds(self, panel: Panel, origins: Ints) -> Limits:
         """A bound that a series has lately passed is no bound."""

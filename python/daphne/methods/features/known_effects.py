@@ -33,11 +33,9 @@ MAX_PERIODS = 4_000
 LEAST_PAIRS, LEAST_NEIGHBOURS = 12, 8
 CHANGES_OF_AN_OCCASION = 2
 LEAST_WEEKS = 4  # to compare rows a week apart
-LONGEST_OWN_WEEKS, HALF_MONTH_WEEKS, LEAST_STRIDES = (
-    4,
-    2.17,
-    2,
-)  # longer cycles, and this one, are the month's
+# A longer cycle is the month's, and so is one within the slack of half a month.
+LONGEST_OWN_WEEKS, HALF_MONTH_WEEKS, HALF_MONTH_SLACK = 4, 2.17, 0.08
+LEAST_STRIDES = 2
 NEGATIVE_SHARE = 0.01  # of values, up to which they count as returns and effects stay factors
 LEEWAY = 0.5  # how far past its training range a covariate is believed, in widths of that range
 LEAST_LOG_LEEWAY = 0.3
@@ -270,7 +268,7 @@ def _stride(train: Panel) -> int:
         if (
             week % season
             and season <= LONGEST_OWN_WEEKS * week
-            and abs(season / week - HALF_MONTH_WEEKS) > 0.08
+            and abs(season / week - HALF_MONTH_WEEKS) > HALF_MONTH_SLACK
         ):
             both = math.lcm(season, week) if week in context.seasons else season
             stride = both if LEAST_STRIDES * both <= train.lengths[longest] else stride

@@ -1,5 +1,6 @@
 """Steady sellers that have stopped. Every average of their past would keep them selling a little."""
 
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,15 +9,13 @@ from daphne.arrays import Bools, Ints
 from daphne.panel import Panel
 from daphne.panel.durations import WEEK_SECONDS
 from daphne.panel.named_days import HOLIDAY_COLUMNS
-from daphne.panel.origins import count_so_far
+from daphne.panel.origins import count_so_far, count_within
 from daphne.panel.rolling import or_else
 
 MOST_ZEROS = 0.1  # of a steady seller's values
 LEAST_SALES = 12
-OTHERS, CHANCE = (
-    0.75,
-    1e-3,
-)  # the quantile of all series' longest runs, of which those as likely count as none
+OTHERS = 0.75  # the quantile of all series' longest runs
+CHANCE = 1e-3  # a run that is likelier counts as none among them
 # A stop lasts at least so many periods and weeks, and so many times the longest run of zeros that has ended.
 LEAST_ROWS, LEAST_WEEKS, MARGIN = 6, 3, 2
 
@@ -51,12 +50,7 @@ class Stops(NamedTuple):
         if not len(self.ids) or not is_zero[origins].any():
             return np.zeros(len(origins), dtype=bool)
         rows = or_else(history.per_series(self.ids, self.rows * 1.0), 0).astype(int)[history.series[origins]]
-        first = origins + 1 - np.minimum(rows, history.position[origins] + 1)
-
-        def within(marks: Bools) -> Ints:
-            running = np.append(0, np.cumsum(marks))
-            return running[origins + 1] - running[first]
-
+        within = partial(count_within, history, origins=origins, rows=rows)
         has_stopped = (
             is_zero[origins] & (within(is_zero) == within(history.observed)) & (2 * within(is_zero) > rows)
         )

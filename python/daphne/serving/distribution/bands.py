@@ -15,7 +15,7 @@ import numpy as np
 from daphne.arrays import Bools, Floats, Ints
 from daphne.panel import Context, Panel
 from daphne.serving.distribution.blind import Blind
-from daphne.serving.distribution.counts import Counts, Demand
+from daphne.serving.distribution.counts import LEAST_MEAN, Counts, Demand
 from daphne.serving.distribution.following import Following
 from daphne.serving.distribution.marginals import PROBABILITIES, Marginals, standard_quantiles
 from daphne.serving.distribution.new_items import with_doubt
@@ -26,7 +26,6 @@ Limits = tuple[float | Floats, float | Floats]  # each may be a column, with a r
 
 ONE_DEVIATION = np.array([0.1587, 0.8413])
 LEAST_SHAPE = 0.1
-NO_DEMAND = 1e-12
 PARTS = {"blind": Blind, "counts": Counts, "dependence": Dependence, "following": Following}
 GROWTH_LEADS = np.unique(np.geomspace(1, 2**15, 31).round()).astype(np.int64)
 
@@ -98,7 +97,7 @@ class Bands:
         if self.counts:
             demand = Demand.of(outlook, self.whole)
             counted, counts = self.counts.suits(demand), self.counts.distribution(demand)
-            counts = replace(counts, mean=np.where(outlook.is_shut, NO_DEMAND, counts.mean))
+            counts = replace(counts, mean=np.where(outlook.is_shut, LEAST_MEAN, counts.mean))
         low, high = (np.broadcast_to(bound, (len(counted), 1)) for bound in bounds)
         width = self.width(outlook)
         if counts and self.whole and (high == 1).any():

@@ -15,10 +15,8 @@ from daphne.serving.distribution.outlook import Outlook, long_window
 TELLING_CYCLES, TELLING_CHANGES = 3, 14
 RESTART_SHARE = 0.08  # of a move from a standstill, as when an off-season ends
 NEW_LEVEL_DEVIATIONS, DISSENT = 1.5, 1.5
-BEYOND, MOST_BEYOND = (
-    1.5,
-    0.5,
-)  # of the forecast's move, for each range's width beyond it; and the most widths
+BEYOND = 1.5  # of the forecast's move, for each range's width that a covariate lies beyond it
+MOST_BEYOND = 0.5  # widths
 TURNS = 0.1  # the least share of a covariate's changes that go against its trend
 WIDEST = 0.99  # the quantile of the widths that counts towards their mean
 

@@ -18,6 +18,7 @@ OFTEN_ZERO = 0.25
 RECENT_DECAY = 0.85
 UNSEEN_SALES = 0.1  # in a window, so that a sale is never impossible
 EXCESS_RANGE = (1e-3, 100.0)
+LEAST_MEAN = 1e-12  # as before a launch, or behind a gate
 MAX_LOTS = 5_000
 PACK_ROWS, PACK_CHANCE = 56, 0.01
 DOZEN = 12  # larger sales are often round numbers, so sharing them proves no more

@@ -5,11 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from daphne.arrays import Floats
-from daphne.serving.distribution.counts import EXCESS_RANGE
+from daphne.serving.distribution.counts import EXCESS_RANGE, LEAST_MEAN
 from daphne.serving.distribution.marginals import Marginals
 from daphne.serving.distribution.outlook import Launch
-
-LEAST_MEAN = 1e-12  # of a count, as before the launch
 
 
 def with_doubt(marginals: Marginals, launch: Launch, deviation: Floats) -> Marginals:

@@ -79,7 +79,7 @@ class Outlook:
     @property
     def changes_seen(self) -> Floats:
         """How many seasonal changes the `base` of a series that is old enough rests on."""
-        return long_window(self.ungated.context) * self.trailing(np.isfinite(self._change) * 1.0)
+        return long_window(self.panel.context) * self.trailing(np.isfinite(self._change) * 1.0)
 
     @property
     def restart(self) -> Floats:
@@ -96,7 +96,7 @@ class Outlook:
     @property
     def to_new_level(self) -> Floats:
         """From each forecast to the usual pattern at the last values' level, if that is a new one."""
-        panel, season = self.ungated, self.ungated.context.season
+        panel, season = self.ungated, self.panel.context.season
         pattern = shifted(panel, rolling_mean(panel, panel.y, PATTERN_CYCLES, season), season)
         latest = panel.lag(panel.y - pattern, self.origins[:, None], np.arange(STILL_ROWS))
         least = np.maximum(latest.min(axis=1), 0) + np.minimum(latest.max(axis=1), 0)
@@ -144,12 +144,12 @@ class Outlook:
 
     def _at_phase(self, values: Floats) -> Floats:
         """The latest of `values` at each lead's point of the season."""
-        context = self.ungated.context
+        context = self.panel.context
         return self.ungated.lag(values, self.origins[:, None], -context.leads % context.season)
 
     @cached_property
     def _change_at_phase(self) -> Floats:
-        return self._at_phase(rolling_mean(self.ungated, self._change, CYCLES, self.ungated.context.season))
+        return self._at_phase(rolling_mean(self.ungated, self._change, CYCLES, self.panel.context.season))
 
     @cached_property
     def _step(self) -> Floats:
@@ -157,7 +157,7 @@ class Outlook:
 
     @cached_property
     def _change(self) -> Floats:
-        return np.abs(self.ungated.y - shifted(self.ungated, self.ungated.y, self.ungated.context.season))
+        return np.abs(self.ungated.y - shifted(self.ungated, self.ungated.y, self.panel.context.season))
 
     @cached_property
     def _size(self) -> Floats:
