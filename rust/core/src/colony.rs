@@ -91,6 +91,8 @@ fn power(base: f64, exponent: f64) -> f64 {
         _ if f64::from(halves) != 2.0 * exponent => base.powf(exponent),
         1 => base.sqrt(),
         2 => base,
+        // Known exponents compile to a few multiplications. This is the paper's beta.
+        15 => base.sqrt().powi(15),
         _ => base.sqrt().powi(halves),
     }
 }

@@ -1,7 +1,7 @@
 //! Every trial of a run, and the memo that keeps a chain from being evaluated twice.
 
 use crate::dice::Dice;
-use crate::memo::Memo;
+use crate::memo::{Memo, prefetch};
 use crate::space::Space;
 
 /// A trial's place in the order of evaluation.
@@ -251,6 +251,10 @@ impl History {
         let place = match self.find_keyed(chain, key) {
             Ok(trial) => {
                 self.memo_hits += 1;
+                // Whoever asks for an old trial reads it next.
+                prefetch(&self.methods, trial * chain.len());
+                prefetch(&self.methods, (trial + 1) * chain.len() - 1);
+                prefetch(&self.estimates, trial);
                 return Some(trial);
             }
             Err(place) => place,

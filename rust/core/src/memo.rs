@@ -3,18 +3,51 @@
 //! A long run spends much of its time waiting for this table. So an entry is one read away, and a batch
 //! can fetch its entries all at once before it needs them, which a library's table does not offer.
 
+use wide::u32x8;
+
 use crate::dice::Dice;
 
-const LEAST_SLOTS: usize = 64;
+const SLOTS: usize = 8;
+/// The table is at most half full, so that few buckets spill into the next.
+const TRIALS_PER_BUCKET: usize = SLOTS / 2;
+const LEAST_BUCKETS: usize = 8;
 const GOLDEN: u32 = 0x9E37_79B9;
+
+/// One cache line. Its slots fill in order, and all are compared at once, with no branch to mispredict.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Bucket {
+    /// 0 in an empty slot.
+    tags: [u32; SLOTS],
+    trials: [u32; SLOTS],
+}
+
+impl Bucket {
+    /// A bit for each slot that holds the tag.
+    #[inline(always)]
+    fn holding(&self, tag: u32) -> u32 {
+        let equal = u32x8::new(self.tags).simd_eq(u32x8::splat(tag));
+        equal.to_bitmask()
+    }
+}
+
+#[inline(always)]
+fn tag_of(key: u64) -> u32 {
+    ((key >> 32) as u32).saturating_add(1)
+}
+
+/// Starts to bring an item into the nearest cache, and does not wait for it.
+#[inline(always)]
+pub fn prefetch<T>(items: &[T], index: usize) {
+    branches::prefetch_read_data::<_, 0>(items.as_ptr().wrapping_add(index));
+}
 
 pub struct Memo {
     /// What each step's method is multiplied by in a key.
     factors: Vec<u64>,
     /// Whether a key's upper half tells all chains apart.
     is_exact: bool,
-    /// Open addressing. A slot holds a key's upper half above its trial's number plus 1, or 0 if it is empty.
-    slots: Vec<u64>,
+    buckets: Vec<Bucket>,
     count: usize,
 }
 
@@ -34,7 +67,7 @@ impl Memo {
         Self {
             factors,
             is_exact: size.is_some(),
-            slots: vec![0; (2 * trials).max(LEAST_SLOTS)],
+            buckets: vec![Bucket::default(); trials.div_ceil(TRIALS_PER_BUCKET).max(LEAST_BUCKETS)],
             count: 0,
         }
     }
@@ -54,60 +87,71 @@ impl Memo {
         key.wrapping_add(change.wrapping_mul(self.factors[step]))
     }
 
-    #[inline]
-    fn home(&self, key: u64) -> usize {
-        let spread = ((key >> 32) as u32).wrapping_mul(GOLDEN);
+    #[inline(always)]
+    fn home(&self, tag: u32) -> usize {
+        let spread = tag.wrapping_mul(GOLDEN);
         let spread = (spread ^ spread >> 15).wrapping_mul(GOLDEN);
-        ((u128::from(spread) * self.slots.len() as u128) >> 32) as usize
+        ((u64::from(spread) * self.buckets.len() as u64) >> 32) as usize
     }
 
-    #[inline]
-    fn next(&self, place: usize) -> usize {
-        if place + 1 == self.slots.len() {
-            0
-        } else {
-            place + 1
-        }
-    }
-
-    /// Brings the key's slot into the cache. Nothing waits for the read, so many can be under way.
-    #[inline]
+    /// Starts to bring the key's bucket into the cache.
+    #[inline(always)]
     pub fn fetch(&self, key: u64) {
-        std::hint::black_box(self.slots[self.home(key)]);
+        prefetch(&self.buckets, self.home(tag_of(key)));
     }
 
     /// The trial with this key that `matches`, or else the empty slot where it belongs.
     #[inline(always)]
     pub fn find(&self, key: u64, matches: impl Fn(usize) -> bool) -> Result<usize, usize> {
-        let mut place = self.home(key);
-        while let slot @ 1.. = self.slots[place] {
-            let trial = (slot as u32 - 1) as usize;
-            if slot >> 32 == key >> 32 && (self.is_exact || matches(trial)) {
-                return Ok(trial);
+        self.find_tagged(tag_of(key), |trial| self.is_exact || matches(trial))
+    }
+
+    #[inline(always)]
+    fn find_tagged(&self, tag: u32, matches: impl Fn(usize) -> bool) -> Result<usize, usize> {
+        let mut place = self.home(tag);
+        loop {
+            let bucket = &self.buckets[place];
+            let mut alike = bucket.holding(tag);
+            while alike != 0 {
+                let trial = bucket.trials[alike.trailing_zeros() as usize % SLOTS] as usize;
+                if matches(trial) {
+                    return Ok(trial);
+                }
+                alike &= alike - 1;
             }
-            place = self.next(place);
+            if let empty @ 1.. = bucket.holding(0) {
+                return Err(place * SLOTS + empty.trailing_zeros() as usize);
+            }
+            place = (place + 1) % self.buckets.len();
         }
-        Err(place)
     }
 
     /// Puts the next trial in the slot that `find` gave.
-    #[inline]
-    pub fn insert(&mut self, place: usize, key: u64) {
+    #[inline(always)]
+    pub fn insert(&mut self, slot: usize, key: u64) {
+        self.fill(slot, tag_of(key), self.count as u32);
         self.count += 1;
-        self.slots[place] = key >> 32 << 32 | self.count as u64;
-        if 2 * self.count > self.slots.len() {
+        if self.count > TRIALS_PER_BUCKET * self.buckets.len() {
             self.grow();
         }
     }
 
+    #[inline(always)]
+    fn fill(&mut self, slot: usize, tag: u32, trial: u32) {
+        let bucket = &mut self.buckets[slot / SLOTS];
+        (bucket.tags[slot % SLOTS], bucket.trials[slot % SLOTS]) = (tag, trial);
+    }
+
     #[cold]
     fn grow(&mut self) {
-        let larger = vec![0; 2 * self.slots.len()];
-        for slot in std::mem::replace(&mut self.slots, larger) {
-            if slot != 0
-                && let Err(place) = self.find(slot, |_| false)
-            {
-                self.slots[place] = slot;
+        let larger = vec![Bucket::default(); 2 * self.buckets.len()];
+        for bucket in std::mem::replace(&mut self.buckets, larger) {
+            for (tag, trial) in bucket.tags.into_iter().zip(bucket.trials) {
+                if tag != 0
+                    && let Err(slot) = self.find_tagged(tag, |_| false)
+                {
+                    self.fill(slot, tag, trial);
+                }
             }
         }
     }

@@ -36,7 +36,7 @@ macro_rules! dispatch_wide {
 pub use dispatch_wide;
 
 /// Runs inlined `work` on 256-bit vectors if it can, and tells it whether there is a fused multiply-add.
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx2+fma+popcnt"))]
 pub fn vectorized_with<R>(work: impl FnOnce(bool) -> R) -> R {
     let fused = target_cfg_f!(any(target_arch = "aarch64", target_feature = "fma"));
     work(fused)

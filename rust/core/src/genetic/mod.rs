@@ -219,9 +219,10 @@ impl Genetic {
             if 2 * pair + 2 < population {
                 mutate(second, shape, mutation_rate, dice);
             }
+            history.expect(first, steps);
+            history.expect(second, steps);
         }
         let born = &mut children[..(population - 1) * steps];
-        history.expect(born, steps);
         for child in born.chunks_exact_mut(steps) {
             let Some(trial) = history.request(child) else {
                 break;
