@@ -45,10 +45,11 @@ def train_perceptron(
     rate: float,
     decay: float,
     absolute: bool,
+    beyond: float,
 ) -> NDArray[np.float32]: ...
 def perceptron_output(
-    x: NDArray[np.float64], weights: NDArray[np.float64], width: int, gated: list[int]
-) -> NDArray[np.float64]: ...
+    x: NDArray[np.float64], weights: NDArray[np.float64], width: int, gated: list[int], has_tails: bool
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
 def forest_sum(
     x: NDArray[np.float32],
     roots: NDArray[np.int32],

@@ -38,7 +38,7 @@ def test_the_effort_survives_a_file_a_spec_and_a_refit(effort, several, tmp_path
     assert model.members.chain[0].endswith("perceptron(width=8, steps=30)")
     network = model.state.predictor.chains[0].methods[-1]
     inputs = len(network.standard_["used"]) + 1
-    assert (len(network.weights_) > (inputs + 10) * 8 + inputs) == several
+    assert (len(network.weights_) > network._size(inputs, 0)) == several
     model.save(tmp_path / "model")
     loaded = daphne.load(tmp_path / "model")
     for other in (

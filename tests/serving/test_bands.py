@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import nbinom
+from scipy.stats import nbinom, norm
 
 import daphne
 from daphne import DaphneWarning, DataError
@@ -209,3 +209,38 @@ def test_a_time_index_widens_no_band():
     model = daphne.optimize(data[:300], horizon=7, known="index", effort="fast", executor="inline").model
     forecast = model.predict(data[:393], future=data[393:].drop(columns="y"))
     assert (forecast["yhat-hi-80"] - forecast["yhat-lo-80"]).max() < 10
+
+
+def test_a_network_widens_the_side_that_a_covariate_threatens():
+    rng = np.random.default_rng(0)
+    storm = rng.random(3002) < 0.3
+    storm[-2:] = True, False
+    shock = rng.normal(size=3002)
+    data = frame(100 + np.where(storm & (shock < 0), 10, 1) * shock).assign(storm=storm * 1)
+    space = daphne.Space({"forecaster": [daphne.methods.Perceptron()]}, table=daphne.methods.Signals())
+    model = quick(data[:-2], 2, space=space, known="storm", season=1).model
+    forecast = model.predict(future=data[-2:].drop(columns="y"), above=90)
+    below, above = forecast.yhat - forecast["yhat-lo-80"], forecast["yhat-hi-80"] - forecast.yhat
+    assert below[0] > 3 * max(above[0], below[1], above[1])
+    chance = forecast.filter(like="above").iloc[:, 0]
+    assert chance[0] < 0.95 < chance[1]
+
+
+@pytest.mark.parametrize("form", ["deciles", "quartiles", "paths"])
+def test_a_forecasts_spread_is_that_of_its_80_band_in_any_form(form):
+    point, chances = np.zeros((1, 1)), {"deciles": (0.1, 0.5, 0.9), "quartiles": (0.25, 0.75)}.get(form)
+    scores = norm.ppf(chances or np.linspace(0.0005, 0.9995, 1000))[:, None, None]
+    values = scores * np.where(scores < 0, 1, 3)
+    forecast = Forecast(point, chances, values) if chances else Forecast(point, paths=values)
+    assert forecast.spread()[0, 0] == pytest.approx([1.2816, 3 * 1.2816], rel=0.01)
+
+
+def test_a_member_that_is_far_too_sure_does_not_narrow_the_bands():
+    class Cocksure(daphne.methods.SeriesForecaster):
+        def forecast(self, history, origins):
+            point = np.full((len(origins), history.context.horizon), 100.0)
+            return Forecast(point, (0.1, 0.9), np.array([point - 0.3, point + 0.3]))
+
+    data = frame(np.random.default_rng(0).normal(100, 1, 1000))
+    forecast = quick(data, 1, space=daphne.Space({"forecaster": [Cocksure()]}), season=1).model.predict()
+    assert (forecast["yhat-hi-80"] - forecast["yhat-lo-80"])[0] == pytest.approx(2 * 1.28, rel=0.25)

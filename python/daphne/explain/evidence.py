@@ -99,7 +99,7 @@ class Evidence:
         by_series = None if blend.by_series is None else among_kept(blend.by_series)
         blend = replace(blend, shares=among_kept(blend.shares), by_series=by_series)
         stacked = np.array([points[at] for at in kept])
-        unused = np.zeros_like(stacked[0])
+        unused = np.zeros((*stacked[0].shape, 2))
         return combine(
             panel, task.holdout.origins, stacked, blend, task.holdout_bounds, task.scales, unused
         ).yhat

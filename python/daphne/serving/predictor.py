@@ -19,7 +19,8 @@ from daphne.panel.origins import count_within, observed_so_far
 from daphne.panel.wall_clock import WallHistory, slack
 from daphne.serving.blend import Blend
 from daphne.serving.distribution.bands import Bands, Limits, unless_passed
-from daphne.serving.distribution.outlook import Outlook, own_spread
+from daphne.serving.distribution.outlook import Outlook
+from daphne.serving.distribution.own_bands import own_spread
 from daphne.serving.hierarchy.reconciling import BaseForecasts, Hierarchy, blended, upper_origins
 from daphne.serving.hierarchy.summing import summed_panel
 
@@ -120,11 +121,12 @@ class Predictor:
         seen = self.count_lately(panel, panel.observed, origins)
         served = seen >= self.need
         forecasts = np.full((len(self.chains), len(origins), self.context.horizon), np.nan)
-        spread = np.full(forecasts.shape[1:], np.nan)
+        spread = np.full((*forecasts.shape[1:], 2), np.nan)
         if served.any():
             with np.errstate(all="ignore"):
                 members = forecast_all(self.chains, panel, origins[served])
-            forecasts[:, served], spread[served] = [each.point for each in members], own_spread(members)
+            forecasts[:, served] = [each.point for each in members]
+            spread[served] = own_spread(members, self.blend.shares)
         fell_back = np.isfinite(forecasts).all(axis=2).sum(axis=0) == 0
         if fell_back.any():
             forecasts[:, fell_back] = self._fallback(panel, origins[fell_back], seen[fell_back] > 0)

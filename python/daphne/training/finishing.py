@@ -17,7 +17,8 @@ from daphne.serving.blend import Blend
 from daphne.serving.checking import error_scores
 from daphne.serving.distribution.bands import Bands, Limits
 from daphne.serving.distribution.doubts import few_errors_notes
-from daphne.serving.distribution.outlook import Outlook, own_spread
+from daphne.serving.distribution.outlook import Outlook
+from daphne.serving.distribution.own_bands import own_spread
 from daphne.serving.distribution.periods import rows_for_totals
 from daphne.serving.distribution.wanted import Wanted
 from daphne.serving.ended import ended_note, find_ended
@@ -195,7 +196,8 @@ def outlook_on(
     origins = np.concatenate([task.folds[fold].origins for fold in folds])
     forecasts = [member.stacked(folds) for member in members]
     points = np.array([each.point for each in forecasts])
-    return combine(task.panel, origins, points, blend, bounds, task.scales, own_spread(forecasts))
+    spread = own_spread(forecasts, blend.shares)
+    return combine(task.panel, origins, points, blend, bounds, task.scales, spread)
 
 
 def _calibrate(

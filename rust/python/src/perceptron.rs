@@ -13,6 +13,7 @@ fn shape_of<'a, 'py>(
     x: &impl PyUntypedArrayMethods<'py>,
     width: usize,
     gated: &'a [usize],
+    has_tails: bool,
     weights: usize,
 ) -> PyResult<Shape<'a>> {
     let inputs = x.shape()[1];
@@ -20,6 +21,7 @@ fn shape_of<'a, 'py>(
         inputs,
         width,
         gated,
+        has_tails,
     };
     let fits = x.is_c_contiguous() && inputs > 0 && (1..=MAX_WIDTH).contains(&width);
     if fits && gated.iter().all(|&input| input < inputs) && weights == shape.size() {
@@ -28,7 +30,7 @@ fn shape_of<'a, 'py>(
     Err(PyValueError::new_err("the network does not fit the table"))
 }
 
-/// `order` has a row for each batch. Returns the trained weights.
+/// `order` has a row for each batch. With no share `beyond` them, there are no tails. Returns the weights.
 #[pyfunction]
 #[allow(clippy::too_many_arguments)]
 fn train_perceptron<'py>(
@@ -44,8 +46,12 @@ fn train_perceptron<'py>(
     rate: f32,
     decay: f32,
     absolute: bool,
+    beyond: f32,
 ) -> PyResult<Bound<'py, PyArray1<f32>>> {
-    let (shape, rows) = (shape_of(&*x, width, &gated, initial.len())?, x.shape()[0]);
+    let (shape, rows) = (
+        shape_of(&*x, width, &gated, beyond > 0.0, initial.len())?,
+        x.shape()[0],
+    );
     let lessons = Lessons {
         x: x.as_slice()?,
         y: y.as_slice()?,
@@ -59,6 +65,7 @@ fn train_perceptron<'py>(
         rate,
         decay,
         absolute,
+        beyond,
     };
     let has_rows = lessons.order.iter().all(|&row| (row as usize) < rows);
     if [y.len(), weight.len()] != [rows; 2] || settings.batch == 0 || !has_rows {
@@ -72,18 +79,21 @@ fn train_perceptron<'py>(
     Ok(weights.into_pyarray(x.py()))
 }
 
+type Outputs<'py> = Bound<'py, PyArray1<f64>>;
+
+/// The forecasts, and each row's two tails if there are any.
 #[pyfunction]
 fn perceptron_output<'py>(
     x: PyReadonlyArray2<'py, f64>,
     weights: PyReadonlyArray1<'py, f64>,
     width: usize,
     gated: Vec<usize>,
-) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let shape = shape_of(&*x, width, &gated, weights.len())?;
+    has_tails: bool,
+) -> PyResult<(Outputs<'py>, Outputs<'py>)> {
+    let shape = shape_of(&*x, width, &gated, has_tails, weights.len())?;
     let (py, rows, weights) = (x.py(), x.as_slice()?, weights.as_slice()?);
-    Ok(py
-        .detach(|| perceptron::predict(&shape, weights, rows))
-        .into_pyarray(py))
+    let (outputs, tails) = py.detach(|| perceptron::predict(&shape, weights, rows));
+    Ok((outputs.into_pyarray(py), tails.into_pyarray(py)))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

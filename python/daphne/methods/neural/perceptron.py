@@ -11,12 +11,14 @@ from daphne.arrays import Floats
 from daphne.errors import DataError
 from daphne.methods.base import State, TableForecaster
 from daphne.methods.feature_table import Table
+from daphne.methods.forecast import TAILS, Forecast
 from daphne.methods.standardising import fit_standard, standard_inputs
 from daphne.panel import Panel
 
 LEAST_ROWS, LEAST_STEPS = 200, 100
 MOST_LONGER = 3.0  # times, with more effort
 RATE = 4e-3
+LONGEST_TAIL = 5.0  # in logs of the target's spread
 NOISE_ROWS = 1024  # beyond a batch: drawn once, and read from another row on at each step
 
 
@@ -27,7 +29,7 @@ class Perceptron(TableForecaster, name="perceptron"):
     and the recent errors decide how far each is trusted. `noise` jitters the standardised inputs in
     training and `dropout` silences that share of the first layer, which suits noisy or short series.
     Training ends after `steps` batches of `batch` rows, or `passes` looks at each observation. Several
-    `networks` are averaged.
+    `networks` are averaged. Beside a median it learns the 10% and 90% quantiles, which shape the bands.
     """
 
     cost: ClassVar[float] = 6.0
@@ -46,6 +48,7 @@ class Perceptron(TableForecaster, name="perceptron"):
     centre_: float
     spread_: float
     weights_: Floats
+    has_tails_: bool
 
     def __post_init__(self) -> None:
         if min(self.width, self.steps, self.networks, self.batch) < 1:
@@ -67,7 +70,7 @@ class Perceptron(TableForecaster, name="perceptron"):
         return replace(self, steps=steps, batch=batch, passes=self.passes * work)  # type: ignore[type-var]
 
     def fit(self, train: Table) -> None:
-        self.standard_ = fit_standard(train)
+        self.standard_, self.has_tails_ = fit_standard(train), train.context.aim == "median"
         x = standard_inputs(self.standard_, train, np.float32)
         self.centre_ = float(np.median(train.y))
         self.spread_ = float(np.abs(train.y - self.centre_).mean()) or 1.0
@@ -96,23 +99,30 @@ class Perceptron(TableForecaster, name="perceptron"):
                 rate=RATE,
                 decay=self.decay,
                 absolute=train.context.aim == "median",
+                beyond=TAILS[0] * self.has_tails_,
             )
             for _ in range(self.networks)
         ]
         self.weights_ = np.concatenate(networks)
 
-    def predict(self, table: Table) -> Floats:
+    def predict(self, table: Table) -> Forecast:
         x, gated = np.asarray(standard_inputs(self.standard_, table), np.float64), self._gated(table)
         networks = self.weights_.astype(float).reshape(-1, self._size(x.shape[1], len(gated)))
-        outputs = [_core.perceptron_output(x, weights, self.width, gated) for weights in networks]
-        return self.centre_ + self.spread_ * np.mean(outputs, axis=0)
+        outputs = [_core.perceptron_output(x, each, self.width, gated, self.has_tails_) for each in networks]
+        middle, tails = (np.mean(each, axis=0) for each in zip(*outputs, strict=True))
+        point = self.centre_ + self.spread_ * middle
+        if not self.has_tails_:
+            return Forecast(point)
+        below, above = self.spread_ * np.exp(np.minimum(tails, LONGEST_TAIL)).reshape(-1, 2).T
+        return Forecast(point, TAILS, np.array([point - below, point + above]))
 
     def _gated(self, table: Table) -> list[int]:
         units = (table.features[column].unit for column in self.standard_["used"])
         return [place for place, unit in enumerate(units) if self.gated and unit != "other"]
 
     def _size(self, inputs: int, gated: int) -> int:
-        return (inputs + self.width + 2 + gated) * self.width + inputs
+        tails = 2 * (self.width + inputs) * self.has_tails_
+        return (inputs + self.width + 2 + gated) * self.width + inputs + tails
 
     def _initial(self, inputs: int, gated: int, rng: np.random.Generator) -> Floats:
         """Only the two layers start at random, so the first forecast is the median."""

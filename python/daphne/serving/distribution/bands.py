@@ -13,20 +13,22 @@ from typing import Any
 import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
+from daphne.methods.forecast import TAILS
 from daphne.panel import Context, Panel
 from daphne.serving.distribution.blind import Blind
 from daphne.serving.distribution.counts import LEAST_MEAN, Counts, Demand
 from daphne.serving.distribution.following import Following
-from daphne.serving.distribution.marginals import PROBABILITIES, Marginals, standard_quantiles
+from daphne.serving.distribution.marginals import PROBABILITIES, SIDES, Marginals, standard_quantiles
 from daphne.serving.distribution.new_items import with_doubt
 from daphne.serving.distribution.outlook import Outlook
+from daphne.serving.distribution.own_bands import OwnBands
 from daphne.serving.distribution.paths import Dependence
 
 Limits = tuple[float | Floats, float | Floats]  # each may be a column, with a row per origin
 
 ONE_DEVIATION = np.array([0.1587, 0.8413])
 LEAST_SHAPE = 0.1
-PARTS = {"blind": Blind, "counts": Counts, "dependence": Dependence, "following": Following}
+PARTS = {"blind": Blind, "counts": Counts, "dependence": Dependence, "following": Following, "own": OwnBands}
 GROWTH_LEADS = np.unique(np.geomspace(1, 2**15, 31).round()).astype(np.int64)
 
 
@@ -59,10 +61,16 @@ class Bands:
     counts: Counts | None = None
     dependence: Dependence | None = None
     following: Following | None = None
+    own: OwnBands | None = None
 
     @property
     def lookbacks(self) -> tuple[int, ...]:
         return self.following.lookbacks if self.following else ()
+
+    @property
+    def ends(self) -> Floats:
+        """Shape (horizon, 2): how far the 80% band reaches down and up, for a width of 1."""
+        return np.maximum(np.abs(standard_quantiles(self.shapes, np.array(TAILS))), LEAST_SHAPE)
 
     def informed(self, outlook: Outlook, earlier: Outlook) -> Outlook:
         """`outlook` with the errors of the `earlier` forecasts, as far as each origin can know them."""
@@ -73,12 +81,12 @@ class Bands:
         errors = np.where(panel.observed[targets], panel.y[targets], np.nan) - earlier.yhat
         # A band that a gap had widened says nothing of how well the usual ones fit.
         errors[earlier.staleness > panel.context.reach] = np.nan
-        then, now = self.width(earlier), self.width(outlook)
+        then, now = self.widths(earlier), self.widths(outlook)
         tallies = self.following.tallies(panel, earlier.origins, errors, then, outlook.origins, now)
         return replace(outlook, surprises=tallies)
 
-    def width(self, outlook: Outlook) -> Floats:
-        """Before the latest errors are taken into account."""
+    def widths(self, outlook: Outlook) -> Floats:
+        """Shape (origins, horizon, 2): below and above, before the latest errors are taken into account."""
         terms = zip(self.features, self.low, self.high, self.slopes, strict=True)
         logs = sum(slope * outlook.width_features[name].clip(low, high) for name, low, high, slope in terms)
         leads = outlook.panel.context.leads
@@ -86,11 +94,12 @@ class Bands:
             np.interp(np.log(periods), np.log(GROWTH_LEADS), self.growth)
             for periods in (leads, leads + outlook.staleness[:, None])
         )
-        widths = outlook.base[:, None] * np.exp(logs + self.by_lead + (since - ahead))
-        if not self.blind:
-            return widths
-        staleness = np.exp(since - ahead)
-        return self.blind.mixed(outlook, widths / staleness) * staleness
+        widths = outlook.base[:, None] * np.exp(logs + self.by_lead)
+        widths = (self.blind.mixed(outlook, widths) if self.blind else widths)[..., None].repeat(2, axis=2)
+        if self.own:
+            is_mean = outlook.panel.context.aim == "mean"
+            widths *= self.own.factors(outlook.spread, widths * self.ends, is_mean)
+        return widths * np.exp(since - ahead)[..., None]
 
     def marginals(self, outlook: Outlook, bounds: Limits) -> Marginals:
         counted, counts = np.zeros(len(outlook.origins), dtype=bool), None
@@ -99,24 +108,25 @@ class Bands:
             counted, counts = self.counts.suits(demand), self.counts.distribution(demand)
             counts = replace(counts, mean=np.where(outlook.is_shut, LEAST_MEAN, counts.mean))
         low, high = (np.broadcast_to(bound, (len(counted), 1)) for bound in bounds)
-        width = self.width(outlook)
+        width = self.widths(outlook)
         if counts and self.whole and (high == 1).any():
             counts = counts.yes_or_no(high == 1)
         if self.following:
             periods = outlook.panel.period[outlook.origins]
-            width *= np.exp(self.following.log_factor(outlook.surprises, outlook.ids, periods))[:, None]
+            width *= np.exp(self.following.log_factor(outlook.surprises, outlook.ids, periods))[:, None, None]
         lower, upper = standard_quantiles(self.shapes, ONE_DEVIATION).T
+        deviation = np.maximum(upper - lower, LEAST_SHAPE) / 2
         if self.reaches_repeats:
             gap = outlook.to_repeat
-            width = np.maximum(width, np.abs(gap) / np.maximum(np.where(gap > 0, upper, -lower), LEAST_SHAPE))
+            least = np.abs(gap) / np.maximum(np.where(gap > 0, upper, -lower), LEAST_SHAPE)
+            width = np.maximum(width, least[..., None] * (gap[..., None] * SIDES > 0))
         if self.blind:
-            width = np.maximum(
-                width, self.blind.least_deviation(outlook) / np.maximum((upper - lower) / 2, LEAST_SHAPE)
-            )
+            least = self.blind.least_deviation(outlook) / np.maximum(deviation, LEAST_SHAPE)
+            width = np.maximum(width, least[..., None])
         lasting = np.zeros((len(counted), 1))
         marginals = Marginals(
             outlook.yhat,
-            np.where(outlook.is_shut, 0, width),
+            np.where(outlook.is_shut[..., None], 0, width),
             self.shapes,
             low,
             high,
@@ -127,7 +137,7 @@ class Bands:
             lasting,
         )
         if outlook.launch:
-            return with_doubt(marginals, outlook.launch, np.maximum(upper - lower, LEAST_SHAPE) / 2)
+            return with_doubt(marginals, outlook.launch, deviation)
         return marginals
 
     def to_plain(self) -> dict[str, Any]:
@@ -158,6 +168,8 @@ class Bands:
             arrays += [(joint.loadings, (series, joint.loadings.shape[1]))]
             is_sound &= joint.groups.dtype.kind == "i" and (joint.groups >= 0).all()
             is_sound &= groupings >= 0 and (joint.shares >= 0).all() and (joint.factor_shares >= 0).all()
+        if own := self.own:
+            is_sound &= 0 <= own.share <= 1 and 0 < own.stretch < np.inf
         if recent := self.following:
             arrays += [(recent.carried, (series, 2)), (recent.carried_at, (series,))]
             sizes = recent.usual, recent.prior, recent.strength, recent.luck

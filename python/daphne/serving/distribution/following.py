@@ -6,6 +6,7 @@ import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.panel import Panel
+from daphne.serving.distribution.marginals import on_side
 
 LARGEST_SURPRISE = 3.0  # so that one spike does not decide. Stored models depend on it.
 
@@ -32,14 +33,14 @@ class Following:
     def tallies(
         self, panel: Panel, earlier: Ints, errors: Floats, widths: Floats, origins: Ints, now: Floats
     ) -> Floats:
-        """Shape (origins, 2). `errors` and `widths` are of `earlier`, and `now` is the width at `origins`."""
-        order, surprises = np.argsort(earlier), self.surprises(errors / widths)
-        stakes, logs = stakes_of(widths) * np.isfinite(errors), np.log(widths.mean(axis=1))
+        """Shape (origins, 2). `errors` and `widths` are of `earlier`, and `now` of `origins`."""
+        order, surprises = np.argsort(earlier), self.surprises(errors / on_side(errors, widths))
+        stakes, logs = stakes_of(widths) * np.isfinite(errors), np.log(widths.mean(axis=(1, 2)))
         ages = np.array(self.lookbacks)[:, None] - panel.context.leads
         # A period that several of the forecasts cover counts once.
         covers = np.bincount(ages[ages >= 0], minlength=1).clip(1)[ages.clip(0)]
         sums, weights, grown = np.zeros((3, len(origins)))
-        log_now = np.log(now.mean(axis=1))
+        log_now = np.log(now.mean(axis=(1, 2)))
         for back, recency in zip(
             self.lookbacks, (ages >= 0) * self.decay ** ages.clip(0) / covers, strict=True
         ):
@@ -63,4 +64,4 @@ class Following:
 
 def stakes_of(widths: Floats) -> Floats:
     """How much each lead's surprise counts. A sure value, such as zero at night, says little of the rest."""
-    return np.minimum(widths / widths.mean(axis=1, keepdims=True), 1)
+    return np.minimum(widths.mean(axis=2) / widths.mean(axis=(1, 2))[:, None], 1)

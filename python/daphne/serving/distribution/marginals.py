@@ -13,6 +13,7 @@ from daphne.serving.distribution.counts import NegativeBinomial
 
 _TAIL = np.array([0.002, 0.005, 0.01, 0.025])
 PROBABILITIES = np.concatenate([_TAIL, np.linspace(0.05, 0.95, 19), 1 - _TAIL[::-1]])
+SIDES = np.array([-1, 1])  # below and above
 # Normal scores become values through tables, which is many times faster than inverting for each.
 SCORE_LIMIT = 4.5
 SMOOTH_STEPS, COUNT_STEPS = 8192, 256
@@ -25,7 +26,7 @@ class Marginals:
     """Arrays are (origins, horizon). A value is a count, or `yhat` plus `width` times an error."""
 
     yhat: Floats
-    width: Floats
+    width: Floats  # (origins, horizon, 2) for errors below zero, and above
     shapes: Floats  # (horizon, probabilities) quantiles of the standardised error
     low: Floats  # (origins, 1)
     high: Floats
@@ -42,18 +43,19 @@ class Marginals:
 
     def quantiles(self, probabilities: Floats) -> Floats:
         """Shape (origins, horizon, probabilities), for ascending probabilities."""
-        values = self.yhat[..., None] + self.width[..., None] * self._standard(probabilities)[self._kinds[1]]
+        values = self.yhat[..., None] + _scaled(self._standard(probabilities)[self._kinds[1]], self.width)
         if self.counts and self.counted.any():
             values[self.counted] = self.counts.take(self.counted).quantiles(probabilities)
         return values.clip(self.low[..., None], self.high[..., None])
 
     def chance_above(self, limit: Floats | float) -> Floats:
         """For a limit within the bounds."""
-        standard, odds = (limit - self.yhat) / np.maximum(self.width, LEAST_WIDTH), np.empty(self.yhat.shape)
+        width = on_side(limit - self.yhat, self.width)
+        standard, odds = (limit - self.yhat) / np.maximum(width, LEAST_WIDTH), np.empty(self.yhat.shape)
         for kind, shape in enumerate(self._kinds[0]):
             leads = self._kinds[1] == kind
             odds[:, leads] = _extended(standard[:, leads], shape, _logit(PROBABILITIES))
-        chance = np.where(self.width > 0, 1 / (1 + np.exp(np.clip(odds, -700, 700))), self.yhat > limit)
+        chance = np.where(width > 0, 1 / (1 + np.exp(np.clip(odds, -700, 700))), self.yhat > limit)
         if self.counts and self.counted.any():
             limits = np.broadcast_to(limit, chance.shape)[self.counted]
             chance[self.counted] = 1 - self.counts.take(self.counted).chance_up_to(limits)
@@ -66,7 +68,7 @@ class Marginals:
             table = self._standard(_score_grid(SMOOTH_STEPS))
             starts = SMOOTH_STEPS * self._kinds[1][:, None]
             standard = table.take(_steps(scores[smooth], SMOOTH_STEPS) + starts)
-            values[smooth] = self.yhat[smooth, :, None] + self.width[smooth, :, None] * standard
+            values[smooth] = self.yhat[smooth, :, None] + _scaled(standard, self.width[smooth])
         if self.counts and self.counted.any():
             table = self.counts.take(self.counted).quantiles(_score_grid(COUNT_STEPS))
             values[self.counted] = np.take_along_axis(table, _steps(scores[self.counted], COUNT_STEPS), 2)
@@ -96,6 +98,15 @@ def standard_quantiles(shapes: Floats, probabilities: Floats) -> Floats:
     return np.array([_extended(_logit(probabilities), _logit(PROBABILITIES), each) for each in distinct])[
         kinds
     ]
+
+
+def on_side(errors: Floats, widths: Floats) -> Floats:
+    """The one of each pair of `widths`, below and above, that applies to its error."""
+    return np.where(errors < 0, widths[..., 0], widths[..., 1])
+
+
+def _scaled(standard: Floats, widths: Floats) -> Floats:
+    return standard * on_side(standard, widths[:, :, None])
 
 
 def _distinct(shapes: Floats) -> tuple[Floats, Ints]:

@@ -13,7 +13,7 @@ from daphne.serving.distribution.outlook import Launch
 def with_doubt(marginals: Marginals, launch: Launch, deviation: Floats) -> Marginals:
     """`deviation` is each lead's standard deviation for a width of 1."""
     doubt, is_new = launch.doubt / deviation, launch.doubt.any(axis=1)
-    width, counts = np.hypot(marginals.width, doubt), marginals.counts
+    width, counts = np.hypot(marginals.width, doubt[..., None]), marginals.counts
     width = np.where(marginals.width > 0, width, 0)  # behind a gate
     is_counted = np.zeros_like(is_new)
     if counts and counts.whole:
@@ -25,11 +25,12 @@ def with_doubt(marginals: Marginals, launch: Launch, deviation: Floats) -> Margi
             mean=np.where(is_counted[:, None], mean, counts.mean),
             excess=np.where(is_counted[:, None], excess, counts.excess),
         )
+    mean_width = width.mean(axis=2)
     return replace(
         marginals,
-        width=width * launch.live,
+        width=width * launch.live[..., None],
         counted=np.where(is_new, is_counted, marginals.counted),
         counts=counts,
         lasting=launch.lasting
-        * np.where(is_counted[:, None], 1, (doubt / np.where(width > 0, width, np.inf)) ** 2),
+        * np.where(is_counted[:, None], 1, (doubt / np.where(mean_width > 0, mean_width, np.inf)) ** 2),
     )

@@ -1,13 +1,11 @@
 """Forecasts with what is known at their origins about how far off they may be."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
-from daphne.methods.forecast import Forecast
 from daphne.panel import Context, Panel
 from daphne.panel.gates import Gates
 from daphne.panel.rolling import or_else, rolling_mean, shifted
@@ -34,7 +32,7 @@ class Outlook:
     yhat: Floats  # (origins, horizon)
     disagreement: Floats  # (origins, horizon) between the members
     scales: Floats  # (origins,) the series' typical change in training, or NaN for a new one
-    spread: Floats  # (origins, horizon) of the members' own distributions, or NaN
+    spread: Floats  # (origins, horizon, 2) down and up to the members' own 80% bands, or NaN
     gates: Gates
     surprises: Floats | float = 0.0  # (origins, 2) tallies of the errors made since training
     launch: Launch | None = None
@@ -135,7 +133,6 @@ class Outlook:
             "mean_disagreement": against_base(self.disagreement.mean(axis=1)),
             "departure": departure,
             "departure_by_lead": departure * far,
-            "member_spread": against_base(self.spread),
             "forecast_size": np.log((np.abs(yhat) + 0.1 * base) / (size + 0.1 * base)),
             "level": np.log(size / base + 0.1),
             "lead": far,
@@ -170,16 +167,6 @@ class Outlook:
     @cached_property
     def _usual(self) -> Floats:
         return or_else(self.scales, np.where(self._lately > 0, self._lately, 0.2 * self._size))
-
-
-def own_spread(forecasts: Sequence[Forecast]) -> Floats:
-    """The mean distance from the point to the quantiles or paths, over the members that have some."""
-    layers = [(each.point, each.paths if each.quantiles is None else each.quantiles) for each in forecasts]
-    spreads = [np.abs(values - point).mean(axis=0) for point, values in layers if values is not None]
-    if not spreads:
-        return np.full(forecasts[0].point.shape, np.nan)
-    spread = np.mean(spreads, axis=0)
-    return np.where(np.isfinite(spread), spread, np.nan)
 
 
 def long_window(context: Context) -> int:

@@ -10,6 +10,7 @@ from daphne.faults.audit import Audit
 from daphne.methods.features.lags import Lags
 from daphne.methods.features.signals import Signals
 from daphne.methods.local.windowed import NO_SHAPES, Windowed
+from daphne.methods.neural.perceptron import Perceptron
 from daphne.methods.series.trailing import ClipSpikes
 from daphne.methods.table.anchor import Anchor
 from daphne.panel.named_days import NamedDays
@@ -34,7 +35,7 @@ def _from_format_1(fields: Fields) -> None:
     _schema_of_format_1(fields["schema"])
     fields["hierarchy"] = None
     fields["bands"]["features"] = tuple(WIDTH_FEATURES_1.split())
-    fields["bands"] |= dict.fromkeys(("errors", "blind", "counts", "dependence", "following")) | {
+    fields["bands"] |= dict.fromkeys(("errors", "blind", "counts", "dependence", "following", "own")) | {
         "reaches_repeats": False,
         "growth": np.zeros(len(GROWTH_LEADS)),
         "whole": not np.nan_to_num(fields["history"]["y"] % 1).any(),
@@ -50,6 +51,8 @@ def _from_format_1(fields: Fields) -> None:
             method.features_, method.bridge_ = _signals_of_format_1(vars(method)), None
         elif isinstance(method, Anchor):
             method.tops_ = np.full((len(method.ids_), 2), np.nan)
+        elif isinstance(method, Perceptron):
+            method.has_tails_ = False
         elif isinstance(method, ClipSpikes):
             method.minds_gaps_ = False
         elif isinstance(method, Windowed):

@@ -197,4 +197,4 @@ def _probe(state: ModelState) -> None:
     predictor = replace(state.predictor, chains=chains, need=0)
     outlook, _ = predictor.outlook(panel, origins, predictor.bounds, state.trained_to(panel))
     Wanted().columns(outlook, predictor.bands, predictor.bounds)
-    _require(bands=not np.isinf(predictor.bands.width(outlook)).any())
+    _require(bands=not np.isinf(predictor.bands.widths(outlook)).any())

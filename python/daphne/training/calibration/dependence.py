@@ -43,7 +43,7 @@ def fit_dependence(
     at_knots = patterns[:, knots]
     variances = (at_knots**2).sum(axis=1)
     strengths = scores @ at_knots.T / variances
-    width = np.median(marginals.width, axis=1)
+    width = np.median(marginals.width.mean(axis=2), axis=1)
     weight = np.minimum(width / np.quantile(width, HEAVIEST), 1)
     groupings = [np.zeros_like(dates), *groups[marginals.ids].T]
     shares = _shares(

@@ -7,6 +7,7 @@ import numpy as np
 from daphne.arrays import Floats
 from daphne.serving.distribution.bands import Bands
 from daphne.serving.distribution.following import Following, stakes_of
+from daphne.serving.distribution.marginals import on_side
 from daphne.serving.distribution.outlook import Outlook
 
 # Set, not fitted: following is for the changes that calibration has not seen.
@@ -22,8 +23,8 @@ def fit_following(
     outlook: Outlook, truth: Floats, bands: Bands, lookbacks: tuple[int, ...]
 ) -> Following | None:
     panel, origins = outlook.panel, outlook.origins
-    widths = bands.width(outlook)
-    errors = (truth - outlook.yhat) / widths
+    widths, errors = bands.widths(outlook), truth - outlook.yhat
+    errors /= on_side(errors, widths)
     known = np.isfinite(errors)
     stakes = stakes_of(widths)[known]
     usual = float((np.sqrt(np.abs(errors[known])) * stakes).sum() / stakes.sum())

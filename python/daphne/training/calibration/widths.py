@@ -12,6 +12,7 @@ from daphne.serving.distribution.bands import GROWTH_LEADS, Bands
 from daphne.serving.distribution.blind import Blind
 from daphne.serving.distribution.marginals import PROBABILITIES, standard_quantiles
 from daphne.serving.distribution.outlook import Outlook, log_lead
+from daphne.training.calibration.own_bands import fit_own_bands
 
 # Between a normal and a Laplace distribution, with a mean absolute value of 1: the prior for small samples.
 _NORMAL = np.array([NormalDist().inv_cdf(p) for p in PROBABILITIES]) * np.sqrt(np.pi / 2)
@@ -23,9 +24,9 @@ SKEW_ROWS = 60.0
 # offset by the final fit having more rows than those that made the errors.
 SELECTION_MARGIN, HANDFUL, MOST_MARGIN = 0.03, 3.5, 0.5
 FEW_STRETCHES = 2.2  # as `HANDFUL`, for stretches of errors that do not overlap
+LEAST_PERSISTENCE = 0.5
 RIDGE = 4.0
 LEAD_RIDGES = {"lead": 0.5, "lead_squared": 1.0}  # the lead is known to matter
-MEMBER_SPREAD_SLOPE = 0.7  # until errors say otherwise
 VARIOGRAM_ROWS = 5_000
 VARIOGRAM_PAIRS = 5  # the fewest that say anything of a lag
 MAX_CELLS = 100_000
@@ -49,19 +50,16 @@ def fit_widths(outlook: Outlook, truth: Floats) -> Bands:
     names = tuple(outlook.width_features)
     columns = (np.broadcast_to(each, truth.shape) for each in outlook.width_features.values())
     features = np.array([each[origin, lead] for each in columns]).T
-    # Errors that overlap in time say much the same, so they count for less than their number.
-    errors = len(np.unique(origins[origin] + lead))
-    rows = errors / np.sqrt(context.horizon)
     low, high = np.quantile(features, [0.002, 0.998], axis=0)
     features = features.clip(low, high)
     seen = np.flatnonzero(panel.observed & (rows_past_last_origin(panel, origins) <= 0))
     variogram = _log_variogram(outlook, seen)
     naive = _at_leads(variogram, context)
-    expected = {
-        "lead": naive[-1] - naive[0],
-        "member_spread": MEMBER_SPREAD_SLOPE * np.isfinite(outlook.spread).any(),
-    }
-    slopes, level = _fit_width(names, features, np.abs(error), rows, expected)
+    # Errors that overlap in time say much the same, so they count for less than their number.
+    errors = len(np.unique(origins[origin] + lead))
+    overlap = context.horizon ** max(_persistence(naive, context), LEAST_PERSISTENCE)
+    rows = errors / overlap
+    slopes, level = _fit_width(names, features, np.abs(error), rows, {"lead": naive[-1] - naive[0]})
     logs = features @ slopes + level
     by_lead = _lead_widths(np.abs(error) / np.exp(logs), lead, rows, context)
     # Leads that were never scored widen like the history's own changes, and at least like a random walk.
@@ -70,20 +68,28 @@ def fit_widths(outlook: Outlook, truth: Floats) -> Bands:
     profile = _growth_with_lead(logs + by_lead[lead], lead, variogram, context)
     whole = bool((panel.y[seen] == np.floor(panel.y[seen])).all())
     bands = Bands(names, slopes, low, high, by_lead + level, np.empty(0), profile, errors, whole)
-    widths = bands.width(outlook)
+    widths = bands.widths(outlook).mean(axis=2)
     standard = error * outlook.base[origin] / widths[origin, lead]
     # These errors also chose the chains and fitted the width, so new ones are larger, the more so if few.
     margin = np.log1p(SELECTION_MARGIN + min((HANDFUL / rows) ** 2, MOST_MARGIN))
     margin = np.maximum(margin, _wandering_margin(naive, errors, context))
     bands = replace(bands, by_lead=bands.by_lead + margin, shapes=_shapes(standard, lead, rows, context))
-    return replace(bands, blind=Blind.fit(outlook, widths * np.exp(margin)))
+    widths = widths * np.exp(margin)
+    own = fit_own_bands(outlook, truth, widths[..., None] * bands.ends, overlap)
+    return replace(bands, blind=Blind.fit(outlook, widths), own=own)
+
+
+def _persistence(naive: Floats, context: Context) -> float:
+    """The power of the lead with which the variance of the history's changes grows: 1 for a random walk."""
+    return float(
+        np.clip(2 * (naive[-1] - naive[0]) / (np.log(context.leads[-1] / context.leads[0]) or 1), 0, 1)
+    )
 
 
 def _wandering_margin(naive: Floats, errors: int, context: Context) -> Floats:
     """By lead, in logs. Where changes add up as a random walk's do, few errors are independent."""
-    spans = context.leads / context.leads[0]
-    power = np.clip(2 * (naive[-1] - naive[0]) / (np.log(spans[-1]) or 1), 0, 1)
-    return np.log1p(np.minimum((FEW_STRETCHES * spans**power / errors) ** 2, MOST_MARGIN))
+    spans = (context.leads / context.leads[0]) ** _persistence(naive, context)
+    return np.log1p(np.minimum((FEW_STRETCHES * spans / errors) ** 2, MOST_MARGIN))
 
 
 def _growth_since(base: Floats, series: Ints, origins: Ints) -> Floats:

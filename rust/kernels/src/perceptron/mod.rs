@@ -1,4 +1,6 @@
 //! Two rectified layers beside a linear path. The second layer can also set the slopes of some inputs.
+//!
+//! Two further outputs, the tails, are the log distances from the forecast to a low and a high quantile.
 
 mod training;
 
@@ -28,11 +30,13 @@ pub struct Shape<'a> {
     pub width: usize,
     /// The inputs whose slopes the second layer sets.
     pub gated: &'a [usize],
+    pub has_tails: bool,
 }
 
 impl Shape<'_> {
-    /// The weights lie end to end: both layers, the second's bias, the output, the linear path, the gates.
-    fn sizes(&self) -> [usize; 6] {
+    /// The weights lie end to end: both layers, the second's bias, the output, the linear path, the gates,
+    /// and what each tail takes from the second layer and from the inputs.
+    fn sizes(&self) -> [usize; 7] {
         let (inputs, width, gates) = (self.inputs, self.width, self.gated.len());
         [
             inputs * width,
@@ -41,19 +45,24 @@ impl Shape<'_> {
             width,
             inputs,
             gates * width,
+            self.tails() * (width + inputs),
         ]
+    }
+
+    pub fn tails(&self) -> usize {
+        2 * usize::from(self.has_tails)
     }
 
     pub fn size(&self) -> usize {
         self.sizes().iter().sum()
     }
 
-    fn parts<'w, T>(&self, mut weights: &'w [T]) -> [&'w [T]; 6] {
+    fn parts<'w, T>(&self, mut weights: &'w [T]) -> [&'w [T]; 7] {
         self.sizes()
             .map(|size| weights.split_off(..size).expect("all the weights"))
     }
 
-    fn parts_mut<'w, T>(&self, mut weights: &'w mut [T]) -> [&'w mut [T]; 6] {
+    fn parts_mut<'w, T>(&self, mut weights: &'w mut [T]) -> [&'w mut [T]; 7] {
         self.sizes()
             .map(|size| weights.split_off_mut(..size).expect("all the weights"))
     }
@@ -77,6 +86,7 @@ struct Pass<T> {
     /// The weight of each unit of the second layer in the output.
     readout: Vec<T>,
     output: Vec<T>,
+    tails: Vec<T>,
 }
 
 impl<T: Number> Pass<T> {
@@ -89,13 +99,22 @@ impl<T: Number> Pass<T> {
             second: zeros(shape.width),
             readout: zeros(shape.width),
             output: zeros(1),
+            tails: zeros(shape.tails()),
         }
     }
 
     /// `kept` scales the first layer's outputs, for dropout.
     #[inline(always)]
     fn forward(&mut self, shape: &Shape, weights: &[T], x: &[T], kept: Option<&[T]>) {
-        let [into_first, into_second, bias, out, linear, gates] = shape.parts(weights);
+        let [
+            into_first,
+            into_second,
+            bias,
+            out,
+            linear,
+            gates,
+            into_tails,
+        ] = shape.parts(weights);
         let (rows, inputs, width) = (self.output.len(), shape.inputs, shape.width);
         let limit: T = INPUT_LIMIT.into();
         for (bounded, &value) in self.bounded.iter_mut().zip(x) {
@@ -127,6 +146,11 @@ impl<T: Number> Pass<T> {
             }
             *output = dot_in_lanes::<_, 8, false>(second, readout)
                 + dot_in_lanes::<_, 8, false>(&x[row * inputs..][..inputs], linear);
+            let bounded = &self.bounded[row * inputs..][..inputs];
+            for (side, weights) in into_tails.chunks_exact(width + inputs).enumerate() {
+                self.tails[2 * row + side] = dot_in_lanes::<_, 8, false>(second, &weights[..width])
+                    + dot_in_lanes::<_, 8, false>(bounded, &weights[width..]);
+            }
         }
     }
 
@@ -153,9 +177,9 @@ impl<T: Number> Pass<T> {
     }
 }
 
-/// One network's output for each row of the row-major `x`.
-pub fn predict(shape: &Shape, weights: &[f64], x: &[f64]) -> Vec<f64> {
-    let (mut outputs, mut pass) = (Vec::new(), Pass::new(shape, 0));
+/// One network's output for each row of the row-major `x`, and each row's tails.
+pub fn predict(shape: &Shape, weights: &[f64], x: &[f64]) -> (Vec<f64>, Vec<f64>) {
+    let (mut outputs, mut tails, mut pass) = (Vec::new(), Vec::new(), Pass::new(shape, 0));
     for chunk in x.chunks(CHUNK * shape.inputs) {
         if chunk.len() != pass.bounded.len() {
             pass = Pass::new(shape, chunk.len() / shape.inputs);
@@ -165,6 +189,7 @@ pub fn predict(shape: &Shape, weights: &[f64], x: &[f64]) -> Vec<f64> {
             || pass.forward(shape, weights, chunk, None),
         );
         outputs.extend(&pass.output);
+        tails.extend(&pass.tails);
     }
-    outputs
+    (outputs, tails)
 }

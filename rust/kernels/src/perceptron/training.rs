@@ -10,6 +10,8 @@ const BETA2: f32 = 0.99;
 const EPSILON: f32 = 1e-6;
 /// Absolute error is rounded off within this many typical deviations.
 const HUBER_DELTA: f32 = 0.05;
+/// The log distance of a tail counts up to this, so that one wild row cannot swamp a step.
+const LONGEST_TAIL: f32 = 3.0;
 /// Each step takes its noise from this many rows further on in the tables.
 const NOISE_STRIDE: usize = 37;
 
@@ -19,6 +21,8 @@ pub struct Settings {
     pub decay: f32,
     /// Whether to minimise absolute error, and not squared.
     pub absolute: bool,
+    /// The share of values that is to lie beyond each tail.
+    pub beyond: f32,
 }
 
 /// Row-major examples, and every random draw that the training needs.
@@ -52,13 +56,18 @@ pub fn train(shape: &Shape, weights: &mut [f32], lessons: &Lessons, settings: &S
                 }
                 add_scaled(&mut x, 1.0, jitter.unwrap_or_default());
                 pass.forward(shape, weights, &x, kept);
-                for (output, &row) in pass.output.iter_mut().zip(rows) {
-                    let error = *output - lessons.y[row as usize];
+                for (at, &row) in rows.iter().enumerate() {
+                    let error = pass.output[at] - lessons.y[row as usize];
+                    let weight = lessons.weight[row as usize];
                     let slope = match settings.absolute {
                         true => (error / HUBER_DELTA).clamp(-1.0, 1.0),
                         false => error,
                     };
-                    *output = slope * lessons.weight[row as usize] / batch as f32;
+                    pass.output[at] = slope * weight / batch as f32;
+                    let tails = &mut pass.tails[at * shape.tails()..][..shape.tails()];
+                    for (tail, miss) in tails.iter_mut().zip([error, -error]) {
+                        *tail = tail_slope(*tail, miss, settings.beyond) * weight / batch as f32;
+                    }
                 }
                 backward(
                     shape,
@@ -83,6 +92,13 @@ pub fn train(shape: &Shape, weights: &mut [f32], lessons: &Lessons, settings: &S
     }
 }
 
+/// Of twice the pinball loss, which at the median is the absolute error. The forecast itself is held still.
+#[inline(always)]
+fn tail_slope(log_distance: f32, miss: f32, beyond: f32) -> f32 {
+    let distance = log_distance.min(LONGEST_TAIL).exp();
+    2.0 * distance * (beyond - f32::from(miss > distance))
+}
+
 fn noise_for(step: usize, batch: usize, table: &[f32], columns: usize) -> Option<&[f32]> {
     let starts = (table.len() / columns).checked_sub(batch)? + 1;
     Some(&table[step * NOISE_STRIDE % starts * columns..][..batch * columns])
@@ -101,7 +117,7 @@ fn add_scaled(target: &mut [f32], factor: f32, source: &[f32]) {
     }
 }
 
-/// `pass.output` holds the loss's slope for each row. The pass is overwritten.
+/// `pass.output` and `pass.tails` hold the loss's slopes. The pass is overwritten.
 #[inline(always)]
 fn backward(
     shape: &Shape,
@@ -113,15 +129,31 @@ fn backward(
     gradient: &mut [f32],
 ) {
     let (rows, inputs, width) = (pass.output.len(), shape.inputs, shape.width);
-    let [into_first, into_second, bias, out, linear, gates] = shape.parts_mut(gradient);
-    for sums in [&mut *bias, &mut *out, &mut *linear] {
+    let [
+        into_first,
+        into_second,
+        bias,
+        out,
+        linear,
+        gates,
+        into_tails,
+    ] = shape.parts_mut(gradient);
+    let tail_weights = shape.parts(weights)[6];
+    for sums in [&mut *bias, &mut *out, &mut *linear, &mut *into_tails] {
         sums.fill(0.0);
     }
     for (row, &slope) in pass.output.iter().enumerate() {
         let second = &mut pass.second[row * width..][..width];
         let readout = &mut pass.readout[row * width..][..width];
+        readout.iter_mut().for_each(|readout| *readout *= slope);
+        for (side, sums) in into_tails.chunks_exact_mut(width + inputs).enumerate() {
+            let slope = pass.tails[2 * row + side];
+            add_scaled(readout, slope, &tail_weights[side * (width + inputs)..]);
+            add_scaled(sums, slope, second);
+            add_scaled(&mut sums[width..], slope, &pass.bounded[row * inputs..]);
+        }
         for (second, readout) in second.iter_mut().zip(&mut *readout) {
-            *readout = only_if(*second > 0.0, slope * *readout);
+            *readout = only_if(*second > 0.0, *readout);
             *second *= slope;
         }
         add_scaled(bias, 1.0, readout);
@@ -164,6 +196,7 @@ mod tests {
             inputs: 3,
             width: 4,
             gated: &[0, 2],
+            has_tails: true,
         };
         let wave = |count: usize, pace: f32| -> Vec<f32> {
             (1..=count)
@@ -174,6 +207,7 @@ mod tests {
         let mut pass = Pass::new(&shape, 5);
         pass.forward(&shape, &weights, &x, None);
         pass.output.fill(1.0);
+        pass.tails.fill(1.0);
         let mut gradient = vec![0.0; weights.len()];
         backward(
             &shape,
@@ -186,7 +220,10 @@ mod tests {
         );
 
         let wide = |values: &[f32]| -> Vec<f64> { values.iter().map(|&v| v.into()).collect() };
-        let total = |weights: &[f64]| predict(&shape, weights, &wide(&x)).iter().sum::<f64>();
+        let total = |weights: &[f64]| {
+            let (outputs, tails) = predict(&shape, weights, &wide(&x));
+            outputs.iter().chain(&tails).sum::<f64>()
+        };
         for (at, &slope) in gradient.iter().enumerate() {
             let mut moved = wide(&weights);
             moved[at] += 1e-6;
