@@ -75,3 +75,16 @@ def test_covariates_beyond_those_used_are_noted():
     noise = np.random.default_rng(0).normal(size=(20, 100))
     data = frame(seasonal(100), **{f"x{index}": values for index, values in enumerate(noise)})
     assert any("Of 20 past-only covariates" in note for note in quick(data, max_evals=1).notes)
+
+
+def test_one_series_of_both_signs_leaves_the_others_their_floor(tmp_path):
+    rng = np.random.default_rng(0)
+    values = {name: rng.exponential(5, 200) ** 2 for name in "abc"} | {"net": rng.normal(0, 30, 200)}
+    data = panel(values)
+    result = quick(data, space=daphne.Space({"forecaster": [daphne.methods.Naive()]}))
+    assert "never negative in 3 series" in " ".join(result.notes)
+    result.model.save(tmp_path / "model")
+    model = daphne.load(tmp_path / "model")
+    for table in (model.predict(), model.refit(data, executor="inline").predict(), result.backtest):
+        least = table.groupby("unique_id")["yhat-lo-95"].min()
+        assert least["net"] < -20 and (least[["a", "b", "c"]] == 0).all()

@@ -57,11 +57,9 @@ def look_ahead(state: ModelState, dataset: Dataset, max_age: Any) -> tuple[Outlo
     if fell_back.any():
         names = name_series(dataset, np.flatnonzero(fell_back))
         warn(f"{names}: too little recent history, so the forecast is a simple one.")
-    if (
-        "bounds" not in state.question
-        and predictor.bounds[0] == 0
-        and len(falling := falling_to_zero(panel, outlook.yhat))
-    ):
+    falling = falling_to_zero(panel, outlook.yhat)
+    falling = falling[np.broadcast_to(bounds[0], (len(origins), 1))[falling, 0] == 0]
+    if "bounds" not in state.question and len(falling):
         warn(
             f"{name_series(dataset, falling)}: the forecast runs into the floor at zero, which was only "
             "inferred. Fit with bounds=(None, None) if it can go below, or bounds=(0, None) if not."

@@ -36,6 +36,7 @@ class Predictor:
     bounds: tuple[float, float]
     scales: Floats  # of the training series; NaN for one that was too young to tell
     need: int
+    floored: Bools  # the training series that keep above zero, in a panel where a few others do not
     hierarchy: Hierarchy | None = None
 
     @cached_property
@@ -71,7 +72,10 @@ class Predictor:
 
     def unpassed_bounds(self, panel: Panel, origins: Ints) -> Limits:
         """A bound that a series has lately passed is no bound."""
-        return unless_passed(self.bounds, panel, lambda marks: self.count_lately(panel, marks, origins))
+        floored = (self.floored[panel.ids] & (panel.ids >= 0))[panel.series[origins]]
+        return unless_passed(
+            self.bounds, floored, panel, lambda marks: self.count_lately(panel, marks, origins)
+        )
 
     def outlook(self, panel: Panel, origins: Ints, bounds: Limits, trained_to: Ints) -> tuple[Outlook, Bools]:
         """The forecasts, and which origins got the fallback for want of history.

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from daphne.arrays import Bools
 from daphne.faults.findings import Findings
 from daphne.methods.local.intermittent import is_demand, zeros_are_common
 from daphne.panel import Panel
@@ -16,6 +17,12 @@ def bounds_of(given: Bounds | None, panel: Panel) -> tuple[float, float]:
     # A few returns among sparse sales are no reason to forecast less than nothing.
     has_floor = not (panel.y < 0).any() or (zeros_are_common(panel) and is_demand(panel).all())
     return checked_bounds(given or (0 if has_floor else None, _ceiling(panel)))
+
+
+def floored_series(panel: Panel, rows: Bools) -> Bools:
+    """Those that are never negative in `rows`, if they are most. A few may be so by chance."""
+    floored = np.bincount(panel.series, rows & (panel.y < 0)) == 0
+    return floored & (floored.mean() >= 0.5)
 
 
 def _ceiling(panel: Panel) -> float | None:
@@ -34,7 +41,9 @@ def _ceiling(panel: Panel) -> float | None:
     return None if is_known or was_top.mean() >= LEAST_SHARE else top + 0.0
 
 
-def bounds_notes(given: Bounds | None, bounds: tuple[float, float], findings: Findings) -> list[str]:
+def bounds_notes(
+    given: Bounds | None, bounds: tuple[float, float], floored: Bools, findings: Findings
+) -> list[str]:
     low, high = bounds
     if given is not None:
         outside = int(((findings.faulty_target < low) | (findings.faulty_target > high)).sum())
@@ -44,6 +53,10 @@ def bounds_notes(given: Bounds | None, bounds: tuple[float, float], findings: Fi
     has_returns = (findings.repaired.y < 0).any()
     floor = "The target is negative only by some returns, so forecasts are not" if has_returns else None
     notes = [floor or "The target is never negative, so neither are forecasts"] * (low == 0)
+    if floored.any():
+        notes.append(
+            f"The target is never negative in {floored.sum():,} series, so neither are their forecasts"
+        )
     if high < np.inf:
         notes.append(f"The target often rests at {high:.10g} and never passes it, so neither do forecasts")
     return [f"{note}; bounds=(None, None) lifts that." for note in notes]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from daphne.arrays import Floats
+from daphne.arrays import Bools, Floats
 from daphne.data.events import event_notes, named_days, read_events
 from daphne.data.panels import MAX_SERIES_ROWS, context_of, panel_of
 from daphne.errors import DataError, warn
@@ -33,7 +33,7 @@ from daphne.task.auditing import (
     unaudited,
     validation_part,
 )
-from daphne.task.bounds import bounds_notes, bounds_of
+from daphne.task.bounds import bounds_notes, bounds_of, floored_series
 from daphne.task.effort import EFFORTS
 from daphne.task.folds import Fold, Timeline, require_rows
 from daphne.task.intermittence import intermittent_series, is_intermittent
@@ -109,10 +109,20 @@ class Task:
     @property
     def holdout_bounds(self) -> Limits:
         """The search's, except that an inferred one ends with a series' first value beyond it."""
-        if self.search_bounds == self.bounds:
-            return self.bounds
         panel, origins = self.panel, self.holdout.origins
-        return unless_passed(self.search_bounds, panel, lambda marks: count_so_far(panel, marks)[origins])
+        floored = self.floored(self.holdout)[panel.series[origins]]
+        if self.search_bounds == self.bounds and not floored.any():
+            return self.bounds
+        return unless_passed(
+            self.search_bounds, floored, panel, lambda marks: count_so_far(panel, marks)[origins]
+        )
+
+    def floored(self, fold: Fold) -> Bools:
+        """Marks the series to which a fold's training rows give a floor that the panel lacks."""
+        low = (self.bounds if fold is self.final else self.search_bounds)[0]
+        if self.question.bounds is not None or np.isfinite(low):
+            return np.zeros(len(self.panel.ids), dtype=bool)
+        return floored_series(self.panel, fold.training_rows(self.panel))
 
     @property
     def actual(self) -> Panel:
@@ -312,7 +322,7 @@ def _notes(task: Task, timeline: Timeline, seen: Panel) -> list[str]:
     context, question, notes = task.panel.context, task.question, []
     if task.blind:
         notes.append("A unit changes in the holdout. The chains were ranked in the unit that came before it.")
-    notes += bounds_notes(question.bounds, task.bounds, task.findings)
+    notes += bounds_notes(question.bounds, task.bounds, task.floored(task.final), task.findings)
     unscored = len(task.panel.ids) - len(np.unique(task.truth([task.holdout]).series))
     if unscored and len(task.holdout.origins):
         notes.append(

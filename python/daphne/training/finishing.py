@@ -161,7 +161,15 @@ def model_state(
     learned = np.bincount(panel.series, task.holdout.training_rows(panel) & panel.observed)
     scales = np.where(learned >= task.need, task.scales, np.nan)
     predictor = Predictor(
-        panel.context, tuple(chains), blend, bands, task.bounds, scales, task.need, hierarchy
+        panel.context,
+        tuple(chains),
+        blend,
+        bands,
+        task.bounds,
+        scales,
+        task.need,
+        task.floored(task.final),
+        hierarchy,
     )
     picked = {name: truth.pick(values) for name, values in holdout.items()}
     scores = error_scores(panel, truth.series, truth.y, picked)

@@ -21,7 +21,16 @@ def revisited(
     if len(chains) < len(members) or not task.revisits:
         return holdout
     panel, limits = task.panel, task.holdout_bounds
-    predictor = Predictor(panel.context, chains, blend, bands, task.search_bounds, task.scales, task.need)
+    predictor = Predictor(
+        panel.context,
+        chains,
+        blend,
+        bands,
+        task.search_bounds,
+        task.scales,
+        task.need,
+        task.floored(task.holdout),
+    )
     learned_to = panel.period[panel.offsets[:-1]] + task.holdout.cut - 1
     fields = {name: getattr(holdout, name).copy() for name in FORECAST_FIELDS}
     for view in (each.view(predictor.memory) for each in task.revisits):

@@ -33,16 +33,21 @@ GROWTH_LEADS = np.unique(np.geomspace(1, 2**15, 31).round()).astype(np.int64)
 
 
 def unless_passed(
-    bounds: tuple[float, float], panel: Panel, count: Callable[[Bools], Floats | Ints]
+    bounds: tuple[float, float], floored: Bools, panel: Panel, count: Callable[[Bools], Floats | Ints]
 ) -> Limits:
-    """Inferred bounds, lifted for the origins at which `count` finds values beyond them."""
-    low, high = bounds
-    return (
-        np.where(count(panel.y < low)[:, None] > 0, -np.inf, low) if np.isfinite(low) else low,
-        np.where(count(panel.observed & (panel.y > high))[:, None] > 0, np.inf, high)
-        if np.isfinite(high)
-        else high,
-    )
+    """Inferred bounds, lifted for the origins at which `count` finds values beyond them.
+
+    `floored` marks the origins whose series has a floor at zero of its own, where `bounds` have none.
+    """
+    low: float | Floats = bounds[0]
+    high: float | Floats = bounds[1]
+    if floored.any():
+        low = np.where((floored & (count(panel.y < 0) == 0))[:, None], 0, -np.inf)
+    elif np.isfinite(low):
+        low = np.where(count(panel.y < low)[:, None] > 0, -np.inf, low)
+    if np.isfinite(high):
+        high = np.where(count(panel.observed & (panel.y > high))[:, None] > 0, np.inf, high)
+    return low, high
 
 
 @dataclass(frozen=True)

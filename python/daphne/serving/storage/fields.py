@@ -72,6 +72,7 @@ def _to_plain(state: ModelState) -> dict[str, Any]:
         "bounds": predictor.bounds,
         "scales": predictor.scales,
         "need": predictor.need,
+        "floored": predictor.floored,
         "keys": history.keys,
         "history": histories.history_to_plain(history),
         "updated": updated and histories.update_to_plain(updated, history, state.ids(updated)),
@@ -94,6 +95,7 @@ def _from_plain(plain: dict[str, Any], polars: bool = False) -> ModelState:
         bounds=plain["bounds"],
         scales=plain["scales"],
         need=plain["need"],
+        floored=plain["floored"],
         hierarchy=None if plain["hierarchy"] is None else Hierarchy.from_plain(plain["hierarchy"]),
     )
     history = histories.history_from_plain(schema, plain["keys"], plain["history"], polars)

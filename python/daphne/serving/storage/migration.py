@@ -33,7 +33,7 @@ def migrate(fields: Fields, version: int) -> None:
 def _from_format_1(fields: Fields) -> None:
     """Format 1 left unsaid what format 2 writes out."""
     _schema_of_format_1(fields["schema"])
-    fields["hierarchy"] = None
+    fields["hierarchy"], fields["floored"] = None, np.zeros(len(fields["keys"]), dtype=bool)
     fields["bands"]["features"] = tuple(WIDTH_FEATURES_1.split())
     fields["bands"] |= dict.fromkeys(("errors", "blind", "counts", "dependence", "following", "own")) | {
         "reaches_repeats": False,

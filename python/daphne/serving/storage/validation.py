@@ -78,6 +78,7 @@ def _check_shapes(state: ModelState) -> None:
         require_array("holdout_scores", state.holdout_scores, "f", series, len(HOLDOUT_SCORES))
     require_array("trained_rows", state.trained_rows, "i", series)
     require_array("scales", predictor.scales, "f", series)
+    require_array("floored", predictor.floored, "b", series)
     require_array("shares", blend.shares, "f", members)
     if blend.by_series is not None:
         require_array("by_series", blend.by_series, "f", series, members)
