@@ -4,6 +4,8 @@ import warnings
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.signal import lfilter
 
 import daphne
 from daphne import methods as m
@@ -112,3 +114,28 @@ def test_lumpy_orders_stay_though_the_first_comes_late(seed):
     rng = np.random.default_rng(seed)
     orders = (rng.random(430) < 0.05) * np.ceil(rng.gamma(2, 25, 430))
     assert not findings_in(orders).kinds.any()
+
+
+def queue(rows=ROWS, seed=0):
+    return np.maximum(300 + 60 * lfilter([1], [1, -0.95], np.random.default_rng(seed).normal(size=rows)), 0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_zeros_that_a_series_sinks_to_stay_and_a_sudden_one_goes(seed):
+    y = queue(1500, seed)
+    assert (y == 0).sum() > 30
+    peak = 30 + sliding_window_view(y[:-20], 30).min(axis=1).argmax()
+    y[peak : peak + 5] = 0
+    assert np.flatnonzero(findings_in(y).kinds[:, 0]).tolist() == list(range(peak, peak + 5))
+
+
+def test_a_lull_that_goes_on_is_judged_alike_by_backtest_and_predict():
+    y = queue(2500)
+    start = 1400 + np.flatnonzero(y[1400:] == 0)[0]
+    y[start : start + 70] = 0
+    data = frame(y[: start + 90])
+    model = quick(data[:1300], 1, space=SPACE).model
+    with warnings.catch_warnings(action="ignore"):
+        backtest = model.backtest(data).set_index("ds").yhat
+        for end in range(start, start + 90, 3):
+            assert model.predict(data[:end]).yhat[0] == pytest.approx(backtest[data.ds[end]])

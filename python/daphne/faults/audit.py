@@ -22,7 +22,7 @@ from daphne.panel.origins import count_so_far, last_origins, rows_in_a_week
 # The Rust kernel's `Norms`, which says what each means.
 NORMS = (
     *("noise", "high", "low", "peak", "grain", "repeats", "zeros", "cap", "floor", "drift", "swing"),
-    *("shortest_slump", "longest_slump", "meter", "units", "outage"),
+    *("shortest_slump", "longest_slump", "meter", "units", "outage", "lull"),
 )
 # A level is measured over at least this many rows: a week of days, or a quarter of months.
 FINE_WINDOW, COARSE_WINDOW = 7, 3

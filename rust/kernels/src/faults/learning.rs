@@ -2,7 +2,9 @@
 
 use super::meters::RESET_SHARE;
 use super::rows::{self, Excursion, LEAST_COUNT};
-use super::{METER_UNITS, Norms, Settings, Verdicts, levels, median, quantile, run_length, units};
+use super::{
+    METER_UNITS, Norms, Settings, Verdicts, levels, lulls, median, quantile, run_length, units,
+};
 
 /// With fewer values nothing is learned, and so nothing is found.
 const LEAST_VALUES: usize = 12;
@@ -111,6 +113,7 @@ pub fn learn(values: &[f64], excuses: &[u8], settings: &Settings) -> Norms {
         ),
         units,
         outage: 0.0,
+        lull: lulls::longest(&values, settings),
     };
     if norms.peak.is_nan() {
         norms.peak = f64::INFINITY;
@@ -134,6 +137,10 @@ pub fn learn(values: &[f64], excuses: &[u8], settings: &Settings) -> Norms {
             .shortest_slump
             .max(2.0 * habitual_slump(&slumps, settings));
     }
+    if norms.lull > 0.0 {
+        // Low spells are its nature, and an ordinary value after one is no spike.
+        (norms.shortest_slump, norms.peak) = (f64::INFINITY, norms.peak.max(large));
+    }
     norms
 }
 
@@ -155,13 +162,7 @@ fn is_sparse(values: &[f64], count: usize, settings: &Settings) -> bool {
         .iter()
         .position(|value| value.abs() > 0.0)
         .unwrap_or(values.len());
-    let recurs = |row: usize, season: usize| {
-        let zero_at = |other: Option<usize>| other.and_then(|at| values.get(at)) == Some(&0.0);
-        let turns = [1, 2]
-            .into_iter()
-            .flat_map(|turns| [row.checked_sub(turns * season), Some(row + turns * season)]);
-        season > 1 && turns.filter(|&other| zero_at(other)).count() >= 2
-    };
+    let recurs = |row, season| lulls::zero_recurs(values, row, season);
     let zeros: Vec<usize> = (first..values.len())
         .filter(|&row| values[row] == 0.0)
         .collect();

@@ -8,6 +8,7 @@ mod closures;
 mod habits;
 mod learning;
 mod levels;
+mod lulls;
 mod meters;
 mod reference;
 mod rows;
@@ -75,7 +76,7 @@ pub struct Norms {
     /// How many typical misses above and below its expected range a value may lie.
     pub high: f64,
     pub low: f64,
-    /// In sparse data and small counts, the size below which nothing is a spike. Otherwise 0.
+    /// In sparse data, small counts and series with lulls, the size below which nothing is a spike. Otherwise 0.
     pub peak: f64,
     /// The smallest step between values: 1 for counts, otherwise 0.
     pub grain: f64,
@@ -99,10 +100,12 @@ pub struct Norms {
     pub units: f64,
     /// The longest outage or stuck run that came to an end.
     pub outage: f64,
+    /// So many zeros in a row are real if the series sank to them, as calm wind or an empty queue does.
+    pub lull: f64,
 }
 
 impl Norms {
-    pub const COUNT: usize = 16;
+    pub const COUNT: usize = 17;
 
     pub fn from_array(values: [f64; Self::COUNT]) -> Self {
         let [
@@ -122,6 +125,7 @@ impl Norms {
             meter,
             units,
             outage,
+            lull,
         ] = values;
         Self {
             noise,
@@ -140,6 +144,7 @@ impl Norms {
             meter,
             units,
             outage,
+            lull,
         }
     }
 
@@ -161,6 +166,7 @@ impl Norms {
             self.meter,
             self.units,
             self.outage,
+            self.lull,
         ]
     }
 }

@@ -26,6 +26,7 @@ impl Scan<'_> {
         let comes_near_zero =
             self.norms.zeros > 1.0 || expected.low < NEAR_ZERO_MISSES * expected.scale;
         if self.climbs_from(row, run)
+            || self.is_lull(row, run, expected)
             || comes_near_zero && self.closures.is_off_season(&self.values, row)
         {
             return self.accept(row, run);
