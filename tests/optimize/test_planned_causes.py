@@ -124,3 +124,12 @@ def test_a_quarter_s_last_week_is_no_month_end(dated_by):
     y = truth * np.random.default_rng(0).normal(1, 0.03, len(weeks))
     result = daphne.optimize(pd.DataFrame({"ds": weeks, "y": y})[:-26], horizon=26, executor="inline")
     np.testing.assert_allclose(result.model.predict().yhat, truth[-26:], rtol=0.15)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wandering_driver_that_explains_nearly_all_is_followed(seed):
+    driver = 100 * np.exp(np.random.default_rng(seed + 10).normal(0, 0.06, 66).cumsum())
+    driver[60:] = driver[59] * np.linspace(1.05, 1.3, 6)
+    data = frame(noisy(4 * driver, seed, noise=0.01), "MS", driver=driver)
+    model = fit(data[:60], 6, known="driver").model
+    np.testing.assert_allclose(model.predict(future=data[60:].drop(columns="y")).yhat, data.y[60:], rtol=0.08)

@@ -20,6 +20,7 @@ MAX_TERMS = 60
 MAX_WEIGHT = 2.0  # of a pair, over that of its series' usual one
 LEAST_SHARE = 0.002  # keeps the effect of a closure finite
 COLLINEAR = 0.02  # a term with less than this share left by the chosen ones adds nothing
+DRIVING_SHARE = 0.85  # of the changes; two unrelated series that wander seldom share so much
 REPEAT_SHARE = 0.4  # of its bar, for a term without its strongest occurrence
 NEWTON_STEPS, LONGEST_STEP, TOLERANCE = 12, 1.5, 1e-3
 ALONE_BAR, ALONE_SHARE = 25.0, 0.4  # for a term that one series calls for
@@ -140,6 +141,15 @@ def select(pairs: Pairs, design: Design, offers: list[Offer], rivals: Ints) -> d
         explained = design.dot(weighted) ** 2 / (np.maximum(left, TINY) * noise * freedom)
         strength = explained / np.maximum(1 - explained, 1e-4) * (freedom - len(basis) - 1) / OVERLAP
         open_ &= left > COLLINEAR * squares
+        shares = design.dot(weighted) ** 2 / (np.maximum(left, TINY) * (weighted @ residual))
+        for at in np.flatnonzero(open_ & (persistence > 0) & (shares > DRIVING_SHARE)):
+            # The residual's echo is then this covariate's own, and only what it leaves tells the noise.
+            column = _orthonormal(design.column(at), basis, weight)
+            its_echo = np.clip(
+                persistence[at] * _autocorrelation(residual - weighted @ column * column), 0, 0.99
+            )
+            count_for = (freedom[at] - len(basis) - 1) / OVERLAP * (1 - its_echo) / (1 + its_echo)
+            strength[at] = max(strength[at], count_for * shares[at] / max(1 - shares[at], 1e-4))
         ranked = [at for at in np.argsort(-strength / bars**0.1) if open_[at] and strength[at] > bars[at]]
         for best in ranked:
             kept = design.share_without_strongest(best, weighted) if repeats[best] else 1
@@ -149,10 +159,7 @@ def select(pairs: Pairs, design: Design, offers: list[Offer], rivals: Ints) -> d
             break
         trust[int(best)] = 1 - np.sqrt(bars[best]) / strength[best]
         open_ &= rivals != rivals[best]
-        column = design.column(best)
-        for earlier in basis:
-            column -= (weight * earlier) @ column * earlier
-        basis.append(column / np.sqrt(weight @ column**2))
+        basis.append(_orthonormal(design.column(best), basis, weight))
         residual = residual - weighted @ basis[-1] * basis[-1]
         left = left - design.dot(weight * basis[-1]) ** 2
     open_ &= [each.alone for each in offers]
@@ -161,6 +168,12 @@ def select(pairs: Pairs, design: Design, offers: list[Offer], rivals: Ints) -> d
             trust[term] = 0.0
             open_ &= rivals != rivals[term]
     return trust
+
+
+def _orthonormal(column: Floats, basis: list[Floats], weight: Floats) -> Floats:
+    for earlier in basis:
+        column = column - (weight * earlier) @ column * earlier
+    return column / np.sqrt(weight @ column**2)
 
 
 def _standouts(pairs: Pairs, design: Design, residual: Floats, terms: Ints, offers: list[Offer]) -> list[int]:
