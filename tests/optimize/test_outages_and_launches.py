@@ -88,3 +88,12 @@ def test_one_series_of_both_signs_leaves_the_others_their_floor(tmp_path):
     for table in (model.predict(), model.refit(data, executor="inline").predict(), result.backtest):
         least = table.groupby("unique_id")["yhat-lo-95"].min()
         assert least["net"] < -20 and (least[["a", "b", "c"]] == 0).all()
+    assert model.predict(panel({"new": values["a"]}))["yhat-lo-95"].min() == 0
+
+
+def test_series_that_stay_above_zero_by_chance_get_no_floor():
+    rng = np.random.default_rng(0)
+    values = {name: rng.normal(0, 3, 200) for name in "abcd"}
+    data = panel(values | {name: np.abs(values[name]) for name in "ab"})
+    model = quick(data, space=daphne.Space({"forecaster": [daphne.methods.Naive()]})).model
+    assert (model.predict().groupby("unique_id")["yhat-lo-95"].min() < 0).all()

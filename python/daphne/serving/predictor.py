@@ -72,7 +72,7 @@ class Predictor:
 
     def unpassed_bounds(self, panel: Panel, origins: Ints) -> Limits:
         """A bound that a series has lately passed is no bound."""
-        floored = (self.floored[panel.ids] & (panel.ids >= 0))[panel.series[origins]]
+        floored = np.where(panel.ids >= 0, self.floored[panel.ids], self.floored.any())[panel.series[origins]]
         return unless_passed(
             self.bounds, floored, panel, lambda marks: self.count_lately(panel, marks, origins)
         )

@@ -11,6 +11,7 @@ from daphne.task.question import Bounds, checked_bounds
 # A ceiling is a greatest value that is reached on so many separate occasions, in this share of the rows, and
 # this many times as often as each of the next few values.
 LEAST_VISITS, LEAST_SHARE, PILE_UP, NEXT_VALUES = 5, 0.02, 3, 3
+FLOORED_SHARE = 0.75
 
 
 def bounds_of(given: Bounds | None, panel: Panel) -> tuple[float, float]:
@@ -20,9 +21,9 @@ def bounds_of(given: Bounds | None, panel: Panel) -> tuple[float, float]:
 
 
 def floored_series(panel: Panel, rows: Bools) -> Bools:
-    """Those that are never negative in `rows`, if they are most. A few may be so by chance."""
+    """Those that are never negative in `rows`, if they are nearly all. Fewer may be so by chance."""
     floored = np.bincount(panel.series, rows & (panel.y < 0)) == 0
-    return floored & (floored.mean() >= 0.5)
+    return floored & (floored.mean() >= FLOORED_SHARE)
 
 
 def _ceiling(panel: Panel) -> float | None:
