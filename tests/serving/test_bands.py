@@ -244,3 +244,29 @@ def test_a_member_that_is_far_too_sure_does_not_narrow_the_bands():
     data = frame(np.random.default_rng(0).normal(100, 1, 1000))
     forecast = quick(data, 1, space=daphne.Space({"forecaster": [Cocksure()]}), season=1).model.predict()
     assert (forecast["yhat-hi-80"] - forecast["yhat-lo-80"])[0] == pytest.approx(2 * 1.28, rel=0.25)
+
+
+def test_bands_allow_for_a_holiday_whose_effect_differs_by_year():
+    days, rng = pd.date_range("2019-01-01", "2022-12-31"), np.random.default_rng(0)
+    is_christmas = (days.month == 12) & (days.day == 25)
+    y = rng.normal(200, 2, len(days))
+    y[is_christmas] = 90, 110, 100, 112
+    data = pd.DataFrame({"ds": days, "y": y})[:-10]
+    forecast = daphne.optimize(data, horizon=7, holidays="US", executor="inline").model.predict()
+    width = forecast["yhat-hi-95"] - forecast["yhat-lo-95"]
+    assert forecast["yhat-lo-95"][3] < 90 < 112 < forecast["yhat-hi-95"][3]
+    assert width[3] > 3 * width[0]
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+def test_members_do_not_hold_the_bands_back_in_a_series_that_has_turned_wild():
+    class Unmoved(daphne.methods.SeriesForecaster):
+        def forecast(self, history, origins):
+            point = np.full((len(origins), history.context.horizon), 100.0)
+            return Forecast(point, (0.1, 0.9), np.array([point - 1.28, point + 1.28]))
+
+    noise = np.random.default_rng(0).normal(size=2000)
+    data = frame(100 + noise * np.where(np.arange(2000) < 600, 1, 4))
+    space = daphne.Space({"forecaster": [Unmoved()]})
+    forecast = quick(data[:600], 1, space=space, season=1, repair=False).model.predict(data[:660])
+    assert (forecast["yhat-hi-80"] - forecast["yhat-lo-80"])[0] > 0.65 * 4 * 2 * 1.28

@@ -28,6 +28,7 @@ Limits = tuple[float | Floats, float | Floats]  # each may be a column, with a r
 
 ONE_DEVIATION = np.array([0.1587, 0.8413])
 LEAST_SHAPE = 0.1
+UNFAMILIAR = 0.4  # in logs of a series' typical change
 PARTS = {"blind": Blind, "counts": Counts, "dependence": Dependence, "following": Following, "own": OwnBands}
 GROWTH_LEADS = np.unique(np.geomspace(1, 2**15, 31).round()).astype(np.int64)
 
@@ -103,8 +104,16 @@ class Bands:
         widths = (self.blind.mixed(outlook, widths) if self.blind else widths)[..., None].repeat(2, axis=2)
         if self.own:
             is_mean = outlook.panel.context.aim == "mean"
-            widths *= self.own.factors(outlook.spread, widths * self.ends, is_mean)
+            widths *= self.own.factors(outlook.spread, widths * self.ends, is_mean) ** self._familiarity(
+                outlook
+            )
         return widths * np.exp(since - ahead)[..., None]
+
+    def _familiarity(self, outlook: Outlook) -> Floats:
+        """From 1 to 0, as a series turns wilder or calmer than any in calibration: members lag behind."""
+        at, calm = self.features.index("training_change"), outlook.width_features["training_change"]
+        beyond = np.abs(calm - calm.clip(self.low[at], self.high[at]))
+        return np.maximum(1 - beyond / UNFAMILIAR, 0)[..., None]
 
     def marginals(self, outlook: Outlook, bounds: Limits) -> Marginals:
         counted, counts = np.zeros(len(outlook.origins), dtype=bool), None

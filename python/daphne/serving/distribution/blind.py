@@ -15,6 +15,7 @@ from daphne.serving.distribution.outlook import Outlook, long_window
 TELLING_CYCLES, TELLING_CHANGES = 3, 14
 RESTART_SHARE = 0.08  # of a move from a standstill, as when an off-season ends
 NEW_LEVEL_DEVIATIONS, DISSENT = 1.5, 1.5
+NAMED_DAY_SHARE = 0.2  # of the forecast's move on such a day, or of what is left
 BEYOND = 1.5  # of the forecast's move, for each range's width that a covariate lies beyond it
 MOST_BEYOND = 0.5  # widths
 TURNS = 0.1  # the least share of a covariate's changes that go against its trend
@@ -46,6 +47,7 @@ class Blind:
         """What the errors' standard deviation must allow for, though calibration may never have met it."""
         context = outlook.panel.context
         deviation = np.maximum(DISSENT * outlook.disagreement, self._extrapolation(outlook))
+        deviation = np.maximum(deviation, _on_named_days(outlook))
         if context.seasons and 0 < (context.period_seconds or 0) < DAY_SECONDS:
             # A new level is followed only after hours. Until then the 95% band must reach it.
             return np.maximum(deviation, np.abs(outlook.to_new_level) / NEW_LEVEL_DEVIATIONS)
@@ -72,6 +74,17 @@ class Blind:
             return widths
         usual = np.fmax(outlook.scales, self.scale_share * _size(outlook))[:, None] * self.widths
         return np.where(usual > 0, usual ** lacking[:, None] * widths ** (1 - lacking[:, None]), widths)
+
+
+def _on_named_days(outlook: Outlook) -> Floats | float:
+    """A holiday or an event has been seen only a few times, so the size of its effect is unsure."""
+    panel, named = outlook.panel, outlook.panel.context.named_days
+    if not named or not 0 < (panel.context.period_seconds or 0) <= DAY_SECONDS:
+        return 0.0
+    days = panel.clock[outlook.origins[:, None] + panel.context.leads] // DAY_SECONDS
+    if not (is_named := np.isin(days, np.append(named.dates("public"), named.dates("event")))).any():
+        return 0.0
+    return NAMED_DAY_SHARE * is_named * np.minimum(np.abs(outlook.move), np.abs(outlook.yhat))
 
 
 def _size(outlook: Outlook) -> Floats:
