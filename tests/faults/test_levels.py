@@ -9,6 +9,7 @@ import daphne
 from daphne import methods as m
 from daphne.data.build import build_dataset
 from daphne.faults.findings import Kind
+from daphne.faults.shifts import latest_shifts
 from daphne.serving.storage.archive import read_archive, write_archive
 from daphne.task.posing import pose
 from daphne.task.question import Question
@@ -136,3 +137,15 @@ def test_a_mild_peak_that_many_series_share_is_real(struck, factor, removed):
     for y in list(values.values())[:struck]:
         y[100] *= factor
     assert (findings_of(panel(values)).kinds[:, 0] == Kind.SPIKE).sum() == removed
+
+
+def test_last_year_s_shift_is_no_new_level_this_year():
+    y = seasonal(140, 52, level=200) * np.where(np.isin(np.arange(140), range(66, 90)), 2, 1)
+    task = pose(build_dataset(frame(y, "W")), Question(4, season=52))
+    assert latest_shifts(task.audit, task.panel, np.arange(118, 130))[0].max() < 118
+
+
+def test_a_new_level_is_followed_until_a_long_mean_has_seen_enough_of_it():
+    space = daphne.Space({"forecaster": [m.SeasonalMean(cycles=26)]})
+    model = quick(frame(FEEDS["D"][:300]), 4, space=space).model
+    assert followed(model, "D", 80, 2) == pytest.approx(2, rel=0.05)

@@ -223,9 +223,8 @@ class Audit:
         everyone = np.ones(len(panel.ids), dtype=bool)
         kinds, *repairs = self._judge_target(panel, stops, everyone, np.ones(len(everyone)))
         occasions = learn_occasions(panel, learned, mild_spikes(panel, kinds, *repairs))
-        audit = replace(
-            self, excuses=tuple(dict.fromkeys((*learn_excuses(panel, learned, kinds), *occasions)))
-        )
+        excuses = learn_excuses(panel, learned, kinds, self.window(panel.context))
+        audit = replace(self, excuses=tuple(dict.fromkeys((*excuses, *occasions))))
         if audit.excuses:
             given = panel.y, excused(panel, audit.excuses), panel.offsets[:-1], stops
             audit._learn_column(0, *given, self.settings(panel.context, 0))

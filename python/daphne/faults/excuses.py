@@ -7,21 +7,23 @@ import pandas as pd
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.faults.findings import Kind
+from daphne.faults.steps import just_stepped, stepping_columns
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.gates import Gates
 from daphne.panel.named_days import EASTER, NamedDays, period_days
 from daphne.panel.rolling import rolling_median
 
-# A sign, the known column that it reads or -1, its value, and whether it explains high or low values.
+# A sign, the known column that it reads or -1, its value, and whether it explains high values, low
+# values or a move to a new level.
 Excuse = tuple[str, int, float, int]
 
-HIGH, LOW = 1, 2
+HIGH, LOW, MOVE = 1, 2, 4
 EXPLAINED = {HIGH: (Kind.SPIKE, Kind.CODE), LOW: (Kind.DIP, Kind.DROPOUT, Kind.BACKLOG, Kind.SLUMP)}
 DATE_SIGNS = ("day_of_month", "days_left_in_month", "date", "weekday_of_month", "closing_day")
 # A kind of named day, and how many days before and after a period it may lie.
 NAMED_SIGNS = {"event": ("event", 0, 0), "near_event": ("event", 6, 3), "regional_day": ("regional", 0, 0)}
-SIGNS = ("value", "side", "moving_feast", "quarter_turn", *DATE_SIGNS, *NAMED_SIGNS)
+SIGNS = ("value", "side", "step", "moving_feast", "quarter_turn", *DATE_SIGNS, *NAMED_SIGNS)
 USUAL_ROWS = 56  # a covariate's usual value is its median over these
 FEW_VALUES = 12
 # Extremes must gather at a sign's value beyond this chance, and at so many times their rate elsewhere.
@@ -36,7 +38,7 @@ YEARLY_SIGNS = ("date", "weekday_of_month")
 
 
 def excused(panel: Panel, excuses: Sequence[Excuse]) -> Ints:
-    """For each row, the sum of `HIGH` and `LOW` as far as they are explained."""
+    """For each row, the sum of `HIGH`, `LOW` and `MOVE` as far as they are explained."""
     bits = np.zeros(panel.rows, dtype=np.uint8)
     signs = {key: _sign(panel, *key) for key in {excuse[:2] for excuse in excuses}}
     for name, column, value, direction in excuses:
@@ -52,7 +54,7 @@ def levels_of(panel: Panel, excuses: Sequence[Excuse]) -> Floats:
     return np.where(is_left_out, np.nan, panel.y)
 
 
-def learn_excuses(panel: Panel, learned: Bools, kinds: Ints) -> tuple[Excuse, ...]:
+def learn_excuses(panel: Panel, learned: Bools, kinds: Ints, window: int) -> tuple[Excuse, ...]:
     """`kinds` are the target's faults in the rows `learned`, as found with no excuses."""
     rows = np.flatnonzero(learned & panel.observed)
     # A run of extremes is one event.
@@ -63,15 +65,20 @@ def learn_excuses(panel: Panel, learned: Bools, kinds: Ints) -> tuple[Excuse, ..
     found = [("event", -1, 1.0, HIGH | LOW)] if named and len(named.dates("event")) else []
     gates = Gates.find(panel, learned & panel.observed).found
     found += [("value", source, float(value), LOW) for source, value, *_ in gates if isinstance(source, int)]
+    stepping = list(stepping_columns(panel, learned, window))
+    found += [("step", column, 1.0, MOVE) for column in stepping]
     for name, column in _candidates(panel, rows, has_events):
         # A flag is known ahead, and may first be raised after the rows that are learned from.
         level, values = pd.factorize(np.nan_to_num(_sign(panel, name, column)), sort=True)
         is_raised = np.arange(len(values)) != np.bincount(level).argmax()
         share, level = float(is_raised[level].mean()), level[rows]
         counts = np.bincount(level, minlength=len(values))
+        # An unusual price explains the level, and no outage in its time.
+        is_price = column in stepping and values.max() > 1 and panel.context.known[column].categories is None
         for direction, marks in events.items():
             explains = _gather(level, counts, marks[rows], panel.period[rows])
-            if name in NAMED_BY_THE_USER and _needs_no_proof(share, is_raised[level], marks[rows]):
+            is_flag = name in NAMED_BY_THE_USER and not (is_price and direction == LOW)
+            if is_flag and _needs_no_proof(share, is_raised[level], marks[rows]):
                 explains |= is_raised
             found += [(name, column, float(value), direction) for value in values[explains]]
     return tuple(found)
@@ -118,6 +125,8 @@ def is_continuous(values: Floats) -> bool:
 def _sign(panel: Panel, name: str, column: int) -> Floats:
     if name == "value":
         return panel.known[:, column]
+    if name == "step":
+        return just_stepped(panel, column)
     if name == "side":
         return np.sign(panel.known[:, column] - rolling_median(panel, panel.known[:, column], USUAL_ROWS))
     named = panel.context.named_days or NamedDays({})

@@ -4,13 +4,14 @@ import numpy as np
 
 from daphne import _core
 from daphne.arrays import Floats, Ints
-from daphne.faults.audit import Audit
-from daphne.faults.excuses import excused, levels_of
+from daphne.faults.audit import COARSE_WINDOW, Audit
+from daphne.faults.excuses import HIGH, LOW, MOVE, excused, levels_of
+from daphne.faults.steps import SETTLING_ROWS
 from daphne.panel import Context, Panel
-from daphne.panel.origins import last_origins
+from daphne.panel.origins import count_within, last_origins
 
 # After this many windows and seasons a chain has seen enough of the new level by itself.
-FOLLOWED_WINDOWS, FOLLOWED_SEASONS = 8, 3
+FOLLOWED_WINDOWS, FOLLOWED_COARSE_WINDOWS, FOLLOWED_SEASONS = 28, 8, 3
 # The kernel takes the old level from these.
 BASELINE_WINDOWS, BASELINE_SEASONS = 3, 4
 LAUNCH_SALES, LAUNCH_CHANCE = 3, 1e-3
@@ -36,9 +37,11 @@ def latest_shifts(audit: Audit, panel: Panel, origins: Ints) -> tuple[Ints, Floa
     given = values, starts, origins + 1, norms.ravel(), reach, audit.following, settings
     rows, ratios = _core.latest_shifts(*given)
     if (rows >= 0).any() and audit.excuses:
-        # A promotion moves the level too, but the chains know of it.
+        # A promotion or a new price moves the level too, but the chains know of it.
         bits = excused(panel, audit.excuses)
-        rows[(bits[rows] > 0) & (bits[origins] > 0)] = -1
+        near = np.minimum(rows + SETTLING_ROWS - 1, origins)
+        has_stepped = count_within(panel, bits & MOVE > 0, near, audit.window(context) + SETTLING_ROWS) > 0
+        rows[has_stepped | (bits[rows] & (HIGH | LOW) > 0) & (bits[origins] & (HIGH | LOW) > 0)] = -1
     # Last year's season, or an earlier burst, shows that this is no launch.
     firsts = np.minimum(starts, origins - np.minimum(panel.position[origins], audit.memory(context) - 1))
     launches = _launches(values, firsts, origins, reach)
@@ -74,4 +77,6 @@ def at_new_levels(panel: Panel, rows: Ints, ratios: Floats) -> Panel:
 
 
 def _followed_rows(audit: Audit, context: Context) -> int:
-    return max(FOLLOWED_WINDOWS * audit.window(context), FOLLOWED_SEASONS * max(audit.seasons, default=1))
+    window = audit.window(context)
+    windows = FOLLOWED_COARSE_WINDOWS if window == COARSE_WINDOW else FOLLOWED_WINDOWS
+    return max(windows * window, FOLLOWED_SEASONS * max(audit.seasons, default=1))

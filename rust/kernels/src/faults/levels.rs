@@ -1,7 +1,7 @@
 //! A series' level against its own recent pattern, and the slumps in it that pass.
 
 use super::reference::Reference;
-use super::{Kind, MAY_BE_LOW, Norms, Verdicts, median, quantile};
+use super::{Kind, MAY_BE_LOW, MAY_MOVE, Norms, Verdicts, median, quantile};
 
 /// A slump takes the level down by at least this much in logs, about 35%, and by so many times the series' drift.
 const LEAST_DEPTH: f64 = 0.43;
@@ -118,7 +118,11 @@ pub fn find_slumps(reference: &Reference, excuses: &[u8], norms: &Norms) -> Vec<
             let before = baseline_share(reference, start);
             let is_low = |share: f64| (0.0..depth * before.min(1.0).sqrt()).contains(&share);
             let opens_low = sound[start] < depth.sqrt() * baseline.at(start);
+            let has_cause = excuses[start - window..=start]
+                .iter()
+                .any(|bits| bits & MAY_MOVE != 0);
             if opens_low
+                && !has_cause
                 && before > depth
                 && is_low(baseline.share(start..start + window))
                 && is_unfamiliar(reference, start..start + window)

@@ -41,6 +41,8 @@ pub enum Kind {
 /// Bits of a row's excuse: something known, such as a promotion, explains a high or a low value there.
 pub const MAY_BE_HIGH: u8 = 1;
 pub const MAY_BE_LOW: u8 = 2;
+/// A known covariate, such as the price, has just stepped, and the level may go with it.
+pub const MAY_MOVE: u8 = 4;
 /// `Verdicts::until` where no later row changes anything.
 pub const SETTLED: i64 = i64::MAX;
 

@@ -2,7 +2,7 @@
 
 use super::closures::Closures;
 use super::reference::{Expectation, OPENING, Reference};
-use super::{Kind, MAY_BE_HIGH, MAY_BE_LOW, Norms, Settings, Verdicts, run_length};
+use super::{Kind, MAY_BE_HIGH, MAY_BE_LOW, MAY_MOVE, Norms, Settings, Verdicts, run_length};
 
 /// A spike is at least this many times what was expected, and a dip as many times less.
 pub const TARGET_RATIO: f64 = 1.6;
@@ -25,6 +25,8 @@ const NEAR_ZERO: f64 = 0.1;
 const VANISHED: f64 = 0.02;
 /// What comes back each season, as a nightly job does, may be early or late by one part in this many.
 const JITTER: usize = 36;
+/// A step in a known covariate explains a move by up to this factor.
+const TARGET_MOVE: f64 = 20.0;
 /// The fewest rows that make up the recent range.
 pub const RANGE_ROWS: usize = 7;
 
@@ -116,6 +118,12 @@ impl Scan<'_> {
         let excuse = if size > 0.0 { MAY_BE_HIGH } else { MAY_BE_LOW };
         if is_odd && self.excuses[row] & excuse != 0 && !self.is_inexcusable(row) {
             return 1;
+        }
+        if size != 0.0
+            && self.excuses[row] & MAY_MOVE != 0
+            && times_off(value, expected.value) < TARGET_MOVE
+        {
+            return self.accept(row, 1);
         }
         if (is_odd || is_floor && expected.seasonal.is_nan()) && self.is_seasonal(row, &expected) {
             return self.accept(row, 1);

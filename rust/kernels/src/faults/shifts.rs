@@ -14,6 +14,8 @@ const SHIFT_DRIFTS: f64 = 2.0;
 const SHIFT_SWINGS: f64 = 1.25;
 /// With more drift than this, as with the weather, a new level is no more lasting than any other.
 const RESTLESS: f64 = 0.3;
+/// A baseline is the median of this many seasons. With fewer it repeats the last one's own shifts.
+const STEADY_SEASONS: usize = 3;
 
 /// How readily a model follows a new level. The order is that of `daphne.faults.audit.Following`.
 #[derive(Clone, Copy)]
@@ -122,19 +124,20 @@ fn old_share(
     let usual = median(ends.map(|end| window_share(reference, end).ln()));
     let is_usual = (last - usual).abs() < least / 2.0;
     let share = if is_usual { (last + usual) / 2.0 } else { last };
-    if last.abs() < least / 2.0 {
+    let season = reference.settings.seasons[1];
+    let was_level = last.abs() < least / 2.0;
+    if was_level && !(may_grow && start < STEADY_SEASONS * season) {
         return Some(share);
     }
     // A share also steps where the earlier years did, and where the baseline first has three of them. So
     // the values themselves must step too, and by more than they did a season before.
     let sum = |rows: Range<usize>| reference.sound[rows].iter().sum::<f64>();
     let step_at = |row: usize| (sum(row..row + first.len()) / sum(row - first.len()..row)).ln();
-    let season = reference.settings.seasons[1];
     let (step, earlier) = (
         step_at(start),
         (start >= season + first.len()).then(|| step_at(start - season)),
     );
     let jump = Baseline::before(reference, start).share(first).ln() - share;
     let is_habit = earlier.is_some_and(|earlier| (step - earlier) / jump < 0.5);
-    (is_usual && may_grow && step / jump > 0.5 && !is_habit).then_some(share)
+    ((is_usual || was_level) && may_grow && step / jump > 0.5 && !is_habit).then_some(share)
 }

@@ -1,0 +1,70 @@
+"""A level that moves with a known covariate's step, as sales do with a price, has a cause."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import daphne
+from daphne.data.build import build_dataset
+from daphne.faults.steps import stepping_columns
+from daphne.task.posing import pose
+from daphne.task.question import Question
+from series import frame
+
+ROWS, HORIZON = 500, 14
+
+
+def priced(changes, elasticity=-2.0, seed=0):
+    """Daily sales, and their mean. `changes` maps a row to the price from it on."""
+    price = pd.Series({0: 10.0} | changes).reindex(range(ROWS + HORIZON)).ffill().to_numpy()
+    mean = 200 * (price / 10) ** elasticity * (1 + 0.2 * np.sin(np.arange(len(price)) * 2 * np.pi / 7))
+    return frame(mean * np.random.default_rng(seed).normal(1, 0.04, len(mean)), price=price), mean
+
+
+def fit(data):
+    return daphne.optimize(data[:ROWS], horizon=HORIZON, known="price", executor="inline")
+
+
+def ahead(model, data, rows=ROWS):
+    return model.predict(data[:rows], future=data[rows : rows + HORIZON].drop(columns="y")).yhat
+
+
+@pytest.fixture(scope="module")
+def dear_spells():
+    data, mean = priced({100: 14, 140: 10, 250: 15, 300: 10, 380: 9, 420: 10, ROWS + 4: 14})
+    return data, mean, fit(data)
+
+
+def test_a_spell_at_a_high_price_is_no_slump_and_teaches_the_next(dear_spells):
+    data, mean, result = dear_spells
+    assert result.faults.empty
+    np.testing.assert_allclose(ahead(result.model, data), mean[ROWS:], rtol=0.12)
+
+
+@pytest.mark.parametrize("age", [1, 4, 20])
+def test_a_recent_new_price_counts_once(dear_spells, age, tmp_path):
+    dear_spells[2].model.save(tmp_path / "model")
+    data, mean = priced({100: 14, 140: 10, 250: 15, 300: 10, 380: 9, 420: 10, ROWS - age: 14, ROWS + 7: 10})
+    assert (ahead(daphne.load(tmp_path / "model"), data) / mean[ROWS:]).between(0.85, 1.15).all()
+
+
+def test_a_backtest_across_a_new_price_is_what_predict_gave():
+    data, _ = priced({100: 14, 140: 10, ROWS - 6: 14})
+    model = daphne.optimize(data[:400], horizon=HORIZON, known="price", executor="inline").model
+    backtest = model.backtest(data, step=1)
+    for rows in (ROWS - 7, ROWS - 5, ROWS - 2):
+        made = backtest.yhat[backtest.cutoff == data.ds[rows - 1]]
+        np.testing.assert_allclose(made, ahead(model, data, rows), rtol=1e-5)
+
+
+def test_an_outage_on_the_day_of_a_new_price_is_still_one():
+    data, _ = priced({100: 14, 140: 10, 250: 15, 300: 10})
+    data.loc[250:253, "y"] = 0
+    assert fit(data).faults.kind.tolist() == ["dropout"]
+
+
+@pytest.mark.parametrize(("elasticity", "spell", "found"), [(-2, 40, [0]), (0, 40, []), (-2, 2, [])])
+def test_steps_count_if_they_last_and_the_level_heeds_them(elasticity, spell, found):
+    changes = {row + at * spell: 14 - 4 * at for row in range(30, 450, 80) for at in (0, 1)}
+    panel = pose(build_dataset(priced(changes, elasticity)[0], known="price"), Question(2)).panel
+    assert list(stepping_columns(panel, panel.observed, 7)) == found
