@@ -142,7 +142,7 @@ def select(pairs: Pairs, design: Design, offers: list[Offer], rivals: Ints) -> d
         strength = explained / np.maximum(1 - explained, 1e-4) * (freedom - len(basis) - 1) / OVERLAP
         open_ &= left > COLLINEAR * squares
         shares = design.dot(weighted) ** 2 / (np.maximum(left, TINY) * (weighted @ residual))
-        for at in np.flatnonzero(open_ & (persistence > 0) & (shares > DRIVING_SHARE)):
+        for at in np.flatnonzero(open_ & (persistence > 0) & (shares > DRIVING_SHARE)).tolist():
             # The residual's echo is then this covariate's own, and only what it leaves tells the noise.
             column = _orthonormal(design.column(at), basis, weight)
             its_echo = np.clip(
