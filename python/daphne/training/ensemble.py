@@ -56,6 +56,8 @@ PROMISE: dict[type, float] = {Perceptron: 2.5, Boosting: 2.0}
 # priors that make up for it hold in full up to the first number of cycles, and are gone by the second.
 FEW_CYCLES = (16, 32)
 LATE_BLOOMERS: dict[type, float] = {Structural: 8.0, Decomposition: 14.0, ETS: 5.0, Theta: 5.0, SARIMA: 4.0}
+# With few values scored, the structural models keep up to this share, unless they err so many times more.
+STRUCTURAL_SHARE, FAR_BEHIND = 0.7, (1.5, 4.0)
 LEAST_WEIGHT = 0.005  # from which a member can still take over, as a tracker must after a level shift
 LONGEST_LENT = 53  # a profile joins to lend young series a season up to this; a longer one is slow
 AGILITY = 6.0
@@ -188,7 +190,13 @@ def _shares(
         relative = 1 + (losses - losses.min()) / yardstick
     merit = on_merit * prior * relative ** -np.interp(trust, (0, 1), MERIT) + 1e-300
     fitted = FITTED_SHARE * trust
-    return fitted * _greedy(task.metric, truth, picked) + (1 - fitted) * merit / merit.sum()
+    shares = fitted * _greedy(task.metric, truth, picked) + (1 - fitted) * merit / merit.sum()
+    if not (is_structural := np.array([kind is Structural for kind in kinds])).any():
+        return shares
+    best = np.where(is_structural, relative, np.inf).argmin()
+    least = STRUCTURAL_SHARE * (1 - trust) * np.interp(relative[best], FAR_BEHIND, (1, 0))
+    lacking = max(least - shares[is_structural].sum(), 0) / (1 - shares[is_structural].sum() + 1e-300)
+    return (1 - lacking) * shares + lacking * (np.arange(len(kinds)) == best)
 
 
 def _evidence(task: Task, candidates: Sequence[Candidate], folds: Sequence[int]) -> tuple[Truth, Floats]:

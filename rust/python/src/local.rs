@@ -70,12 +70,15 @@ impl LocalModel {
         season: &str,
         error: &str,
         combine: bool,
+        bends: bool,
     ) -> PyResult<Self> {
-        let trends = [
+        let named = [
             ("none", Trend::None),
             ("damped", Trend::Damped),
             ("linear", Trend::Linear),
         ];
+        let mut trends = choices(trend, &named)?;
+        trends.extend(bends.then_some(Trend::Bending));
         let forms = [
             ("none", Form::None),
             ("additive", Form::Additive),
@@ -83,7 +86,7 @@ impl LocalModel {
         ];
         Ok(Self(Box::new(Ets {
             periods: seasons(periods),
-            trends: choices(trend, &trends)?,
+            trends,
             seasons: choices(season, &forms)?,
             errors: choices(error, &forms[1..])?,
             combine,

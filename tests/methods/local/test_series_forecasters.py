@@ -1,5 +1,7 @@
 """What every per-series forecaster promises."""
 
+from copy import copy
+
 import numpy as np
 import pytest
 
@@ -125,7 +127,9 @@ def test_rows_cut_out_of_the_training_data_keep_the_season_in_step():
 
 @pytest.mark.parametrize("method", [m for m in METHODS if hasattr(m, "model")], ids=repr)
 def test_the_kernels_refuse_bad_windows_and_survive_bad_parameters(method):
-    model, y = method.model(panel_of([1.0]).context), wavy(50, 6)
+    method, y = copy(method), wavy(50, 6)
+    method.fit(panel_of(y))
+    model = method.model(panel_of([1.0]).context)
     for start, stop in [(-1, 5), (5, 51), (6, 5)]:
         with pytest.raises(ValueError, match="outside"):
             model.fit(y, [start], [stop])

@@ -94,3 +94,38 @@ def test_a_series_first_seen_at_a_forecast_borrows_it_too(tmp_path):
     with pytest.warns(daphne.DaphneWarning, match="a simple one"):
         forecast = daphne.load(tmp_path / "model").predict(young)
     assert error(forecast.yhat, 300 * SEASON[48:]) < 0.05
+
+
+def levelling(rows, seed):
+    return 97 / (1 + np.exp((0.42 - np.arange(rows) / rows) * 9.5)) + np.random.default_rng(seed).normal(
+        0, 0.5, rows
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_share_that_levels_off_does_not_speed_up(seed):
+    y = levelling(66, seed)
+    assert error(forecast_of(y[:48]), y[48:60]) < 0.03
+    model = daphne.optimize(frame(y[:48], "MS"), horizon=18, executor="inline").model
+    assert error(model.predict().yhat, y[48:]) < 0.08
+
+
+def test_smoothing_follows_a_bend_only_if_it_may_choose_its_trend():
+    y = levelling(66, 0)
+    days = make_panel(y, horizon=18)
+    free, damped = (fit_and_forecast([m.ETS(trend=trend)], days, 48)[0][0] for trend in ("auto", "damped"))
+    assert error(free, y[48:]) < 0.8 * error(damped, y[48:])
+
+
+@pytest.mark.parametrize(("rival_noise", "least", "most"), [(0.05, 0.5, 1), (0.002, 0, 0.1)])
+def test_a_short_series_leans_on_the_structural_models_unless_they_are_far_behind(rival_noise, least, most):
+    y = noisy(100 * SEASON)
+    told = np.resize(y * np.random.default_rng(1).normal(1, rival_noise / 2, 60), 72)
+
+    class Told(m.SeriesForecaster):
+        def forecast(self, history, origins):
+            return told[history.position[origins[:, None] + history.context.leads]]
+
+    space = daphne.Space({"forecaster": [m.Structural(), Told()]})
+    members = daphne.optimize(frame(y, "MS"), horizon=12, space=space, executor="inline").model.members
+    assert least <= members.weight[members.chain.astype(str) == "structural"].sum() <= most

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 from daphne import _core
 from daphne.methods.local.windowed import Modelled
-from daphne.panel import Context
+from daphne.panel import Context, Panel
 
 
 class ETS(Modelled, name="ets"):
@@ -12,8 +12,8 @@ class ETS(Modelled, name="ets"):
 
     Each series tries each season; `combine=False` keeps only the best form. The weights are flatter than
     Akaike's. Initial states come from shrunk classical indices and backcasting, so an index counts as a
-    third of a parameter. The trend learns at a tenth of the level's rate at most. A multiplicative form
-    turns additive on a window that is not positive.
+    third of a parameter. The trend learns at a tenth of the level's rate at most; "auto" also tries a quicker
+    one, which must fit far better. A multiplicative form turns additive on a window that is not positive.
     """
 
     source: ClassVar[str] = "Hyndman, Koehler, Ord and Snyder (2008)"
@@ -24,6 +24,8 @@ class ETS(Modelled, name="ets"):
     error: Literal["auto", "additive", "multiplicative"] = "auto"
     combine: bool = True
 
+    bends_: bool
+
     def __post_init__(self) -> None:
         self.require("trend", "auto", "none", "damped", "linear")
         self.require("season", "auto", "none", "additive", "multiplicative")
@@ -33,7 +35,12 @@ class ETS(Modelled, name="ets"):
         return [] if self.season == "none" else super().seasons(context)
 
     def model(self, context: Context) -> _core.LocalModel:
-        return _core.LocalModel.ets(self.seasons(context), self.trend, self.season, self.error, self.combine)
+        forms = self.trend, self.season, self.error
+        return _core.LocalModel.ets(self.seasons(context), *forms, self.combine, self.bends_)
+
+    def fit(self, train: Panel) -> None:
+        self.bends_ = self.trend == "auto"
+        super().fit(train)
 
 
 class DoubleSeasonal(Modelled, name="double-seasonal"):

@@ -18,12 +18,12 @@ COMMON_SHAPE = 1.0  # the log of its prior odds
 
 
 class Structural(Profile, name="structural"):
-    """Level, growth and season, averaged over 72 structural models by how well each explains the series.
+    """Level, growth and season, averaged over 88 structural models by how well each explains the series.
 
     The models differ in how far each part may drift, and in whether the parts add or multiply. Their prior
-    favours the modest growth that most series show, and a clean series overrules it within two cycles.
-    Nothing is estimated by iteration, so it needs few values. In a panel each model is tried with and without
-    the shape that the series agree on.
+    favours the modest growth that most series show, and a clean series overrules it within two cycles, as
+    does a trend that bends. Nothing is estimated by iteration, so it needs few values. In a panel each model
+    is tried with and without the shape that the series agree on.
     """
 
     source: ClassVar[str] = "Harvey (1989)"

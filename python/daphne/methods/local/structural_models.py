@@ -22,6 +22,9 @@ SEASONS = {(0.0, 0.0): -3.3, (1.5, 0.5): -2.9, (5.0, 1.0): -2.2, (25.0, 1.0): 0.
 IN_LOGS = -1.0
 LEFT_SEASONS = (-2.0, -2.0, -2.0, -1.0)  # in their stead, where a common shape has been taken out
 PASSING_GROWTH = 0.5
+# A trend that bends, as an S-curve's does: the log prior of each size of its growth in a period, the share of
+# that growth which is left after a period, and the share of a shock's variance that lasts.
+BENDS, BEND_KEPT, BEND_LASTING = {1.5: -5.0, 5.0: -6.5}, 0.87, 0.1
 # What is left after a year of the growth, of a passing growth, and of the season's drift.
 GROWTH_KEPT, PASSING_KEPT, DRIFT_KEPT = 0.97, 0.1, 0.7
 SMOOTHNESS = 1.2  # a harmonic's variance falls as its order to this power
@@ -108,17 +111,22 @@ def _filters(rows: int, season: int, per_year: int, reach: int) -> Filters:
     fixed = (np.cos(2 * np.pi * lags[:, None] * orders / season) @ harmonics)[apart]
     drifting = fixed * DRIFT_KEPT ** (apart / season)
     seasons = SEASONS if season > 1 else {(0.0, 0.0): 0.0}
-    levels = np.ravel(list(LEVELS.values()))
+    bending = wandering(_summed_growth(lags, BEND_KEPT))
+    trends: list[tuple[float, Floats]] = [
+        (lasting, growth**2 * steady) for lasting, growth in product(LEVELS, GROWTHS)
+    ]
+    trends += [(BEND_LASTING, size**2 * bending) for size in BENDS]
+    levels = np.append(list(LEVELS.values()), list(BENDS.values()))
     covariances = np.array(
         [
             (1 - lasting) * np.eye(len(time))
             + lasting * walk
-            + growth**2 * steady
+            + trend
             + PASSING_GROWTH**2 * passing
             + swing**2 * fixed
             + drift**2 * drifting
             + ANY_LEVEL
-            for lasting, growth, (swing, drift) in product(LEVELS, GROWTHS, seasons)
+            for (lasting, trend), (swing, drift) in product(trends, seasons)
         ]
     )
     factors = np.linalg.cholesky(covariances[:, :rows, :rows])

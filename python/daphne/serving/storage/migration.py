@@ -9,6 +9,7 @@ from daphne.data.time.calendar import Calendar
 from daphne.faults.audit import Audit
 from daphne.methods.features.lags import Lags
 from daphne.methods.features.signals import Signals
+from daphne.methods.local.exponential import ETS
 from daphne.methods.local.windowed import NO_SHAPES, Windowed
 from daphne.methods.neural.perceptron import Perceptron
 from daphne.methods.series.trailing import ClipSpikes
@@ -57,6 +58,8 @@ def _from_format_1(fields: Fields) -> None:
             method.minds_gaps_ = False
         elif isinstance(method, Windowed):
             method.shapes_ = NO_SHAPES
+            if isinstance(method, ETS):
+                method.bends_ = False
         elif isinstance(method, Lags):
             method.features_ = [("lags", {"count": method.lags}), ("last_seasons", {})]
             method.features_ += [("plain", {"role": role}) for role in ("past", "labels", "known", "static")]

@@ -11,12 +11,18 @@ const MEMBER: usize = 7;
 const MAX_MEMBERS: usize = LANES;
 /// Keeps divisions by a level or an index finite.
 const FLOOR: f64 = 1e-6;
+/// A quick trend mostly chases noise, so it is tried only where a slow one wants to learn faster than it
+/// may, and must then fit better by this much, in AICc.
+const BENDING_FROM: f64 = 0.9;
+const BENDING_PENALTY: f64 = 15.0;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Trend {
     None,
     Damped,
     Linear,
+    /// Damped, and quick to learn, for a growth that slows or turns.
+    Bending,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -205,6 +211,12 @@ fn rates(&[level, slope, season, damping]: &[Lanes; 4], trend: Trend) -> Rates {
         Trend::None => [alpha, Lanes::ZERO, gamma, Lanes::ZERO],
         Trend::Damped => [alpha, beta, gamma, damping * 0.18 + 0.8],
         Trend::Linear => [alpha, beta, gamma, Lanes::ONE],
+        Trend::Bending => [
+            alpha,
+            alpha * (slope * 0.8 + 0.1),
+            gamma,
+            damping * 0.18 + 0.8,
+        ],
     }
 }
 
@@ -251,8 +263,13 @@ impl Ets {
             let smoother = Smoother::new(y, period, multiplicative);
             let seasonal = period > 1;
             let mut start = [0.4, 0.15, if seasonal { 0.25 } else { 0.0 }, 0.85];
+            let mut may_bend = false;
             for &trend in &self.trends {
-                let axes = [true, trend != Trend::None, seasonal, trend == Trend::Damped];
+                if trend == Trend::Bending && !may_bend {
+                    continue;
+                }
+                let is_damped = matches!(trend, Trend::Damped | Trend::Bending);
+                let axes = [true, trend != Trend::None, seasonal, is_damped];
                 let free: Vec<usize> = (0..4).filter(|&axis| axes[axis]).collect();
                 // A shrunk index has about a third of the freedom of a fitted one.
                 let states = 1 + usize::from(axes[1]) + (period - 1) / 3;
@@ -265,7 +282,9 @@ impl Ets {
                 });
                 let [alpha, beta, gamma, phi] =
                     rates(&point.map(Lanes::all), trend).map(|v| v.0[0]);
-                let aicc = deviance + penalty;
+                may_bend |= trend != Trend::None && point[1] > BENDING_FROM;
+                let doubt = f64::from(trend == Trend::Bending) * BENDING_PENALTY;
+                let aicc = deviance + penalty + doubt;
                 if aicc.is_finite() {
                     members.push([
                         period as f64,
