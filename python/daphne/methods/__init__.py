@@ -66,12 +66,12 @@ from daphne.methods.series.deseasonalising import Deseasonalise as Deseasonalise
 from daphne.methods.series.detrending import HodrickPrescott as HodrickPrescott
 from daphne.methods.series.detrending import PolynomialTrend as PolynomialTrend
 from daphne.methods.series.differences import Difference as Difference
-from daphne.methods.series.differences import Increments as Increments
 from daphne.methods.series.doubts import DropRepeats as DropRepeats
 from daphne.methods.series.doubts import DropSpikes as DropSpikes
 from daphne.methods.series.doubts import DropZeroRuns as DropZeroRuns
 from daphne.methods.series.extrapolation import ForecastFill as ForecastFill
 from daphne.methods.series.interpolation import Interpolate as Interpolate
+from daphne.methods.series.meters import Increments as Increments
 from daphne.methods.series.outliers import DeviationOutliers as DeviationOutliers
 from daphne.methods.series.outliers import MedianOutliers as MedianOutliers
 from daphne.methods.series.outliers import RegressionOutliers as RegressionOutliers

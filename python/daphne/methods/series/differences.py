@@ -4,19 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from daphne.arrays import Bools, Floats, Ints
+from daphne.arrays import Floats, Ints
 from daphne.errors import DataError
 from daphne.methods.base import SeriesStep
 from daphne.panel import Context, Panel
-from daphne.panel.durations import YEAR_SECONDS
-from daphne.panel.rolling import series_mean, shifted
+from daphne.panel.rolling import series_mean
 
 # How far to look for a stand-in when the value that a sum starts from is missing.
 SEASONS_BACK = 3
 ROWS_BACK = 24
-# A meter rises at least this often, and so many times for each reset and for each smaller fall.
-METER_RISES, RISES_PER_RESET, RISES_PER_SLIP = 60, 15, 200
-REGULAR = 0.11  # gaps that differ by less than this share are the same, as months are
 
 
 class Difference(SeriesStep, name="difference"):
@@ -75,37 +71,6 @@ class Difference(SeriesStep, name="difference"):
         for _ in range(self.order):
             orders.append(np.where(unbroken, orders[-1] - panel.lag(orders[-1], rows, lag), np.nan))
         return orders
-
-
-class Increments(Difference, name="increments"):
-    """Forecasts what a cumulative meter adds in each period, and counts on from its last reading.
-
-    A fall by over half is a reset, so that period's increment is unknown. A smaller one is noise, and counts.
-    """
-
-    source = "Daphne"
-
-    def applies(self, data: Panel) -> bool:
-        """To meters. A total that is reset at a steady pace, as each midnight, is a seasonal series."""
-        steps = data.y - shifted(data, data.y, 1)
-        rises, falls = (np.bincount(data.series, marks) for marks in (steps > 0, steps < 0))
-        if np.median(rises) < METER_RISES or (falls * RISES_PER_RESET > rises).any():
-            return False
-        is_reset = _is_reset(data.y, steps)
-        if ((steps < 0) & ~is_reset).sum() * RISES_PER_SLIP > rises.sum():
-            return False
-        resets = np.flatnonzero(is_reset)
-        gaps = np.diff(resets)[np.diff(data.series[resets]) == 0]
-        usual = np.median(gaps) if len(gaps) > 1 else YEAR_SECONDS / (data.context.period_seconds or 1)
-        return bool(2 * (np.abs(gaps / usual - 1) < REGULAR).sum() <= len(gaps))
-
-    def _differences(self, panel: Panel) -> list[Floats]:
-        readings, steps, *higher = super()._differences(panel)
-        return [readings, np.where(_is_reset(readings, steps), np.nan, steps), *higher]
-
-
-def _is_reset(readings: Floats, steps: Floats) -> Bools:
-    return (steps < 0) & (readings < -steps)
 
 
 def last_cycle(panel: Panel, values: Floats, origins: Ints, lag: int) -> Floats:
