@@ -72,3 +72,15 @@ def test_an_outage_that_starts_on_a_slow_day_is_no_habit():
         assert found(np.where(np.isin(np.arange(ROWS), start + np.arange(10)), 0, y)) == [
             ("dropout", start, 10)
         ]
+
+
+@pytest.mark.parametrize(("freq", "per_day"), [("h", 24), ("15min", 96)])
+@pytest.mark.parametrize("weekend", [0.4, 1, 1.8])
+def test_a_single_weekend_is_believed(freq, per_day, weekend):
+    day = np.arange(13 * per_day) / per_day
+    truth = (60 - 40 * np.cos(2 * np.pi * day)) * np.where(day % 7 < 5, 1, weekend)
+    y = truth * np.random.default_rng(0).normal(1, 0.05, len(day))
+    result = daphne.optimize(frame(y[:-per_day], freq), horizon=per_day, executor="inline")
+    assert result.faults.empty
+    assert any("the weekend" in note for note in result.notes) == (weekend != 1)
+    assert abs(result.model.predict().yhat / truth[-per_day:] - 1).mean() < 0.15

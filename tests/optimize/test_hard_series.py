@@ -52,7 +52,7 @@ def test_a_scaled_series_gives_a_scaled_forecast(factor):
 
 def test_a_random_walk_has_no_season_and_no_real_gain():
     result = default(frame(100 + np.random.default_rng(4).normal(size=1000).cumsum()), 3)
-    assert "Found no season." in result.notes
+    assert "Found no season shorter than a year." in result.notes
     assert 0.93 < result.holdout.loc["model", "relative"] < 1.1
 
 

@@ -133,3 +133,10 @@ def test_a_wandering_driver_that_explains_nearly_all_is_followed(seed):
     data = frame(noisy(4 * driver, seed, noise=0.01), "MS", driver=driver)
     model = fit(data[:60], 6, known="driver").model
     np.testing.assert_allclose(model.predict(future=data[60:].drop(columns="y")).yhat, data.y[60:], rtol=0.08)
+
+
+def test_a_covariate_that_merely_grows_too_is_no_driver():
+    for seed in range(12):
+        walks = np.random.default_rng(seed).normal(1, 1, (2, 30)).cumsum(axis=1)
+        notes = fit(frame(100 + 2 * walks[0], "MS", x=50 + walks[1] / 2), 6, known="x").notes
+        assert not any("Found effects of 'x'" in note for note in notes)

@@ -265,7 +265,9 @@ def _seasons(
     listed = " and ".join(map(str, found))
     notes = [f"Found a season of {listed} periods; season= overrides it."] if found else []
     if (possible := possible_season(seen, cycles, found, rows)) is None:
-        return found, notes or ["Found no season."]
+        # The year is no season in daily or finer data, as the calendar terms cover it.
+        is_fine = 0 < (seen.context.period_seconds or 0) <= DAY_SECONDS
+        return found, notes or [f"Found no season{' shorter than a year' * is_fine}."]
     note = (
         f"The data is too short to prove or rule out a season of {possible} periods, so forecasts with and "
         "without it were weighed; season= overrides it."

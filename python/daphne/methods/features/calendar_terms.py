@@ -123,7 +123,7 @@ class Periods:
         return near & ~self._marked(dates) if self.span < 7 and (first or last) else near
 
     def _days_off(self, weekend: bool) -> Bools:
-        return self._public & ((weekday_of(self.days) >= 5) == weekend)
+        return self._public & (self._weekend() == weekend)
 
     def _beside_days_off(self, offset: int) -> Bools:
         return self._marked(self.named.dates("public") + offset) & ~self._public
@@ -159,10 +159,13 @@ class Periods:
         return self._rolled(self.days - self._day_of_month + 1, "forward")
 
     def _working_days(self) -> Bools:
-        return (weekday_of(self.days) < 5) & ~self._public
+        return ~self._weekend() & ~self._public
 
     def _weekday(self, weekday: int) -> Bools:
         return weekday_of(self.days) == weekday
+
+    def _weekend(self) -> Bools:
+        return weekday_of(self.days) >= 5
 
     def _days(self) -> Bools:
         return np.ones(len(self.days), dtype=bool)

@@ -21,6 +21,7 @@ MAX_WEIGHT = 2.0  # of a pair, over that of its series' usual one
 LEAST_SHARE = 0.002  # keeps the effect of a closure finite
 COLLINEAR = 0.02  # a term with less than this share left by the chosen ones adds nothing
 DRIVING_SHARE = 0.85  # of the changes; two unrelated series that wander seldom share so much
+SHARED_WIGGLES = 0.5  # of the changes from pair to pair, which two that merely grow do not share
 REPEAT_SHARE = 0.4  # of its bar, for a term without its strongest occurrence
 NEWTON_STEPS, LONGEST_STEP, TOLERANCE = 12, 1.5, 1e-3
 ALONE_BAR, ALONE_SHARE = 25.0, 0.4  # for a term that one series calls for
@@ -145,6 +146,8 @@ def select(pairs: Pairs, design: Design, offers: list[Offer], rivals: Ints) -> d
         for at in np.flatnonzero(open_ & (persistence > 0) & (shares > DRIVING_SHARE)).tolist():
             # The residual's echo is then this covariate's own, and only what it leaves tells the noise.
             column = _orthonormal(design.column(at), basis, weight)
+            if _correlation(np.diff(column), np.diff(residual)) ** 2 < SHARED_WIGGLES:
+                continue
             its_echo = np.clip(
                 persistence[at] * _autocorrelation(residual - weighted @ column * column), 0, 0.99
             )
@@ -258,3 +261,8 @@ def series_slopes(
 def _autocorrelation(values: Floats) -> float:
     centred = values - values.mean()
     return float(centred[1:] @ centred[:-1] / (centred @ centred or 1))
+
+
+def _correlation(first: Floats, second: Floats) -> float:
+    first, second = first - first.mean(), second - second.mean()
+    return float(first @ second / (np.sqrt((first @ first) * (second @ second)) or 1))

@@ -20,6 +20,7 @@ PLAIN_NAMES = {
     "first working day": "the month's first working day",
     "working days": "each working day",
     "days": "each day of the period",
+    "weekend": "the weekend",
 }
 
 
@@ -116,13 +117,17 @@ def _name(term: Term, context: Context) -> str:
         case ("week", week):
             return f"week {week + 1}"
         case ("month days", first, last) if first < 0:
-            return "the end of the month"
+            return {-1: "the month's last day", -2: "the day before the month's last"}.get(
+                first, f"the month's last {-first} days"
+            )
         case ("month days", first, last):
             return f"day {first} of the month" if first == last else f"days {first} to {last} of the month"
         case ("payday", day):
             return f"the last working day up to day {day} of the month"
         case ("closing day", months):
             return f"the {'year' if months == 12 else 'quarter'}'s last working day"
+        case ("quarter end", first, _) if first < 0:
+            return f"the quarter's last {1 - first} days"
         case ("quarter end", _, _):
             return "the end of the quarter"
         case ("weekday", weekday):

@@ -8,7 +8,7 @@ import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.methods.base import SeriesStep, State
-from daphne.methods.features.calendar_terms import COUNTS, Periods, Term
+from daphne.methods.features.calendar_terms import COUNTS, DATE_BAR, Offer, Periods, Term
 from daphne.methods.features.closures import Closures
 from daphne.methods.features.contrasts import Design, Pairs, pooled_slopes, select, series_slopes
 from daphne.methods.features.covariate_terms import (
@@ -219,6 +219,10 @@ def _choose(
     if context.period_seconds:
         periods = Periods(train.clock[rows], context.period_seconds, context.named_days)
         offers, period = list(periods.offers()), periods.of_row
+        # Where rows are compared a day apart, the weekend does not cancel. One is enough to believe in.
+        apart = (train.clock[pairs.later] - train.clock[pairs.earlier]).min()
+        if context.period_seconds < apart == DAY_SECONDS:
+            offers.append(Offer(("weekend",), DATE_BAR))
         offers = [
             offer for offer in offers if (with_dates and not soon) or offer.term[:2] == ("named", "event")
         ]
