@@ -97,3 +97,10 @@ def test_series_that_stay_above_zero_by_chance_get_no_floor():
     data = panel(values | {name: np.abs(values[name]) for name in "ab"})
     model = quick(data, space=daphne.Space({"forecaster": [daphne.methods.Naive()]})).model
     assert (model.predict().groupby("unique_id")["yhat-lo-95"].min() < 0).all()
+
+
+def test_a_series_on_its_way_down_gets_no_floor_where_others_are_below_zero():
+    levels = [np.full(48, -20.0), 100 - 2.0 * np.arange(48), *np.full((6, 48), 60.0)]
+    data = panel(dict(enumerate(levels + np.random.default_rng(0).normal(0, 2, (8, 48)))), "MS")
+    forecast = daphne.optimize(data, horizon=12, executor="inline").model.predict()
+    assert forecast.yhat[forecast.unique_id == 1].iloc[-1] < -5

@@ -6,12 +6,13 @@ from daphne.arrays import Bools
 from daphne.faults.findings import Findings
 from daphne.methods.local.intermittent import is_demand, zeros_are_common
 from daphne.panel import Panel
+from daphne.panel.rolling import series_mean
 from daphne.task.question import Bounds, checked_bounds
 
 # A ceiling is a greatest value that is reached on so many separate occasions, in this share of the rows, and
 # this many times as often as each of the next few values.
 LEAST_VISITS, LEAST_SHARE, PILE_UP, NEXT_VALUES = 5, 0.02, 3, 3
-FLOORED_SHARE = 0.75
+FLOORED_SHARE, NEAR_ZERO = 0.75, 0.25  # of a panel's series; of a series' mean
 
 
 def bounds_of(given: Bounds | None, panel: Panel) -> tuple[float, float]:
@@ -21,9 +22,17 @@ def bounds_of(given: Bounds | None, panel: Panel) -> tuple[float, float]:
 
 
 def floored_series(panel: Panel, rows: Bools) -> Bools:
-    """Those that are never negative in `rows`, if they are nearly all. Fewer may be so by chance."""
-    floored = np.bincount(panel.series, rows & (panel.y < 0)) == 0
-    return floored & (floored.mean() >= FLOORED_SHARE)
+    """Those that have come near zero and risen again, if nearly all are never negative in `rows`.
+
+    Where others go below zero, one that has only kept well above it, or is on its way down, may do so too.
+    """
+    floored, y = np.bincount(panel.series, rows & (panel.y < 0)) == 0, np.where(rows, panel.y, np.nan)
+    if not FLOORED_SHARE <= floored.mean() < 1:
+        return floored & floored.all()
+    mean, places = series_mean(panel, y)[panel.series], np.arange(panel.rows)
+    last_high = np.maximum.reduceat(np.where(y > mean, places, -1), panel.offsets[:-1])
+    visits = (y < NEAR_ZERO * mean) & (places < last_high[panel.series])
+    return floored & (np.bincount(panel.series, visits) >= LEAST_VISITS)
 
 
 def _ceiling(panel: Panel) -> float | None:
@@ -56,7 +65,7 @@ def bounds_notes(
     notes = [floor or "The target is never negative, so neither are forecasts"] * (low == 0)
     if floored.any():
         notes.append(
-            f"The target is never negative in {floored.sum():,} series, so neither are their forecasts"
+            f"The target nears zero but is never negative in {floored.sum():,} series, nor are forecasts"
         )
     if high < np.inf:
         notes.append(f"The target often rests at {high:.10g} and never passes it, so neither do forecasts")
