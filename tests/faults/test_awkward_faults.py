@@ -136,3 +136,24 @@ def test_a_unit_that_training_repaired_is_converted_in_coming_values_too():
     with pytest.warns(DaphneWarning, match="change of unit"):
         forecast = model.predict(data[:400], data[400:].drop(columns="y"))
     np.testing.assert_allclose(forecast.yhat, data.y[400:], atol=6)
+
+
+def months(seed=0):
+    return 1000 * (1 + 0.25 * np.sin(np.arange(48) * np.pi / 6)) * RNG(seed).normal(1, 0.03, 48)
+
+
+@pytest.mark.parametrize("row", [16, 28, 38])
+@pytest.mark.parametrize("late", [0.5, 0.8])
+def test_a_month_that_was_partly_booked_in_the_next_gets_its_part_back(row, late):
+    y = months()
+    y[row : row + 2] += late * y[row] * np.array([-1, 1])
+    assert found(y, freq="MS") == [("backlog", row, 2)]
+    repaired = posed(y, "MS").panel.y[row : row + 2]
+    assert repaired.sum() == pytest.approx(y[row : row + 2].sum())
+    np.testing.assert_allclose(repaired, months()[row : row + 2], rtol=0.08)
+
+
+def test_a_feast_that_comes_a_month_sooner_is_no_late_booking():
+    y = months()
+    y[[1, 13, 24, 37]] *= 0.5
+    assert "backlog" not in [kind for kind, *_ in found(y, freq="MS")]

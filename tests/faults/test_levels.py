@@ -143,9 +143,3 @@ def test_last_year_s_shift_is_no_new_level_this_year():
     y = seasonal(140, 52, level=200) * np.where(np.isin(np.arange(140), range(66, 90)), 2, 1)
     task = pose(build_dataset(frame(y, "W")), Question(4, season=52))
     assert latest_shifts(task.audit, task.panel, np.arange(118, 130))[0].max() < 118
-
-
-def test_a_new_level_is_followed_until_a_long_mean_has_seen_enough_of_it():
-    space = daphne.Space({"forecaster": [m.SeasonalMean(cycles=26)]})
-    model = quick(frame(FEEDS["D"][:300]), 4, space=space).model
-    assert followed(model, "D", 80, 2) == pytest.approx(2, rel=0.05)

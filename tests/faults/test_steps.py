@@ -5,10 +5,6 @@ import pandas as pd
 import pytest
 
 import daphne
-from daphne.data.build import build_dataset
-from daphne.faults.steps import stepping_columns
-from daphne.task.posing import pose
-from daphne.task.question import Question
 from series import frame
 
 ROWS, HORIZON = 500, 14
@@ -63,8 +59,34 @@ def test_an_outage_on_the_day_of_a_new_price_is_still_one():
     assert fit(data).faults.kind.tolist() == ["dropout"]
 
 
-@pytest.mark.parametrize(("elasticity", "spell", "found"), [(-2, 40, [0]), (0, 40, []), (-2, 2, [])])
-def test_steps_count_if_they_last_and_the_level_heeds_them(elasticity, spell, found):
-    changes = {row + at * spell: 14 - 4 * at for row in range(30, 450, 80) for at in (0, 1)}
-    panel = pose(build_dataset(priced(changes, elasticity)[0], known="price"), Question(2)).panel
-    assert list(stepping_columns(panel, panel.observed, 7)) == found
+@pytest.mark.parametrize("promotions", [(), (30, 95, 130, 210, 260, 345, 380, 440)])
+def test_a_first_lasting_rise_counts_once(promotions):
+    prices = dict.fromkeys(promotions, 8) | {row + 3: 10 for row in promotions}
+    data, mean = priced(prices | {ROWS - 10: 13})
+    np.testing.assert_allclose(ahead(fit(data).model, data), mean[ROWS:], rtol=0.08)
+
+
+@pytest.fixture(scope="module")
+def unheeded():
+    """Sales that ignore their price, and a model from before its last step."""
+    data, mean = priced({100: 12, 250: 10, ROWS - 5: 13}, elasticity=0)
+    return data, mean, daphne.optimize(data[:450], horizon=HORIZON, known="price", executor="inline").model
+
+
+def test_a_new_level_is_followed_beside_a_step_of_no_known_effect(unheeded):
+    data, mean, model = unheeded
+    fallen = data.assign(y=data.y * np.where(data.index < ROWS - 5, 1, 0.6))
+    np.testing.assert_allclose(ahead(model, fallen), 0.6 * mean[ROWS:], rtol=0.08)
+
+
+def test_a_slip_on_the_day_of_a_step_is_still_one(unheeded):
+    data, mean, model = unheeded
+    slipped = data.assign(y=data.y * np.where(data.index == ROWS - 5, 10, 1))
+    with pytest.warns(daphne.DaphneWarning, match="a spike"):
+        np.testing.assert_allclose(ahead(model, slipped, ROWS - 4), mean[ROWS - 4 : -4], rtol=0.08)
+
+
+def test_a_slump_that_only_begins_at_a_step_is_one():
+    data, _ = priced({100: 12, 250: 10}, elasticity=0)
+    data.loc[250:309, "y"] *= 0.3
+    assert fit(data).faults.kind.tolist() == ["slump"]

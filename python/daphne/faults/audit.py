@@ -223,7 +223,7 @@ class Audit:
         everyone = np.ones(len(panel.ids), dtype=bool)
         kinds, *repairs = self._judge_target(panel, stops, everyone, np.ones(len(everyone)))
         occasions = learn_occasions(panel, learned, mild_spikes(panel, kinds, *repairs))
-        excuses = learn_excuses(panel, learned, kinds, self.window(panel.context))
+        excuses = learn_excuses(panel, learned, kinds)
         audit = replace(self, excuses=tuple(dict.fromkeys((*excuses, *occasions))))
         if audit.excuses:
             given = panel.y, excused(panel, audit.excuses), panel.offsets[:-1], stops

@@ -54,7 +54,7 @@ def levels_of(panel: Panel, excuses: Sequence[Excuse]) -> Floats:
     return np.where(is_left_out, np.nan, panel.y)
 
 
-def learn_excuses(panel: Panel, learned: Bools, kinds: Ints, window: int) -> tuple[Excuse, ...]:
+def learn_excuses(panel: Panel, learned: Bools, kinds: Ints) -> tuple[Excuse, ...]:
     """`kinds` are the target's faults in the rows `learned`, as found with no excuses."""
     rows = np.flatnonzero(learned & panel.observed)
     # A run of extremes is one event.
@@ -65,7 +65,7 @@ def learn_excuses(panel: Panel, learned: Bools, kinds: Ints, window: int) -> tup
     found = [("event", -1, 1.0, HIGH | LOW)] if named and len(named.dates("event")) else []
     gates = Gates.find(panel, learned & panel.observed).found
     found += [("value", source, float(value), LOW) for source, value, *_ in gates if isinstance(source, int)]
-    stepping = list(stepping_columns(panel, learned, window))
+    stepping = list(stepping_columns(panel, learned))
     found += [("step", column, 1.0, MOVE) for column in stepping]
     for name, column in _candidates(panel, rows, has_events):
         # A flag is known ahead, and may first be raised after the rows that are learned from.
@@ -73,11 +73,10 @@ def learn_excuses(panel: Panel, learned: Bools, kinds: Ints, window: int) -> tup
         is_raised = np.arange(len(values)) != np.bincount(level).argmax()
         share, level = float(is_raised[level].mean()), level[rows]
         counts = np.bincount(level, minlength=len(values))
-        # An unusual price explains the level, and no outage in its time.
-        is_price = column in stepping and values.max() > 1 and panel.context.known[column].categories is None
         for direction, marks in events.items():
             explains = _gather(level, counts, marks[rows], panel.period[rows])
-            is_flag = name in NAMED_BY_THE_USER and not (is_price and direction == LOW)
+            # An unusual price explains the level, and no outage in its time.
+            is_flag = name in NAMED_BY_THE_USER and not (column in stepping and direction == LOW)
             if is_flag and _needs_no_proof(share, is_raised[level], marks[rows]):
                 explains |= is_raised
             found += [(name, column, float(value), direction) for value in values[explains]]

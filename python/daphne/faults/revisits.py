@@ -7,7 +7,7 @@ import numpy as np
 from daphne.arrays import Floats, Ints
 from daphne.faults.audit import Audit
 from daphne.faults.findings import Findings, Kind
-from daphne.faults.shifts import latest_shifts
+from daphne.faults.shifts import at_new_levels, latest_shifts
 from daphne.faults.views import View, copies_of
 from daphne.panel import Panel
 from daphne.panel.origins import count_so_far
@@ -18,6 +18,7 @@ AGEING = 1.25
 
 
 class Revisits(NamedTuple):
+    audit: Audit
     panel: Panel
     origins: Ints  # ascending rows of `panel`
     places: Ints  # which of the origins asked about they are
@@ -33,9 +34,10 @@ class Revisits(NamedTuple):
         copy, opening = np.cumsum(is_first) - 1, origins[is_first]
         firsts = opening - np.minimum(panel.position[opening], (memory or panel.rows) - 1)
         copies = copies_of(panel, firsts, origins[np.append(is_first[1:], True)])
-        is_older = copies.position < (self.starts[is_first] - firsts)[copies.series]
-        y = np.where(is_older, copies.y * self.ratios[is_first][copies.series], copies.y)
-        return View(copies.replace(y=y), copies.offsets[copy] + origins - firsts[copy], self.places)
+        older = self.starts[is_first] - firsts
+        rows = np.where(older > 0, copies.offsets[:-1] + older, -1)
+        copies = at_new_levels(self.audit, copies, rows, self.ratios[is_first])
+        return View(copies, copies.offsets[copy] + origins - firsts[copy], self.places)
 
 
 def revisits(audit: Audit, findings: Findings, as_known: Panel, origins: Ints) -> list[Revisits]:
@@ -52,7 +54,9 @@ def revisits(audit: Audit, findings: Findings, as_known: Panel, origins: Ints) -
         starts, ratios = latest_shifts(audit, panel, origins[places])
         if (is_odd := (starts >= 0) | (count > 0)).any():
             found.append(
-                Revisits(panel, origins[places[is_odd]], places[is_odd], starts[is_odd], ratios[is_odd])
+                Revisits(
+                    audit, panel, origins[places[is_odd]], places[is_odd], starts[is_odd], ratios[is_odd]
+                )
             )
     return found
 

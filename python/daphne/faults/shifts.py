@@ -4,14 +4,14 @@ import numpy as np
 
 from daphne import _core
 from daphne.arrays import Floats, Ints
-from daphne.faults.audit import COARSE_WINDOW, Audit
-from daphne.faults.excuses import HIGH, LOW, MOVE, excused, levels_of
-from daphne.faults.steps import SETTLING_ROWS
+from daphne.faults.audit import Audit
+from daphne.faults.excuses import HIGH, LOW, excused, levels_of
+from daphne.faults.steps import at_new_steps
 from daphne.panel import Context, Panel
-from daphne.panel.origins import count_within, last_origins
+from daphne.panel.origins import last_origins
 
 # After this many windows and seasons a chain has seen enough of the new level by itself.
-FOLLOWED_WINDOWS, FOLLOWED_COARSE_WINDOWS, FOLLOWED_SEASONS = 28, 8, 3
+FOLLOWED_WINDOWS, FOLLOWED_SEASONS = 8, 3
 # The kernel takes the old level from these.
 BASELINE_WINDOWS, BASELINE_SEASONS = 3, 4
 LAUNCH_SALES, LAUNCH_CHANCE = 3, 1e-3
@@ -37,11 +37,9 @@ def latest_shifts(audit: Audit, panel: Panel, origins: Ints) -> tuple[Ints, Floa
     given = values, starts, origins + 1, norms.ravel(), reach, audit.following, settings
     rows, ratios = _core.latest_shifts(*given)
     if (rows >= 0).any() and audit.excuses:
-        # A promotion or a new price moves the level too, but the chains know of it.
-        bits = excused(panel, audit.excuses)
-        near = np.minimum(rows + SETTLING_ROWS - 1, origins)
-        has_stepped = count_within(panel, bits & MOVE > 0, near, audit.window(context) + SETTLING_ROWS) > 0
-        rows[has_stepped | (bits[rows] & (HIGH | LOW) > 0) & (bits[origins] & (HIGH | LOW) > 0)] = -1
+        # A promotion moves the level too, but the chains know of it.
+        bits = excused(panel, audit.excuses) & (HIGH | LOW)
+        rows[(bits[rows] > 0) & (bits[origins] > 0)] = -1
     # Last year's season, or an earlier burst, shows that this is no launch.
     firsts = np.minimum(starts, origins - np.minimum(panel.position[origins], audit.memory(context) - 1))
     launches = _launches(values, firsts, origins, reach)
@@ -65,18 +63,17 @@ def _launches(values: Floats, starts: Ints, origins: Ints, reach: int) -> Ints:
 
 def follow_levels(audit: Audit, panel: Panel) -> Panel:
     """The panel for a forecast from each series' last origin."""
-    return at_new_levels(panel, *latest_shifts(audit, panel, last_origins(panel)))
+    return at_new_levels(audit, panel, *latest_shifts(audit, panel, last_origins(panel)))
 
 
-def at_new_levels(panel: Panel, rows: Ints, ratios: Floats) -> Panel:
+def at_new_levels(audit: Audit, panel: Panel, rows: Ints, ratios: Floats) -> Panel:
     """`rows` and `ratios` are the `latest_shifts` at each series' last origin."""
     if not (rows >= 0).any():
         return panel
     is_older = np.arange(panel.rows) < rows[panel.series]
-    return panel.replace(y=np.where(is_older, panel.y * ratios[panel.series], panel.y))
+    known = at_new_steps(panel, np.where(np.isfinite(ratios), rows, -1), audit.window(panel.context))
+    return panel.replace(y=np.where(is_older, panel.y * ratios[panel.series], panel.y), known=known)
 
 
 def _followed_rows(audit: Audit, context: Context) -> int:
-    window = audit.window(context)
-    windows = FOLLOWED_COARSE_WINDOWS if window == COARSE_WINDOW else FOLLOWED_WINDOWS
-    return max(windows * window, FOLLOWED_SEASONS * max(audit.seasons, default=1))
+    return max(FOLLOWED_WINDOWS * audit.window(context), FOLLOWED_SEASONS * max(audit.seasons, default=1))

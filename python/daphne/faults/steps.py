@@ -1,54 +1,65 @@
-"""Known covariates that move in steps, as a price does. A level that moves with one has a cause."""
+"""Known covariates that move in steps, as a price does. A level that moves with one may have a cause."""
 
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.panel import Panel
-from daphne.panel.rolling import rolling_max, rolling_mean, rolling_median, shifted
+from daphne.panel.origins import last_origins
+from daphne.panel.rolling import rolling_max, rolling_median, shifted
 
 # A step is so many times the median change over so many rows. Stored models depend on these.
 STEP_CHANGES, USUAL_CHANGES = 8.0, 9
+LEAST_STEP = 0.08  # of the covariate, to excuse anything. A new year's number does not.
 SETTLING_ROWS = 3  # from a step on, in which the target may take up its new level
-BRIEF_SHARE = 0.3  # of the spells between steps, at most, are shorter than a window. A holiday's all are.
-# From so many steps on, the level must have moved at them by so many times its usual change.
-TELLING_STEPS, TELLING_MOVE = 5, 1.5
+SAMPLES = 9  # of a covariate since its step, to tell whether that has lasted
+MOST_EXCUSED = 0.3  # of the rows. A column that steps more often would excuse every fault.
 
 
 def just_stepped(panel: Panel, column: int) -> Floats:
-    """1 on the row of a step and the next few, and else 0."""
-    return rolling_max(panel, _is_step(panel, column) * 1.0, SETTLING_ROWS)
+    """1 on the row of a large step and the next few, and else 0."""
+    values = panel.known[:, column]
+    changes = np.abs(values - shifted(panel, values, 1))
+    least = np.fmax(STEP_CHANGES * rolling_median(panel, changes, USUAL_CHANGES), LEAST_STEP * np.abs(values))
+    return rolling_max(panel, (changes > least) * 1.0, SETTLING_ROWS)
 
 
-def stepping_columns(panel: Panel, learned: Bools, window: int) -> Iterator[int]:
-    """Those whose steps last, unless the rows `learned` show that the level ignores them."""
-    for column in range(len(panel.context.known)):
-        changes = _changes(panel, column)[learned]
-        changes = changes[np.isfinite(changes)]
-        if not len(changes) or changes.max() <= STEP_CHANGES * np.median(changes):
+def stepping_columns(panel: Panel, learned: Bools) -> Iterator[int]:
+    """The quantities that step now and then. Flags and categories have excuses of their own."""
+    for at, column in enumerate(panel.context.known):
+        values = panel.known[learned, at]
+        changes = np.abs(np.diff(values[np.isfinite(values)]))
+        if column.categories is not None or not len(changes) or np.isin(np.nan_to_num(values), (0, 1)).all():
             continue
-        steps = np.flatnonzero(_is_step(panel, column) & learned)
-        spells = np.diff(steps)[np.diff(panel.series[steps]) == 0]
-        lasts = len(steps) > 0 and (spells < window).sum() <= BRIEF_SHARE * len(spells)
-        if lasts and (len(steps) < TELLING_STEPS or _moves_at(panel, learned, steps, window)):
-            yield column
+        is_steady = changes.max() > STEP_CHANGES * np.median(changes)
+        if is_steady and 0 < just_stepped(panel, at)[learned].mean() < MOST_EXCUSED:
+            yield at
 
 
-def _changes(panel: Panel, column: int) -> Floats:
-    return np.abs(panel.known[:, column] - shifted(panel, panel.known[:, column], 1))
+def at_new_steps(panel: Panel, shifts: Ints, window: int) -> Floats:
+    """The known covariates, as though each that stepped with a series' new level had always stood there.
 
-
-def _is_step(panel: Panel, column: int) -> Bools:
-    changes = _changes(panel, column)
-    return changes > STEP_CHANGES * rolling_median(panel, changes, USUAL_CHANGES)
-
-
-def _moves_at(panel: Panel, learned: Bools, steps: Ints, window: int) -> bool:
-    level = rolling_mean(panel, np.where(learned, panel.y, np.nan), window)
-    before = shifted(panel, level, window)
-    with np.errstate(invalid="ignore"):
-        moves = np.abs(level - before) / (np.abs(level) + np.abs(before))
-    ends = np.minimum(steps + window - 1, panel.offsets[panel.series[steps] + 1] - 1)
-    at_steps, anywhere = (each[np.isfinite(each)] for each in (moves[ends], moves[learned]))
-    return bool(len(at_steps) and at_steps.mean() > TELLING_MOVE * np.median(anywhere))
+    The target's earlier rows are scaled to the new level, so a chain would otherwise count the step twice.
+    `shifts` has each series' first row at its new level, or -1.
+    """
+    known, series = panel.known, np.flatnonzero(shifts >= 0)
+    ends, firsts = last_origins(panel)[series, None], panel.offsets[series, None]
+    rows = (shifts[series, None] + np.arange(-2 * window, SETTLING_ROWS)).clip(firsts, ends)
+    for at in (at for at, column in enumerate(panel.context.known) if column.categories is None):
+        values = panel.known[:, at]
+        changes = np.nan_to_num(np.diff(values[rows]))
+        place = window + np.abs(changes[:, window:]).argmax(axis=1, keepdims=True)
+        step, size = np.take_along_axis(rows, place + 1, 1), np.take_along_axis(changes, place, 1)[:, 0]
+        with warnings.catch_warnings(action="ignore"):
+            before = np.nanmedian(values[np.maximum(step - 1 - np.arange(window), firsts)], axis=1)
+            after = np.nanmedian(values[step + (ends - step) * np.arange(SAMPLES) // (SAMPLES - 1)], axis=1)
+        is_step = np.abs(size) > STEP_CHANGES * np.median(np.abs(changes), axis=1)
+        moved = np.flatnonzero(is_step & (np.abs(after - before - size) < np.abs(size) / 2))
+        known = known.copy() if len(moved) and known is panel.known else known
+        for each in moved:
+            older = slice(firsts[each, 0], step[each, 0])
+            is_factor = min(before[each], after[each]) > 0
+            known[older, at] = values[older] * after[each] / before[each] if is_factor else after[each]
+    return known

@@ -118,17 +118,22 @@ pub fn find_slumps(reference: &Reference, excuses: &[u8], norms: &Norms) -> Vec<
             let before = baseline_share(reference, start);
             let is_low = |share: f64| (0.0..depth * before.min(1.0).sqrt()).contains(&share);
             let opens_low = sound[start] < depth.sqrt() * baseline.at(start);
-            let has_cause = excuses[start - window..=start]
-                .iter()
-                .any(|bits| bits & MAY_MOVE != 0);
             if opens_low
-                && !has_cause
                 && before > depth
                 && is_low(baseline.share(start..start + window))
                 && is_unfamiliar(reference, start..start + window)
             {
                 let (slump, next) = follow(&baseline, before, norms);
-                slumps.extend(slump);
+                // One step near a slump may be chance, but not one at each end.
+                let has_step = |rows: &[u8]| rows.iter().any(|bits| bits & MAY_MOVE != 0);
+                slumps.extend(slump.filter(|slump| {
+                    slump.end == start
+                        || !has_step(&excuses[start - window / 2..=start])
+                        || !has_step(
+                            &excuses
+                                [slump.end - window / 2..=slump.known.min(slump.end + window / 2)],
+                        )
+                }));
                 start = next;
                 continue;
             }

@@ -26,7 +26,7 @@ const VANISHED: f64 = 0.02;
 /// What comes back each season, as a nightly job does, may be early or late by one part in this many.
 const JITTER: usize = 36;
 /// A step in a known covariate explains a move by up to this factor.
-const TARGET_MOVE: f64 = 20.0;
+const TARGET_MOVE: f64 = 5.0;
 /// The fewest rows that make up the recent range.
 pub const RANGE_ROWS: usize = 7;
 
@@ -108,6 +108,9 @@ impl Scan<'_> {
             return self.closures.length(&self.values, row);
         }
         let expected = self.expect(row);
+        if self.mend_late_booking(row, &expected) {
+            return 2;
+        }
         let size = self.excess(row, &expected);
         let is_floor = self.values.get(row + 1) == Some(&value)
             && self.norms.zeros == 1.0

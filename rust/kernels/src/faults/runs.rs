@@ -8,6 +8,12 @@ use super::{Kind, MAY_BE_LOW, median};
 const LUMP_MISSES: f64 = 3.0;
 /// A late report holds about the sum of what was expected, to within this factor.
 const LUMP_TOLERANCE: f64 = 2.5;
+/// A month that was partly booked late has under this share of every plain guess, and lacks so many typical
+/// misses. The next has that much too many, to within a factor.
+const LATE_SHARE: f64 = 0.75;
+const LATE_MISSES: f64 = 4.0;
+const LATE_TOLERANCE: f64 = 1.5;
+const MONTHS: f64 = 12.5;
 /// A stuck value below this share of the expected one is what a feed writes while it is down.
 const FLOOR_SHARE: f64 = 0.3;
 /// A series climbs from its opening zeros if its first value is below this share of the next few.
@@ -124,9 +130,7 @@ impl Scan<'_> {
         let Some(&lump) = self.values.get(end).filter(|lump| !lump.is_nan()) else {
             return false;
         };
-        let shares: Vec<f64> = (start..=end)
-            .map(|row| self.expect(row).value.max(0.0))
-            .collect();
+        let shares = self.shares(start, end);
         let (total, own): (f64, f64) = (shares.iter().sum(), shares[end - start]);
         if lump <= (total * own).sqrt().max(TARGET_RATIO * own)
             || times_off(lump, total) >= LUMP_TOLERANCE
@@ -137,13 +141,47 @@ impl Scan<'_> {
         if (lump - total).abs() > LUMP_MISSES * self.expect(end).scale * shares.len() as f64 {
             self.reject(start..=end, Kind::Backlog);
         } else {
-            for (row, share) in (start..=end).zip(shares) {
-                self.verdicts.kinds[row] = Kind::Backlog;
-                self.verdicts.values[row] = self.rounded(lump * share / total);
-            }
+            self.share_out(start, lump, &shares);
         }
         self.verdicts.unsettle(start..end);
         true
+    }
+
+    /// If part of the month `row` was booked in the next, share their total out between them.
+    pub fn mend_late_booking(&mut self, row: usize, expected: &Expectation) -> bool {
+        let (value, lacking) = (self.values[row], expected.value - self.values[row]);
+        let is_short = self.settings.is_target
+            && self.settings.year < MONTHS
+            && !expected.seasonal.is_nan()
+            && 0.0 < value
+            && value < LATE_SHARE * expected.low
+            && lacking > LATE_MISSES * expected.scale;
+        let Some(&next) = self.values.get(row + 1).filter(|_| is_short) else {
+            return false;
+        };
+        let then = self.expect(row + 1);
+        let is_late = next - then.high > lacking / 4.0
+            && times_off(next - then.value, lacking) < LATE_TOLERANCE
+            && self.excuses[row] | self.excuses[row + 1] == 0;
+        if is_late {
+            self.share_out(row, value + next, &self.shares(row, row + 1));
+            self.verdicts.unsettle(row..row + 1);
+        }
+        is_late
+    }
+
+    fn shares(&self, start: usize, end: usize) -> Vec<f64> {
+        (start..=end)
+            .map(|row| self.expect(row).value.max(0.0))
+            .collect()
+    }
+
+    fn share_out(&mut self, start: usize, total: f64, shares: &[f64]) {
+        let whole: f64 = shares.iter().sum();
+        for (row, share) in (start..).zip(shares) {
+            self.verdicts.kinds[row] = Kind::Backlog;
+            self.verdicts.values[row] = self.rounded(total * share / whole);
+        }
     }
 
     pub fn judge_stuck(&mut self, row: usize, run: usize, expected: &Expectation) -> usize {
