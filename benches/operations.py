@@ -28,6 +28,7 @@ from tasks import print_header, print_row
 
 NEW_ROWS = 0.1  # of each series come after the training rows, and a horizon more
 PATHS = 100
+REPEATS, PATIENCE = 5, 1.5  # an operation is repeated so often, or until so many seconds have gone
 EXCEL_ROWS = 20_000  # writing more takes longer than the rest of the benchmark
 
 
@@ -102,16 +103,19 @@ def operations(
 
 
 def measure(size: Size, given: argparse.Namespace, specs: list[str]) -> dict[str, tuple[float, float]]:
-    """Each operation's seconds, and with `--memory` the peak bytes that it allocates in this process."""
+    """Each operation's median seconds, and with `--memory` the peak bytes that it allocates here."""
     measured, clock = {}, time.process_time if given.cpu else time.perf_counter
     with tempfile.TemporaryDirectory() as folder:
         for name, operation in operations(size, Path(folder), given.effort, specs):
             is_command = name.startswith(("daphne", "import"))
             if is_command and (given.cpu or given.python_only):
                 break
-            began = clock()
-            outcome = operation()
-            seconds, peak = clock() - began, np.nan
+            times: list[float] = []
+            while len(times) < REPEATS and sum(times) < PATIENCE:
+                began = clock()
+                outcome = operation()
+                times.append(clock() - began)
+            seconds, peak = float(np.median(times)), np.nan
             if is_command and outcome.returncode not in (0, 3):  # 3 is `check`'s word for drift
                 sys.exit(f"{name} failed: {outcome.stderr.decode()}")
             if given.memory and not is_command:
