@@ -104,3 +104,11 @@ def test_a_series_on_its_way_down_gets_no_floor_where_others_are_below_zero():
     data = panel(dict(enumerate(levels + np.random.default_rng(0).normal(0, 2, (8, 48)))), "MS")
     forecast = daphne.optimize(data, horizon=12, executor="inline").model.predict()
     assert forecast.yhat[forecast.unique_id == 1].iloc[-1] < -5
+
+
+@pytest.mark.parametrize(("draw", "least", "most"), [(0.5, -1, -0.4), (15, -np.inf, -20)])
+def test_bands_stop_just_under_zero_if_the_target_does(draw, least, most):
+    rng = np.random.default_rng(0)
+    wind = 40 * np.sin(rng.normal(0, 0.3, 1500).cumsum())
+    data = frame(np.where(wind > 0, 3 * wind, -draw * rng.random(1500)), "h")
+    assert least <= quick(data[:1200], 12).model.backtest(data)["yhat-lo-95"].min() <= most

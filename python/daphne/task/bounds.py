@@ -13,12 +13,23 @@ from daphne.task.question import Bounds, checked_bounds
 # this many times as often as each of the next few values.
 LEAST_VISITS, LEAST_SHARE, PILE_UP, NEXT_VALUES = 5, 0.02, 3, 3
 FLOORED_SHARE, NEAR_ZERO = 0.75, 0.25  # of a panel's series; of a series' mean
+SHALLOW, FLOOR_LEEWAY = 0.05, 2.0  # of a series' mean; times the least value
 
 
 def bounds_of(given: Bounds | None, panel: Panel) -> tuple[float, float]:
     # A few returns among sparse sales are no reason to forecast less than nothing.
     has_floor = not (panel.y < 0).any() or (zeros_are_common(panel) and is_demand(panel).all())
-    return checked_bounds(given or (0 if has_floor else None, _ceiling(panel)))
+    return checked_bounds(given or (0 if has_floor else _shallow_floor(panel), _ceiling(panel)))
+
+
+def _shallow_floor(panel: Panel) -> float | None:
+    """Just under zero, for series that often rest a hair below it, as a turbine does that draws power."""
+    least = np.fmin.reduceat(panel.y, panel.offsets[:-1])
+    dips = least < 0
+    is_shallow = (least > -SHALLOW * series_mean(panel, panel.y))[dips].all()
+    is_often = (panel.y < 0).sum() >= max(LEAST_SHARE * panel.observed.sum(), LEAST_VISITS)
+    is_floor = is_shallow and is_often and dips.mean() > 1 - FLOORED_SHARE
+    return FLOOR_LEEWAY * float(least[dips].min()) if is_floor else None
 
 
 def floored_series(panel: Panel, rows: Bools) -> Bools:
@@ -63,6 +74,8 @@ def bounds_notes(
     has_returns = (findings.repaired.y < 0).any()
     floor = "The target is negative only by some returns, so forecasts are not" if has_returns else None
     notes = [floor or "The target is never negative, so neither are forecasts"] * (low == 0)
+    if -np.inf < low < 0:
+        notes.append(f"The target is at most slightly negative, so forecasts stay above {low:.3g}")
     if floored.any():
         notes.append(
             f"The target nears zero but is never negative in {floored.sum():,} series, nor are forecasts"
