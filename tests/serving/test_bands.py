@@ -270,3 +270,14 @@ def test_members_do_not_hold_the_bands_back_in_a_series_that_has_turned_wild():
     space = daphne.Space({"forecaster": [Unmoved()]})
     forecast = quick(data[:600], 1, space=space, season=1, repair=False).model.predict(data[:660])
     assert (forecast["yhat-hi-80"] - forecast["yhat-lo-80"])[0] > 0.65 * 4 * 2 * 1.28
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+def test_a_running_total_s_bands_never_fall(tmp_path):
+    pace = np.exp(-(np.arange(105) - 70) / 14)
+    y = np.random.default_rng(0).poisson(2000 * pace / (1 + pace) ** 2).cumsum()
+    daphne.optimize(frame(y), horizon=45, executor="inline").model.save(tmp_path / "model")
+    model = daphne.load(tmp_path / "model")
+    assert model.predict()["yhat-lo-95"].min() == y[-1] == model.simulate(50).iloc[:, -1].min()
+    corrected = frame(y - 300 * (np.arange(105) >= 100))
+    assert model.predict(corrected)["yhat-lo-95"].min() < y[-1] - 1000

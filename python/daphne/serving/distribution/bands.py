@@ -63,6 +63,7 @@ class Bands:
     errors: int | None  # how many values the bands were calibrated on, if that is known
     whole: bool  # the target is in whole numbers
     reaches_repeats: bool = True  # the 80% band holds a recurring value, such as zero at night
+    counts_up: bool = False  # the target is a running total, which cannot fall
     blind: Blind | None = None
     counts: Counts | None = None
     dependence: Dependence | None = None
@@ -122,6 +123,7 @@ class Bands:
             counted, counts = self.counts.suits(demand), self.counts.distribution(demand)
             counts = replace(counts, mean=np.where(outlook.is_shut, LEAST_MEAN, counts.mean))
         low, high = (np.broadcast_to(bound, (len(counted), 1)) for bound in bounds)
+        low = np.fmax(low, outlook.count_so_far) if self.counts_up else low
         width = self.widths(outlook)
         if counts and self.whole and (high == 1).any():
             counts = counts.yes_or_no(high == 1)

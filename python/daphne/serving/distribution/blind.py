@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from daphne.arrays import Floats
+from daphne.arrays import Floats, Ints
 from daphne.faults.ranges import known_ranges
 from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.origins import rows_past_last_origin
@@ -29,13 +29,13 @@ class Blind:
     ranges: Floats  # (known covariates, 2) the least and the greatest; zeros for a category or a trend
 
     @classmethod
-    def fit(cls, outlook: Outlook, widths: Floats) -> Self:
-        """From the `widths` that the `outlook` had with its recent values in view."""
+    def fit(cls, outlook: Outlook, widths: Floats, scored: Ints) -> Self:
+        """From the `widths` that the `outlook` had for the rows `scored`, with its recent values in view."""
         size, is_scaled = _size(outlook), outlook.scales > 0
         shares = (outlook.scales / np.where(size > 0, size, np.inf))[is_scaled]
         relative = widths / np.where(is_scaled, outlook.scales, outlook.base)[:, None]
         means = np.minimum(relative, np.quantile(relative, WIDEST)).mean(axis=0)
-        seen = rows_past_last_origin(outlook.panel, outlook.origins) <= outlook.panel.context.reach
+        seen = rows_past_last_origin(outlook.panel, scored) <= 0
         ranges = np.nan_to_num(known_ranges(outlook.panel, seen & outlook.panel.observed))
         for at, values in enumerate(outlook.panel.known.T):
             # A year or an index leaves its range as a matter of course.

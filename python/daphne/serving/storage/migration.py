@@ -38,6 +38,7 @@ def _from_format_1(fields: Fields) -> None:
     fields["bands"]["features"] = tuple(WIDTH_FEATURES_1.split())
     fields["bands"] |= dict.fromkeys(("errors", "blind", "counts", "dependence", "following", "own")) | {
         "reaches_repeats": False,
+        "counts_up": False,
         "growth": np.zeros(len(GROWTH_LEADS)),
         "whole": not np.nan_to_num(fields["history"]["y"] % 1).any(),
     }

@@ -8,6 +8,7 @@ import numpy as np
 from daphne.arrays import Floats, Ints
 from daphne.panel import Context
 from daphne.panel.origins import rows_past_last_origin
+from daphne.panel.rolling import shifted
 from daphne.serving.distribution.bands import GROWTH_LEADS, Bands
 from daphne.serving.distribution.blind import Blind
 from daphne.serving.distribution.marginals import PROBABILITIES, standard_quantiles
@@ -30,6 +31,7 @@ LEAD_RIDGES = {"lead": 0.5, "lead_squared": 1.0}  # the lead is known to matter
 VARIOGRAM_ROWS = 5_000
 VARIOGRAM_PAIRS = 5  # the fewest that say anything of a lag
 MAX_CELLS = 100_000
+RUNNING_RISES = 60  # with no fall, make a running total
 SHAPES = 3  # near, middle and far leads
 NEW_REGIME = 50.0  # a series whose typical change has grown this many times is no longer the same
 OLD_REGIME_ERROR = 5.0  # typical changes
@@ -76,7 +78,10 @@ def fit_widths(outlook: Outlook, truth: Floats) -> Bands:
     bands = replace(bands, by_lead=bands.by_lead + margin, shapes=_shapes(standard, lead, rows, context))
     widths = widths * np.exp(margin)
     own = fit_own_bands(outlook, truth, widths[..., None] * bands.ends, overlap)
-    return replace(bands, blind=Blind.fit(outlook, widths), own=own)
+    blind = Blind.fit(outlook, widths, (origins[:, None] + context.leads)[np.isfinite(truth)])
+    steps = (panel.y - shifted(panel, panel.y, 1))[seen]
+    counts_up = bool((steps > 0).sum() >= RUNNING_RISES and not (steps < 0).any())
+    return replace(bands, blind=blind, own=own, counts_up=counts_up)
 
 
 def _persistence(naive: Floats, context: Context) -> float:
