@@ -86,7 +86,7 @@ class Outlook:
 
     @property
     def count_so_far(self) -> Floats:
-        """Shape (origins, 1): the last value, or the least forecast if that is less. NaN after a recent fall."""
+        """Shape (origins, 1): the last value, or the least forecast if less. NaN after a recent fall."""
         y = self.ungated.y
         has_fallen = self.trailing((y < shifted(self.ungated, y, 1)) * 1.0) > ROUNDING
         least = np.minimum(y[self.origins - self.staleness], self.yhat.min(axis=1))
