@@ -46,7 +46,7 @@ bench: .venv/.extra-bench build
 	$(BIN)/python benches/scaling.py
 	$(BIN)/python benches/operations.py --grow series rows columns horizon --memory
 	$(BIN)/python benches/efforts.py $(SHARED) --picture docs/speed.png
-	$(BIN)/python benches/reading.py
+	$(BIN)/python benches/reading.py $(SHARED)
 	$(BIN)/python benches/totals.py $(SHARED)
 	$(BIN)/python benches/hierarchy.py $(SHARED)
 	$(BIN)/python benches/boosting.py $(SHARED)

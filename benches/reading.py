@@ -1,4 +1,4 @@
-"""Time `daphne.read` of clean CSV files against `pandas.read_csv`: python benches/reading.py"""
+"""Time `daphne.read` of clean CSV files against `pandas.read_csv`: made-up ones, and the suite's."""
 
 import tempfile
 import time
@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 import daphne
+from tasks import parser, print_header, print_row
 
-REPEATS = 3
+REPEATS = 7
 
 
 def table(rows: int, columns: int, *, counts: bool = False) -> pd.DataFrame:
@@ -47,14 +48,22 @@ def seconds(call: Callable[[], Any]) -> float:
     return min(times)
 
 
+def compare(name: str, path: Path, **style: Any) -> None:
+    ours = seconds(partial(daphne.read, path))
+    theirs = seconds(partial(pd.read_csv, path, parse_dates=["ds"], **style))
+    figures = path.stat().st_size / 1e6, 1000 * ours, 1000 * theirs, ours / theirs
+    print_row([name, *(f"{figure:.1f}" for figure in figures)])
+
+
 def main() -> None:
-    print("| Rows x columns | Daphne, ms | pandas, ms | Ratio |\n|---|---|---|---|")
+    shared = parser(__doc__).parse_args().shared
+    print_header(["Rows x columns", "MB", "Daphne, ms", "pandas, ms", "Ratio"])
     with tempfile.TemporaryDirectory() as folder:
         for name, frame, style in cases():
             frame.to_csv(path := Path(folder, "data.csv"), index=False, **style)
-            ours = seconds(partial(daphne.read, path))
-            theirs = seconds(partial(pd.read_csv, path, parse_dates=["ds"], **style))
-            print(f"| {name} | {1000 * ours:.0f} | {1000 * theirs:.0f} | {ours / theirs:.1f} |")
+            compare(name, path, **style)
+    for path in sorted((shared / "suite" / "data").glob("*.csv")):
+        compare(path.stem, path)
 
 
 if __name__ == "__main__":

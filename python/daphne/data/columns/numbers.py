@@ -34,6 +34,7 @@ SAMPLE = 2000
 MANY_NUMBERS = 20
 MAX_SPELLED = 1000  # labels; more are ids or free text
 FEW_LOST, LOST_SHARE = 3, 0.02
+COMMON_BLANKS = ["NA", "N/A", "n/a", "null", "NULL", "-"]
 
 
 @dataclass
@@ -59,6 +60,8 @@ def settle_decimal(table: RawTable, names: Sequence[str]) -> None:
                 votes[typed] += min(sample, len(column)) * bool(np.any(column.to_numpy()[:sample] % 1 > 0))
             continue
         cells = [c for c in column.iloc[:: len(column) // sample + 1].tolist() if isinstance(c, str)]
+        if not any(map(NUMBER.fullmatch, (cell.translate(PADDING) for cell in set(cells)))):
+            continue
         cells = [cell for cell in cells if cell.strip().lower() not in BLANKS]
         digits = [m["digits"] for cell in cells if (m := NUMBER.fullmatch(cell.translate(PADDING)))]
         if 2 * len(digits) <= len(cells):
@@ -221,7 +224,9 @@ def _plain_numbers(table: RawTable, name: str) -> Floats | None:
             return None
         column = column.str.replace(",", ".", regex=False)
     try:
-        blank = column.isin(["NA", "N/A", "n/a", "null", "NULL", "-"]).to_numpy()
+        if len(column) and (first := column.iloc[0]) is not None and str(first) not in COMMON_BLANKS:
+            float(first)  # a column of labels ends here
+        blank = column.isin(COMMON_BLANKS).to_numpy()
         numbers = (column.mask(blank) if blank.any() else column).astype(float).to_numpy()
     except (TypeError, ValueError):
         return None

@@ -57,7 +57,8 @@ def as_table(body: pd.DataFrame, header: Header, options: DataOptions, sep: str 
             table.add(name or f"column {at + 1}", column)
     if len(table.columns) == 1:  # an empty line is then a missing value
         keep = np.logical_or.accumulate(keep) & np.logical_or.accumulate(keep[::-1])[::-1]
-    if titled := [at for at, name in enumerate(names[: body.shape[1]]) if name][:2]:
+    titled = [at for at, name in enumerate(names[: body.shape[1]]) if name][:2]
+    if titled and all(dtype.kind == "O" for dtype in body.dtypes.to_numpy()[titled]):
         keep &= ~np.all([_holds(body.iloc[:, at], block.names[at]) for at in titled], axis=0)
     if header.skipped:
         table.notes.append(f"Skipped {counted(header.skipped, 'row')} above the table.")

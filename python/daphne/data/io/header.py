@@ -61,11 +61,17 @@ def _kinds_until_settled(rows: Sequence[Sequence[Any]], judged: list[int]) -> di
     def kinds_in(row: Sequence[Any]) -> list[Kind]:
         return [kind_of(row[at]) if at < len(row) else "blank" for at in judged]
 
+    def is_like_last(own: list[Kind], row: Sequence[Any]) -> bool:
+        """It may have other gaps, if it is as long and has values beside its time."""
+        differences = {kind for pair in zip(own, last, strict=True) if pair[0] != pair[1] for kind in pair}
+        is_as_full = len(row) == len(rows[-1]) and own.count("value") > max(1, last.count("value") / 2)
+        return not differences or (is_as_full and "word" not in differences)
+
     kinds: dict[int, list[Kind]] = {}
     last, run = kinds_in(rows[-1] if rows else ()), 0
     for at, row in enumerate(rows):
         if {*(own := kinds_in(row))} - {"blank"}:
-            kinds[at], run = own, (run + 1) * (own == last)
+            kinds[at], run = own, (run + 1) * is_like_last(own, row)
         if run > SETTLED_ROWS + len(kinds) / 2:
             break
     return kinds

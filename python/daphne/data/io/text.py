@@ -23,6 +23,7 @@ from daphne.errors import DataError
 CELL = re.compile(rf"(?:\"[^\"]*\"|[^{SEPARATORS}\n])+")
 HAS_VALUE = re.compile(rf"(?:^|[{SEPARATORS}])[^\w#]*\d")  # a cell that starts like a number or a date
 CLOCK_NAME = re.compile(r"time|zeit|hour|hr|hh|stunde|heure|hora")  # 18.00 is then no number
+GUARDED = re.compile(GUARD.pattern.removeprefix("^"))  # anywhere in a file
 LONG_HEAD = 50_000  # characters past the titles, in which the header is looked for
 SNIFFED_LINES = 10
 TYPED_FROM = 24  # rows that show whether a column holds plain numbers
@@ -83,7 +84,7 @@ def load_text(content: bytes | str, options: DataOptions, earlier: Reading) -> R
             f"The file is not a table with the separator {sep!r}: {cause}. Mend it, or pass sep=."
         ) from error
     table = as_table(body, header, options, sep)
-    if "'" in text:
+    if "'" in text and GUARDED.search(text):
         for name, column in table.columns.items():
             if column.dtype.kind not in "iufM":
                 table.columns[name] = column.str.replace(GUARD, "", regex=True)
