@@ -42,7 +42,7 @@ def read(path: Any, **options: Any) -> pd.DataFrame:
 
 def _cells(original: pd.Series, numbers: Any, labels: list[str] | None) -> Any:
     if labels is not None:
-        cells = np.array([*labels, None], dtype=object)[np.nan_to_num(numbers, nan=-1).astype(np.intp)]
+        cells = pd.Series([*labels, None]).array.take(np.nan_to_num(numbers, nan=-1).astype(np.intp))
         return pd.Categorical(cells) if isinstance(original.dtype, pd.CategoricalDtype) else cells
     if original.dtype == np.int64 and not np.isnan(numbers).any():
         return original.values

@@ -93,7 +93,10 @@ def settle_decimal(table: RawTable, names: Sequence[str]) -> None:
 
 
 def as_categories(column: pd.Series, blanks: Sequence[float | str] = ()) -> Values:
-    codes, cells = distinct(column)
+    return _categories(*distinct(column), blanks)
+
+
+def _categories(codes: Ints, cells: list[Any], blanks: Sequence[float | str]) -> Values:
     skipped = {"", *map(label_of, blanks)}
     labels: dict[str, int] = {}
     recode = [np.nan if t in skipped else labels.setdefault(t, len(labels)) for t in map(label_of, cells)]
@@ -154,7 +157,7 @@ def read_column(table: RawTable, name: str, *, numeric: bool = False, blanks: Se
     wordy = words and (counts[words].sum() >= parsed or _mixed_labels(numbers, counts, words))
     spaced = all(" " in str(cells[found[0]]).strip() for found in suffixes.values())
     if not numeric and (wordy or are_labels(suffixes, numbers, spaced)):
-        return _merge_spellings(table, name, as_categories(column, blanks))
+        return _merge_spellings(table, name, _categories(codes, cells, blanks))
 
     def where(at: int) -> str:
         return f"{table.where(int(np.argmax(codes == at)))} has {cells[at]!r}"
