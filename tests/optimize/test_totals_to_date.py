@@ -40,3 +40,41 @@ def test_a_stored_model_passes_the_turn_as_its_backtest_does(gap, tmp_path):
     for cutoff in pd.to_datetime(["2023-12-29", "2024-01-01", "2024-01-05"]):
         forecast = model.predict(data[data.ds <= cutoff])
         np.testing.assert_allclose(backtest.yhat[backtest.cutoff == cutoff], forecast.yhat, rtol=1e-5)
+
+
+def fit(data, horizon=14):
+    return daphne.optimize(data, horizon=horizon, executor="inline", effort="fast").model
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+@pytest.mark.parametrize("origin", ["2024-04-02", "2024-04-12"], ids=["across the turn", "within the month"])
+def test_periods_with_no_reading_yet_count_too(origin):
+    data = to_date("M")
+    history = data[data.ds <= origin].copy()
+    history.loc[history.index[-3:], "y"] = np.nan
+    forecast = fit(data[:-100]).predict(history, origin=origin)
+    np.testing.assert_allclose(forecast.yhat, data.y[data.ds > origin][:14], atol=120)
+
+
+def test_what_is_booked_on_the_first_day_is_kept():
+    data = to_date("M", end="2024-05-07")
+    data["y"] += 2000
+    np.testing.assert_allclose(fit(data[:-14]).predict().yhat, data.y[-14:], rtol=0.08)
+
+
+def test_each_series_starts_again_on_its_own_day_or_never():
+    periods = {"a": "M", "b": "M", "c": "M", "quarter": "Q", "year": "Y"}
+    parts = {name: to_date(period, end="2024-05-07") for name, period in periods.items()}
+    parts["lifetime"] = parts["a"].assign(
+        y=np.random.default_rng(1).normal(100, 10, len(parts["a"])).cumsum()
+    )
+    data = pd.concat(part.assign(unique_id=name) for name, part in parts.items())
+    both = fit(data[data.ds < "2024-04-24"]).predict().merge(data)
+    np.testing.assert_allclose(both.yhat, both.y, atol=150)
+
+
+def test_an_old_meter_that_was_replaced_at_new_year_runs_on():
+    days = pd.date_range("2022-01-01", "2024-01-07")
+    use = pd.Series(np.random.default_rng(0).normal(100, 10, len(days)))
+    data = pd.DataFrame({"ds": days, "y": use.groupby(days.year > 2022).cumsum() + 5e5 * (days.year == 2022)})
+    np.testing.assert_allclose(fit(data[:-14]).predict().yhat, data.y[-14:], atol=150)

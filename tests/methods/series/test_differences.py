@@ -72,5 +72,5 @@ def test_the_trailing_average_matches_pandas():
 
 
 def test_a_meter_counts_its_small_falls_and_not_its_resets():
-    steps = Increments().transform(make_panel(np.array([100.0, 110, 108, 120, 3, 9]))).y
+    steps = Increments().fit_transform(make_panel(np.array([100.0, 110, 108, 120, 3, 9]))).y
     np.testing.assert_array_equal(steps, [np.nan, 10, -2, 12, np.nan, 6])
