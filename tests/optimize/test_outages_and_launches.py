@@ -112,3 +112,10 @@ def test_bands_stop_just_under_zero_if_the_target_does(draw, least, most):
     wind = 40 * np.sin(rng.normal(0, 0.3, 1500).cumsum())
     data = frame(np.where(wind > 0, 3 * wind, -draw * rng.random(1500)), "h")
     assert least <= quick(data[:1200], 12).model.backtest(data)["yhat-lo-95"].min() <= most
+
+
+def test_noise_around_zero_before_a_rise_sets_no_floor():
+    mean = np.interp(np.arange(500), [0, 60, 250, 499], [0, 0, 1000, -150])
+    data = frame(mean + np.random.default_rng(0).normal(0, 4, 500))
+    forecast = daphne.optimize(data[:460], horizon=40, executor="inline").model.predict()
+    assert forecast.yhat.iloc[-1] == pytest.approx(-150, abs=50)

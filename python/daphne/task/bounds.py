@@ -26,8 +26,12 @@ def _shallow_floor(panel: Panel) -> float | None:
     """Just under zero, for series that often rest a hair below it, as a turbine does that draws power."""
     least = np.fmin.reduceat(panel.y, panel.offsets[:-1])
     dips = least < 0
-    is_shallow = (least > -SHALLOW * series_mean(panel, panel.y))[dips].all()
-    is_often = (panel.y < 0).sum() >= max(LEAST_SHARE * panel.observed.sum(), LEAST_VISITS)
+    mean = series_mean(panel, panel.y)
+    is_shallow = (least > -SHALLOW * mean)[dips].all()
+    # Noise around zero before a series took off says nothing of where a fall would end.
+    ends = np.flatnonzero((panel.y < 0) | (panel.y > mean[panel.series]))
+    visits = (np.diff((panel.y[ends] < 0) * 1) > 0) & (np.diff(panel.series[ends]) == 0)
+    is_often = (panel.y < 0).sum() >= LEAST_SHARE * panel.observed.sum() and visits.sum() >= LEAST_VISITS
     is_floor = is_shallow and is_often and dips.mean() > 1 - FLOORED_SHARE
     return FLOOR_LEEWAY * float(least[dips].min()) if is_floor else None
 
