@@ -157,3 +157,11 @@ def test_a_feast_that_comes_a_month_sooner_is_no_late_booking():
     y = months()
     y[[1, 13, 24, 37]] *= 0.5
     assert "backlog" not in [kind for kind, *_ in found(y, freq="MS")]
+
+
+def test_two_months_that_are_uneven_year_after_year_are_no_late_booking():
+    y = np.tile(months(), 2)
+    for row in range(41, 96, 12):
+        y[row : row + 2] += 0.4 * y[row] * np.array([-1, 1])
+    assert found(y[:50], freq="MS") == [("backlog", 41, 2)]
+    assert found(y, freq="MS") == []

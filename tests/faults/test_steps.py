@@ -90,3 +90,18 @@ def test_a_slump_that_only_begins_at_a_step_is_one():
     data, _ = priced({100: 12, 250: 10}, elasticity=0)
     data.loc[250:309, "y"] *= 0.3
     assert fit(data).faults.kind.tolist() == ["slump"]
+
+
+@pytest.mark.parametrize("rises", [{-16: 12, -12: 15}, {-14: 11.5, -13: 13, -12: 15}], ids=["twice", "ramp"])
+def test_a_rise_in_several_steps_counts_once(rises):
+    spells = {40: 9, 70: 10, 130: 11, 160: 10, 220: 9.5, 250: 10, 310: 10.5, 340: 10}
+    data, mean = priced(spells | {ROWS + row: price for row, price in rises.items()}, elasticity=-1.5)
+    assert ahead(fit(data).model, data).sum() == pytest.approx(mean[ROWS:].sum(), rel=0.12)
+
+
+def test_a_level_that_returns_with_a_counter_is_left_to_the_chains(tmp_path):
+    wear = (np.arange(ROWS + HORIZON) + 115) % 150
+    mean = 200 - 0.9 * wear
+    data = frame(mean + np.random.default_rng(0).normal(0, 3, len(mean)), wear=wear)
+    daphne.optimize(data[:ROWS], horizon=HORIZON, known="wear", executor="inline").model.save(tmp_path / "m")
+    np.testing.assert_allclose(ahead(daphne.load(tmp_path / "m"), data), mean[ROWS:], rtol=0.04)

@@ -37,6 +37,8 @@ MEMORY_SEASONS, MEMORY_ROWS = 5, 64
 MEMORY_YEARS, MEMORY_WINDOWS = 1.1, 58
 # A series that the audit has not met must have this many rows before it is judged.
 OPENING_ROWS, OPENING_SEASONS = 24, 2
+# A known column is a counter if this share of its first so many changes are one and the same.
+COUNTING_SHARE, COUNTED_ROWS = 0.75, 20_000
 
 # The Rust kernel's `Following`: a share of a window, a number of windows, and a number of drifts.
 Following = tuple[float, int, float]
@@ -69,7 +71,7 @@ class Audit:
         """
         context, learned = panel.context, panel.period <= learned_to[panel.series]
         numeric = [at for at, column in enumerate(context.known) if column.categories is None]
-        known = tuple(at for at in numeric if is_continuous(panel.known[learned, at]))
+        known = tuple(at for at in numeric if _is_measured(panel.known[learned, at]))
         columns = _columns(panel, known)
         audit = cls.unlearned(seasons, known, len(panel.ids), len(context.past))
         audit = replace(audit, open_share=_open_share(panel))
@@ -260,6 +262,14 @@ class Audit:
                 anchors[new] = np.where(is_met, anchors[new], _core.lasting_units(values, *span, settings))
             known_from[new] = (opening - 1) * (is_late & ~np.isnan(norms[new, 0]))
         return norms, anchors, known_from
+
+
+def _is_measured(values: Floats) -> bool:
+    """Flags and counters, such as the days since a service, are not. Their zeros and jumps are meant."""
+    changes = np.diff(values[:COUNTED_ROWS])
+    sizes, counts = np.unique(changes[np.isfinite(changes)], return_counts=True)
+    is_counter = (counts[sizes != 0] > COUNTING_SHARE * counts.sum()).any()
+    return is_continuous(values) and not is_counter
 
 
 def _open_share(panel: Panel) -> float:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.faults.findings import Kind
-from daphne.faults.steps import just_stepped, stepping_columns
+from daphne.faults.steps import just_stepped, sets_the_level, stepping_columns
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.gates import Gates
@@ -15,10 +15,10 @@ from daphne.panel.named_days import EASTER, NamedDays, period_days
 from daphne.panel.rolling import rolling_median
 
 # A sign, the known column that it reads or -1, its value, and whether it explains high values, low
-# values or a move to a new level.
+# values or a move to a new level, and whether the chains foresee that level.
 Excuse = tuple[str, int, float, int]
 
-HIGH, LOW, MOVE = 1, 2, 4
+HIGH, LOW, MOVE, LEVEL = 1, 2, 4, 8
 EXPLAINED = {HIGH: (Kind.SPIKE, Kind.CODE), LOW: (Kind.DIP, Kind.DROPOUT, Kind.BACKLOG, Kind.SLUMP)}
 DATE_SIGNS = ("day_of_month", "days_left_in_month", "date", "weekday_of_month", "closing_day")
 # A kind of named day, and how many days before and after a period it may lie.
@@ -38,7 +38,7 @@ YEARLY_SIGNS = ("date", "weekday_of_month")
 
 
 def excused(panel: Panel, excuses: Sequence[Excuse]) -> Ints:
-    """For each row, the sum of `HIGH`, `LOW` and `MOVE` as far as they are explained."""
+    """For each row, the sum of `HIGH`, `LOW`, `MOVE` and `LEVEL` as far as they are explained."""
     bits = np.zeros(panel.rows, dtype=np.uint8)
     signs = {key: _sign(panel, *key) for key in {excuse[:2] for excuse in excuses}}
     for name, column, value, direction in excuses:
@@ -66,7 +66,9 @@ def learn_excuses(panel: Panel, learned: Bools, kinds: Ints) -> tuple[Excuse, ..
     gates = Gates.find(panel, learned & panel.observed).found
     found += [("value", source, float(value), LOW) for source, value, *_ in gates if isinstance(source, int)]
     stepping = list(stepping_columns(panel, learned))
-    found += [("step", column, 1.0, MOVE) for column in stepping]
+    found += [
+        ("step", column, 1.0, MOVE | LEVEL * sets_the_level(panel, column, learned)) for column in stepping
+    ]
     for name, column in _candidates(panel, rows, has_events):
         # A flag is known ahead, and may first be raised after the rows that are learned from.
         level, values = pd.factorize(np.nan_to_num(_sign(panel, name, column)), sort=True)

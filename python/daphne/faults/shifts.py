@@ -5,7 +5,7 @@ import numpy as np
 from daphne import _core
 from daphne.arrays import Floats, Ints
 from daphne.faults.audit import Audit
-from daphne.faults.excuses import HIGH, LOW, excused, levels_of
+from daphne.faults.excuses import HIGH, LEVEL, LOW, excused, levels_of
 from daphne.faults.steps import at_new_steps
 from daphne.panel import Context, Panel
 from daphne.panel.origins import last_origins
@@ -38,8 +38,9 @@ def latest_shifts(audit: Audit, panel: Panel, origins: Ints) -> tuple[Ints, Floa
     rows, ratios = _core.latest_shifts(*given)
     if (rows >= 0).any() and audit.excuses:
         # A promotion moves the level too, but the chains know of it.
-        bits = excused(panel, audit.excuses) & (HIGH | LOW)
-        rows[(bits[rows] > 0) & (bits[origins] > 0)] = -1
+        bits = excused(panel, audit.excuses)
+        is_unusual = bits & (HIGH | LOW) > 0
+        rows[(is_unusual[rows] & is_unusual[origins]) | (bits[rows] & LEVEL > 0)] = -1
     # Last year's season, or an earlier burst, shows that this is no launch.
     firsts = np.minimum(starts, origins - np.minimum(panel.position[origins], audit.memory(context) - 1))
     launches = _launches(values, firsts, origins, reach)

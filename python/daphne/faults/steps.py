@@ -15,6 +15,8 @@ STEP_CHANGES, USUAL_CHANGES = 8.0, 9
 LEAST_STEP = 0.08  # of the covariate, to excuse anything. A new year's number does not.
 SETTLING_ROWS = 3  # from a step on, in which the target may take up its new level
 SAMPLES = 9  # of a covariate since its step, to tell whether that has lasted
+PART_STEP = 0.5  # of the largest step near a new level, to be part of the same move
+LEAST_JUMP, JUMPING_SHARE = 0.2, 0.8  # of the target's level; of a column's steps
 MOST_EXCUSED = 0.3  # of the rows. A column that steps more often would excuse every fault.
 
 
@@ -38,6 +40,25 @@ def stepping_columns(panel: Panel, learned: Bools) -> Iterator[int]:
             yield at
 
 
+def sets_the_level(panel: Panel, column: int, learned: Bools) -> bool:
+    """Whether a column keeps moving between its steps, as a counter does, and the target jumps at each.
+
+    Chains then know its effect, and its history cannot be moved as a price's is.
+    """
+    changes = panel.known[:, column] - shifted(panel, panel.known[:, column], 1)
+    stepped = just_stepped(panel, column)
+    steps = np.flatnonzero(learned & (stepped > shifted(panel, stepped, 1)))
+    levels = rolling_median(panel, np.where(learned & panel.observed, panel.y, np.nan), USUAL_CHANGES)
+    later = np.minimum(steps + USUAL_CHANGES - 1, panel.offsets[1:][panel.series[steps]] - 1)
+    before, after = levels[steps - 1], levels[later]
+    with np.errstate(all="ignore"):
+        moves = np.sign(changes[steps]) * (after - before) / np.maximum(np.abs(before), np.abs(after))
+    moves = moves[np.isfinite(moves) & learned[later]]
+    if len(moves) < 2 or (changes[learned] == 0).mean() > 1 / 2:
+        return False
+    return bool((moves * np.sign(np.median(moves)) > LEAST_JUMP).mean() >= JUMPING_SHARE)
+
+
 def at_new_steps(panel: Panel, shifts: Ints, window: int) -> Floats:
     """The known covariates, as though each that stepped with a series' new level had always stood there.
 
@@ -50,13 +71,17 @@ def at_new_steps(panel: Panel, shifts: Ints, window: int) -> Floats:
     for at in (at for at, column in enumerate(panel.context.known) if column.categories is None):
         values = panel.known[:, at]
         changes = np.nan_to_num(np.diff(values[rows]))
-        place = window + np.abs(changes[:, window:]).argmax(axis=1, keepdims=True)
+        # Of a move in several steps, the one nearest to the target's.
+        sizes = np.abs(changes[:, window:])
+        is_large = sizes >= PART_STEP * sizes.max(axis=1, keepdims=True)
+        apart = np.where(is_large, np.abs(rows[:, window + 1 :] - shifts[series, None]), panel.rows)
+        place = window + apart.argmin(axis=1, keepdims=True)
         step, size = np.take_along_axis(rows, place + 1, 1), np.take_along_axis(changes, place, 1)[:, 0]
         with warnings.catch_warnings(action="ignore"):
-            before = np.nanmedian(values[np.maximum(step - 1 - np.arange(window), firsts)], axis=1)
+            before = np.nanmedian(values[np.maximum(step - 1 - np.arange(2 * window), firsts)], axis=1)
             after = np.nanmedian(values[step + (ends - step) * np.arange(SAMPLES) // (SAMPLES - 1)], axis=1)
         is_step = np.abs(size) > STEP_CHANGES * np.median(np.abs(changes), axis=1)
-        moved = np.flatnonzero(is_step & (np.abs(after - before - size) < np.abs(size) / 2))
+        moved = np.flatnonzero(is_step & ((after - before) * np.sign(size) > np.abs(size) / 2))
         known = known.copy() if len(moved) and known is panel.known else known
         for each in moved:
             older = slice(firsts[each, 0], step[each, 0])

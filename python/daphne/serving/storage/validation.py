@@ -11,7 +11,7 @@ from daphne.data.grid.layout import ABSENT, EMPTY, GIVEN
 from daphne.data.panels import select_series
 from daphne.data.schema import pair_columns
 from daphne.faults.audit import NORMS
-from daphne.faults.excuses import HIGH, LOW, MOVE
+from daphne.faults.excuses import HIGH, LEVEL, LOW, MOVE
 from daphne.methods.base import Method, is_built_in
 from daphne.methods.chain import Chain
 from daphne.methods.local.naive import Naive
@@ -179,7 +179,7 @@ def _check_audit(state: ModelState) -> None:
     _require(
         known=all(0 <= at < len(context.known) for at in audit.known),
         excuses=all(
-            -1 <= at < len(context.known) and 0 < side <= HIGH | LOW | MOVE
+            -1 <= at < len(context.known) and 0 < side <= HIGH | LOW | MOVE | LEVEL
             for _, at, _, side in audit.excuses
         ),
     )

@@ -162,12 +162,28 @@ impl Scan<'_> {
         let then = self.expect(row + 1);
         let is_late = next - then.high > lacking / 4.0
             && times_off(next - then.value, lacking) < LATE_TOLERANCE
-            && self.excuses[row] | self.excuses[row + 1] == 0;
+            && self.excuses[row] | self.excuses[row + 1] == 0
+            && !self.is_yearly_tilt(row, then.value / expected.value);
         if is_late {
             self.share_out(row, value + next, &self.shares(row, row + 1));
             self.verdicts.unsettle(row..row + 1);
         }
         is_late
+    }
+
+    /// Whether the same two months are as uneven a year before or after, which makes it their pattern.
+    fn is_yearly_tilt(&mut self, row: usize, usual: f64) -> bool {
+        let year = self.settings.year.round() as usize;
+        let tilt = |at: usize| (self.values[at + 1] / self.values[at] / usual).ln();
+        let is_alike = |at: usize| tilt(at) > tilt(row) / 2.0;
+        if row.checked_sub(year).is_some_and(is_alike) {
+            return true;
+        }
+        let recurs = row + year + 1 < self.values.len() && is_alike(row + year);
+        if recurs {
+            self.verdicts.unsettle(row..row + year + 1);
+        }
+        recurs
     }
 
     fn shares(&self, start: usize, end: usize) -> Vec<f64> {
