@@ -131,6 +131,10 @@ def lookbacks_of(task: Task, members: Sequence[Candidate]) -> tuple[int, ...]:
     return tuple((step * np.unique(np.ceil(backs / step - 1e-9)).astype(int)).tolist())
 
 
+def structural_share(members: Sequence[Candidate], blend: Blend) -> float:
+    return float(blend.shares @ [isinstance(each.chain.methods[-1], Structural) for each in members])
+
+
 def _is_short(task: Task) -> bool:
     """Whether the validation fits had too few rows or cycles to show what the final fit will do."""
     return bool(np.median(task.holdout.cut) < max(SHORT_ROWS, SHORT_CYCLES * task.panel.context.season))

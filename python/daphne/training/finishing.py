@@ -29,7 +29,7 @@ from daphne.serving.state import ModelState
 from daphne.serving.tables import name_series
 from daphne.task.posing import Task
 from daphne.training.calibration.fitting import error_groups, fit_bands
-from daphne.training.ensemble import choose, lookbacks_of, weigh
+from daphne.training.ensemble import choose, lookbacks_of, structural_share, weigh
 from daphne.training.hierarchy import Reconciled, UpperLevels, reconcile_folds
 from daphne.training.revisiting import revisited
 from daphne.training.trials import Candidate
@@ -219,7 +219,8 @@ def _calibrate(
     truth = np.concatenate([task.folds[fold].truth for fold in folds])
     reconciled = reconcile_folds(task, upper, outlook_on(task, members, folds, blend, bounds), folds, bounds)
     groups = error_groups(task.dataset, task.question.hierarchy or ())
-    return fit_bands(reconciled.outlook, truth, groups, bounds, lookbacks_of(task, members)), reconciled
+    lookbacks, modelled = lookbacks_of(task, members), structural_share(members, blend)
+    return fit_bands(reconciled.outlook, truth, groups, bounds, lookbacks, modelled), reconciled
 
 
 def explodes(task: Task, fold: int, forecast: Floats) -> bool:

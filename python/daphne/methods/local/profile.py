@@ -70,7 +70,7 @@ class Profile(Windowed, name="profile"):
             )
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
                 parts.append(self.from_windows(y, common, factors[ahead[chunk]], context))
-        forecast = np.concatenate(parts)
+        forecast = np.concatenate(parts, axis=-2)
         return np.where(np.isfinite(forecast), forecast, last_values(history, starts, origins))
 
     def _windows(self, panel: Panel, y: Floats, starts: Ints, origins: Ints) -> Floats:

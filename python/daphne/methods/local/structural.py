@@ -1,29 +1,31 @@
-"""A forecaster for a few years of months or quarters, or a few decades of years."""
+"""A forecaster for a few years of weeks, months or quarters, or a few decades of years."""
 
 from typing import ClassVar
 
 import numpy as np
 
-from daphne.arrays import Floats
+from daphne.arrays import Floats, Ints
+from daphne.methods.forecast import TAILS, Forecast
 from daphne.methods.local.profile import Profile
-from daphne.methods.local.structural_models import TEMPERING, WINDOW, Posterior, mixed, posterior
+from daphne.methods.local.structural_families import WEEKS, family_of
+from daphne.methods.local.structural_models import TEMPERING, Posterior, mixed, posterior
 from daphne.methods.seasonal_parts import seasonal_parts
 from daphne.panel import Context, Panel
 from daphne.panel.durations import YEAR_SECONDS
 
 MOST_PER_YEAR = 12
-MANY_ROWS = 120  # longer series are better served by fitted models
+MANY_ROWS, MANY_WEEKS = 120, 180  # longer series are better served by fitted models
 MOST_LEADS = 120
 COMMON_SHAPE = 1.0  # the log of its prior odds
 
 
 class Structural(Profile, name="structural"):
-    """Level, growth and season, averaged over 88 structural models by how well each explains the series.
+    """Level, growth and season, averaged over dozens of structural models by how well each explains the series.
 
     The models differ in how far each part may drift, and in whether the parts add or multiply. Their prior
     favours the modest growth that most series show, and a clean series overrules it within two cycles, as
     does a trend that bends. Nothing is estimated by iteration, so it needs few values. In a panel each model
-    is tried with and without the shape that the series agree on.
+    is tried with and without the shape that the series agree on. It has quantiles of its own.
     """
 
     source: ClassVar[str] = "Harvey (1989)"
@@ -31,11 +33,22 @@ class Structural(Profile, name="structural"):
 
     def applies(self, data: Panel) -> bool:
         context = data.context
-        is_coarse = 1 <= _per_year(context) <= MOST_PER_YEAR and context.season <= MOST_PER_YEAR
-        return bool(is_coarse and context.reach <= MOST_LEADS and np.median(data.lengths) < MANY_ROWS)
+        per_year, rows = _per_year(context), np.median(data.lengths)
+        is_coarse = 1 <= per_year <= MOST_PER_YEAR and context.season <= MOST_PER_YEAR and rows < MANY_ROWS
+        is_weekly = per_year == WEEKS and context.season in (1, WEEKS) and rows < MANY_WEEKS
+        return bool((is_coarse or is_weekly) and context.reach <= MOST_LEADS)
 
     def window(self, context: Context) -> int:
-        return max(WINDOW, 2 * context.season)
+        return max(family_of(_per_year(context)).window, 2 * context.season)
+
+    def forecast(self, history: Panel, origins: Ints) -> Forecast:
+        origins = np.asarray(origins, dtype=np.int64)
+        starts = self.starts(history, origins)
+        layers = self.extend(history, starts, origins)
+        point = self.completed(layers[0].copy(), history, starts, origins)
+        # Where the window held too little for the models, they have no band either.
+        is_own = (point == layers[0]) & (layers[1] != layers[2])
+        return Forecast(point, TAILS, np.where(is_own, np.sort(layers[1:], axis=0), np.nan))
 
     def from_windows(self, y: Floats, common: Floats, ahead: Floats, context: Context) -> Floats:
         own = _forecast(y, context, is_adjusted=False)
@@ -51,7 +64,7 @@ def _forecast(y: Floats, context: Context, *, is_adjusted: bool) -> Posterior:
     sign = np.where(np.nanmax(y, axis=1, keepdims=True) < 0, -1, 1)
     y, per_year = _without_gaps(sign * y, context.season), max(_per_year(context), 1)
     forecast, evidence = posterior(y, context.season, per_year, context.reach, is_adjusted=is_adjusted)
-    return Posterior(sign * forecast[:, context.gap :], evidence)
+    return Posterior(sign * forecast[..., context.gap :], evidence)
 
 
 def _per_year(context: Context) -> int:

@@ -61,8 +61,11 @@ class Windowed(SeriesForecaster):
     def forecast(self, history: Panel, origins: Ints) -> Floats | Forecast:
         origins = np.asarray(origins, dtype=np.int64)
         starts = self.starts(history, origins)
-        forecast = self._or_shape(self.extend(history, starts, origins), history, starts, origins)
-        return self.or_last(forecast, history, origins)
+        return self.completed(self.extend(history, starts, origins), history, starts, origins)
+
+    def completed(self, forecast: Floats, history: Panel, starts: Ints, origins: Ints) -> Floats:
+        """With a stand-in for each window that holds too few values."""
+        return self.or_last(self._or_shape(forecast, history, starts, origins), history, origins)
 
     def starts(self, history: Panel, origins: Ints) -> Ints:
         """The first row of each origin's window."""

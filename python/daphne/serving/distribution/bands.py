@@ -64,6 +64,7 @@ class Bands:
     whole: bool  # the target is in whole numbers
     reaches_repeats: bool = True  # the 80% band holds a recurring value, such as zero at night
     counts_up: bool = False  # the target is a running total, which cannot fall
+    in_steps: bool = False  # calibration saw too few seasonal changes for them to be the unit of a width
     blind: Blind | None = None
     counts: Counts | None = None
     dependence: Dependence | None = None
@@ -94,6 +95,7 @@ class Bands:
 
     def widths(self, outlook: Outlook) -> Floats:
         """Shape (origins, horizon, 2): below and above, before the latest errors are taken into account."""
+        outlook = outlook.unseasonal if self.in_steps else outlook
         terms = zip(self.features, self.low, self.high, self.slopes, strict=True)
         logs = sum(slope * outlook.width_features[name].clip(low, high) for name, low, high, slope in terms)
         leads = outlook.panel.context.leads

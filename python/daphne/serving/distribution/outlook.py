@@ -1,6 +1,6 @@
 """Forecasts with what is known at their origins about how far off they may be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -49,6 +49,12 @@ class Outlook:
         """The mean of a per-row array over the `count` rows up to each origin."""
         count = count or long_window(self.panel.context)
         return rolling_mean(self.panel, values, count, decay=decay, at=self.origins)
+
+    @cached_property
+    def unseasonal(self) -> "Outlook":
+        """The same forecasts, with every change taken from one period to the next."""
+        panel = self.panel.replace(context=replace(self.panel.context, seasons=()))
+        return replace(self, panel=panel, scales=np.full_like(self.scales, np.nan))
 
     @cached_property
     def ungated(self) -> Panel:

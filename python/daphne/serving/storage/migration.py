@@ -39,6 +39,7 @@ def _from_format_1(fields: Fields) -> None:
     fields["bands"] |= dict.fromkeys(("errors", "blind", "counts", "dependence", "following", "own")) | {
         "reaches_repeats": False,
         "counts_up": False,
+        "in_steps": False,
         "growth": np.zeros(len(GROWTH_LEADS)),
         "whole": not np.nan_to_num(fields["history"]["y"] % 1).any(),
     }

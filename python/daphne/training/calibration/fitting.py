@@ -20,13 +20,21 @@ MAX_GROUPINGS = 8
 
 
 def fit_bands(
-    outlook: Outlook, truth: Floats, groups: Ints, bounds: tuple[float, float], lookbacks: tuple[int, ...]
+    outlook: Outlook,
+    truth: Floats,
+    groups: Ints,
+    bounds: tuple[float, float],
+    lookbacks: tuple[int, ...],
+    modelled: float,
 ) -> Bands:
-    """`truth` has the shape of the forecasts, and `groups` comes from `error_groups`."""
+    """`truth` has the shape of the forecasts, and `groups` comes from `error_groups`.
+
+    `modelled` is the weight of the members whose quantiles come from a model of the series.
+    """
     panel, outlook = outlook.panel, replace(outlook, scales=_scales_so_far(outlook))
     is_open = ~outlook.gates.zeros(panel)[outlook.origins[:, None] + panel.context.leads]
     truth = np.where(is_open, truth, np.nan) if np.isfinite(truth[is_open]).any() else truth
-    bands = fit_widths(outlook, truth)
+    bands = fit_widths(outlook, truth, modelled)
     bands = replace(bands, counts=fit_counts(outlook, truth, bands, bounds))
     marginals, dates = bands.marginals(outlook, bounds), panel.period[outlook.origins]
     dependence = fit_dependence(marginals, truth, dates, groups, bands.errors or 0, panel.context)

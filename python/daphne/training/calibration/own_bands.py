@@ -18,10 +18,15 @@ CONVINCING = 0.3  # a band whose loss is lower by this share is believed in full
 OPTIMISM = 2.0
 # Validation fits are lighter than the final ones, so their errors count only beyond this factor.
 TOLERANCE = 1.4
+# A band that comes from a model of the series needs no long history. Where such members have this weight, it
+# gets this share, and this stretch counts as much as so many stretches of errors.
+MODELLED_WEIGHT, MODELLED_SHARE, MODELLED_STRETCH, PRIOR_STRETCHES = 0.3, 0.9, 1.05, 20
 HEAVIEST = 0.9  # the quantile at which the weights of errors are capped
 
 
-def fit_own_bands(outlook: Outlook, truth: Floats, calibrated: Floats, overlap: float) -> OwnBands | None:
+def fit_own_bands(
+    outlook: Outlook, truth: Floats, calibrated: Floats, overlap: float, modelled: float
+) -> OwnBands | None:
     """`calibrated` is like the outlook's spread. So many periods' errors `overlap` as to count for one."""
     panel, errors = outlook.panel, truth - outlook.yhat
     reach = on_side(errors, outlook.spread)
@@ -37,6 +42,11 @@ def fit_own_bands(outlook: Outlook, truth: Floats, calibrated: Floats, overlap: 
     rows = np.median(panel.position[outlook.origins])
     share = SHARE * rows / (rows + HALF_ROWS) * stretches / (stretches + HALF_STRETCHES)
     stretch = np.clip(1 + OPTIMISM / np.sqrt(stretches), needed / TOLERANCE, needed * TOLERANCE)
+    believed = min(modelled / MODELLED_WEIGHT, 1)
+    scored = len(np.unique((outlook.origins[:, None] + panel.context.leads)[told])) / overlap
+    trust = scored / (scored + PRIOR_STRETCHES)
+    stretch = stretch ** (1 - believed) * (MODELLED_STRETCH ** (1 - trust) * needed**trust) ** believed
+    share += believed * max(MODELLED_SHARE - share, 0)
     own, usual = (
         _pinball(errors[told], each[told], outlook.base[told.nonzero()[0]])
         for each in (stretch * outlook.spread, calibrated)

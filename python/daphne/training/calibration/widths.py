@@ -32,13 +32,16 @@ VARIOGRAM_ROWS = 5_000
 VARIOGRAM_PAIRS = 5  # the fewest that say anything of a lag
 MAX_CELLS = 100_000
 RUNNING_RISES = 60  # with no fall, make a running total
+YOUNG_CYCLES, YOUNG_SHARE = 1.25, 0.05  # of history at an origin; of the origins
 SHAPES = 3  # near, middle and far leads
 NEW_REGIME = 50.0  # a series whose typical change has grown this many times is no longer the same
 OLD_REGIME_ERROR = 5.0  # typical changes
 
 
-def fit_widths(outlook: Outlook, truth: Floats) -> Bands:
+def fit_widths(outlook: Outlook, truth: Floats, modelled: float) -> Bands:
     """`truth` has the shape of the forecasts."""
+    in_steps = _lacks_seasonal_changes(outlook)
+    outlook = outlook.unseasonal if in_steps else outlook
     panel, origins, context = outlook.ungated, outlook.origins, outlook.panel.context
     origin, lead = np.nonzero(np.isfinite(truth))
     if len(origin) > MAX_CELLS:
@@ -77,11 +80,18 @@ def fit_widths(outlook: Outlook, truth: Floats) -> Bands:
     margin = np.maximum(margin, _wandering_margin(naive, errors, context))
     bands = replace(bands, by_lead=bands.by_lead + margin, shapes=_shapes(standard, lead, rows, context))
     widths = widths * np.exp(margin)
-    own = fit_own_bands(outlook, truth, widths[..., None] * bands.ends, overlap)
+    own = fit_own_bands(outlook, truth, widths[..., None] * bands.ends, overlap, modelled)
     blind = Blind.fit(outlook, widths, (origins[:, None] + context.leads)[np.isfinite(truth)])
     steps = (panel.y - shifted(panel, panel.y, 1))[seen]
     counts_up = bool((steps > 0).sum() >= RUNNING_RISES and not (steps < 0).any())
-    return replace(bands, blind=blind, own=own, counts_up=counts_up)
+    return replace(bands, blind=blind, own=own, counts_up=counts_up, in_steps=in_steps)
+
+
+def _lacks_seasonal_changes(outlook: Outlook) -> bool:
+    """A young series' widths are in steps at first. A growing one's seasonal changes are many times those."""
+    season = outlook.panel.context.season
+    is_young = outlook.panel.position[outlook.origins] < YOUNG_CYCLES * season
+    return bool(season > 1 and is_young.mean() > YOUNG_SHARE)
 
 
 def _persistence(naive: Floats, context: Context) -> float:
