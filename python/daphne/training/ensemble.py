@@ -11,9 +11,11 @@ from daphne.methods import (
     SARIMA,
     Boosting,
     Decomposition,
+    Log,
     Perceptron,
     Profile,
     SeasonalNaive,
+    Sqrt,
     Structural,
     TableForecaster,
     Theta,
@@ -197,6 +199,11 @@ def _shares(
     shares = fitted * _greedy(task.metric, truth, picked) + (1 - fitted) * merit / merit.sum()
     if not (is_structural := np.array([kind is Structural for kind in kinds])).any():
         return shares
+    # The models weigh logarithms by all of the values, which is surer than validation's choice of them.
+    is_plain = is_structural & [
+        not any(isinstance(step, Log | Sqrt) for step in each.chain.methods) for each in candidates
+    ]
+    is_structural = is_plain if is_plain.any() else is_structural
     best = np.where(is_structural, relative, np.inf).argmin()
     least = STRUCTURAL_SHARE * (1 - trust) * np.interp(relative[best], FAR_BEHIND, (1, 0))
     lacking = max(least - shares[is_structural].sum(), 0) / (1 - shares[is_structural].sum() + 1e-300)

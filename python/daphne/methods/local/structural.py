@@ -1,4 +1,4 @@
-"""A forecaster for a few years of weeks, months or quarters, or a few decades of years."""
+"""A forecaster for short series: days of hours, months of days, a few years of weeks or months, and so on."""
 
 from typing import ClassVar
 
@@ -6,21 +6,21 @@ import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.methods.forecast import TAILS, Forecast
+from daphne.methods.local.intermittent import zeros_are_common
 from daphne.methods.local.profile import Profile
-from daphne.methods.local.structural_families import WEEKS, family_of
+from daphne.methods.local.structural_families import FINE, MONTHS, family_of
 from daphne.methods.local.structural_models import TEMPERING, Posterior, mixed, posterior
 from daphne.methods.seasonal_parts import seasonal_parts
 from daphne.panel import Context, Panel
 from daphne.panel.durations import YEAR_SECONDS
 
-MOST_PER_YEAR = 12
-MANY_ROWS, MANY_WEEKS = 120, 180  # longer series are better served by fitted models
+FEW_SERIES = 20  # of weeks, days or hours. More are as well served by pooled fits, and sooner.
 MOST_LEADS = 120
 COMMON_SHAPE = 1.0  # the log of its prior odds
 
 
 class Structural(Profile, name="structural"):
-    """Level, growth and season, averaged over dozens of structural models by how well each explains the series.
+    """Level, growth and season, averaged over many structural models by how well each fits the series.
 
     The models differ in how far each part may drift, and in whether the parts add or multiply. Their prior
     favours the modest growth that most series show, and a clean series overrules it within two cycles, as
@@ -33,10 +33,10 @@ class Structural(Profile, name="structural"):
 
     def applies(self, data: Panel) -> bool:
         context = data.context
-        per_year, rows = _per_year(context), np.median(data.lengths)
-        is_coarse = 1 <= per_year <= MOST_PER_YEAR and context.season <= MOST_PER_YEAR and rows < MANY_ROWS
-        is_weekly = per_year == WEEKS and context.season in (1, WEEKS) and rows < MANY_WEEKS
-        return bool((is_coarse or is_weekly) and context.reach <= MOST_LEADS)
+        family = family_of(per_year := _per_year(context))
+        is_met = _is_few_and_dense(data) if per_year in FINE else 1 <= per_year <= MONTHS
+        is_short = np.median(data.lengths) < family.many_rows and context.reach <= MOST_LEADS
+        return bool(is_met and is_short and context.season in family.cycles)
 
     def window(self, context: Context) -> int:
         return max(family_of(_per_year(context)).window, 2 * context.season)
@@ -57,6 +57,10 @@ class Structural(Profile, name="structural"):
         forecast, evidence = _forecast(y / common, context, is_adjusted=True)
         stretch = np.nansum(np.log(common), axis=1, keepdims=True) - np.nanmean(np.log(common), 1)[:, None]
         return mixed(own, Posterior(forecast * ahead, evidence - TEMPERING * stretch + COMMON_SHAPE)).forecast
+
+
+def _is_few_and_dense(data: Panel) -> bool:
+    return len(data.ids) <= FEW_SERIES and not zeros_are_common(data)
 
 
 def _forecast(y: Floats, context: Context, *, is_adjusted: bool) -> Posterior:

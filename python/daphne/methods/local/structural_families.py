@@ -1,9 +1,11 @@
 """The structural models that are averaged, their priors and their covariances.
 
 Sizes are relative to a period's shock. The priors were chosen on the training rows of half of the M1, M3 and
-Tourism series, on stretches of weekly series, and on made-up ones. Stored models depend on them.
+Tourism series, on stretches of weekly, daily and hourly series, and on made-up ones.
+Stored models depend on them.
 """
 
+from collections.abc import Collection
 from itertools import product
 from typing import NamedTuple
 
@@ -11,7 +13,8 @@ import numpy as np
 
 from daphne.arrays import Floats, Ints
 
-WEEKS = 52
+WEEKS, DAYS, HOURS = 52, 365, 8766  # in a year
+MONTHS = 12
 WEEKS_IN_A_YEAR = 365.2425 / 7
 PASSING_GROWTH = 0.5
 # What is left after a year of the growth, of a passing growth, and of the season's drift.
@@ -38,18 +41,27 @@ class Family(NamedTuple):
     """Every trend goes with every season. The values are log priors."""
 
     window: int
+    many_rows: int  # longer series are better served by fitted models
+    cycles: Collection[int]  # the lengths of season that it suits
     trends: dict[Trend, float]
     seasons: dict[Season, tuple[float, float]]  # the second is for what a common shape has left
+    span: int | None = None  # the periods that stand for a year in a growth
 
 
-def _growing(lasting: float, *priors: float, fading: float = 0.0, kept: float = 0.0) -> dict[Trend, float]:
+def _growing(lasting: float, *priors: float) -> dict[Trend, float]:
     """The priors are of a slow, a brisk and a steep growth."""
-    growths = zip((0.5, 3.0, 15.0), priors, strict=False)
-    return {Trend(lasting, growth, 0.0, fading, kept): prior for growth, prior in growths}
+    return {Trend(lasting, growth): prior for growth, prior in zip((0.5, 3.0, 15.0), priors, strict=True)}
+
+
+def _seasons(drift: float, *kinds: tuple[float, float]) -> dict[Season, tuple[float, float]]:
+    """No season, and one of each size and smoothness, all as likely."""
+    return {Season(): (0.0, 1.0)} | {Season(size, drift * size, power): (0.0, 0.0) for size, power in kinds}
 
 
 COARSE = Family(
     60,
+    120,
+    range(1, MONTHS + 1),
     _growing(0.005, 0.0, -1.5, -4.0)
     | _growing(0.1, -2.2, -3.2, -3.8)
     | _growing(0.97, -0.6, -3.4, -4.2)
@@ -61,34 +73,40 @@ COARSE = Family(
         Season(25.0, 1.0): (0.0, -1.0),
     },
 )
-# Most seasons of weeks are smooth, so that one cycle and a little more can tell them from a wandering level.
-WEEKLY = Family(
-    2 * WEEKS,
-    {
-        Trend(0.005, 1.0): 0.0,
-        Trend(0.005, 5.0): -1.5,
-        Trend(0.005, 1.0, fading=0.7, kept=0.75): 0.0,
-        Trend(0.005, 5.0, fading=0.7, kept=0.75): -1.5,
-        Trend(0.005, 1.0, fading=0.9, kept=0.92): 0.0,
-        Trend(0.97, 1.0): 0.0,
-        Trend(0.97, 25.0): -4.0,
-    },
-    {Season(): (0.0, 1.0)}
-    | {
-        Season(size, size / 3, smoothness): (0.0, 0.0)
-        for size, smoothness in ((1.5, 1.2), (4.0, 2.0), (15.0, 2.0), (1.5, 3.0), (5.0, 3.0), (20.0, 3.0))
-    },
-)
+SPELLS = {
+    Trend(0.005, 1.0): 0.0,
+    Trend(0.005, 5.0): -1.5,
+    Trend(0.005, 1.0, fading=0.7, kept=0.75): 0.0,
+    Trend(0.005, 5.0, fading=0.7, kept=0.75): -1.5,
+    Trend(0.005, 1.0, fading=0.9, kept=0.92): 0.0,
+    Trend(0.97, 1.0): 0.0,
+    Trend(0.97, 25.0): -4.0,
+}
+BRIEF_SPELLS = {Trend(0.1, 1.0): 0.0, Trend(0.01, 1.0, fading=0.9, kept=0.4): 0.0}
+FINE = {
+    # Most seasons of weeks are smooth, so one cycle and a little more can tell them from a wandering level.
+    WEEKS: Family(
+        2 * WEEKS,
+        4 * WEEKS,
+        (1, WEEKS),
+        SPELLS,
+        _seasons(1 / 3, (1.5, 1.2), (4.0, 2.0), (15.0, 2.0), (1.5, 3.0), (5.0, 3.0), (20.0, 3.0)),
+    ),
+    DAYS: Family(
+        112, 300, range(1, 8), SPELLS | BRIEF_SPELLS, _seasons(1 / 4, *product((0.5, 1.5, 5, 15), [0.5])), 150
+    ),
+    HOURS: Family(120, 240, (1, 24), SPELLS, _seasons(1 / 2, *product((1, 3, 10), (1.2, 2.5))), 168),
+}
 
 
 def family_of(per_year: int) -> Family:
-    return WEEKLY if per_year == WEEKS else COARSE
+    return FINE.get(per_year, COARSE)
 
 
 def models_of(time: Ints, season: int, per_year: int) -> tuple[Floats, Floats]:
     """Each model's covariances between the periods `time`, where 0 is the origin, and its two log priors."""
     family, apart = family_of(per_year), abs(time[:, None] - time)
-    lags = np.arange(apart.max() + 1)
+    lags, span = np.arange(apart.max() + 1), family.span or per_year
 
     def wandering(variance: Floats) -> Floats:
         """The covariance of a level that is zero at the origin, from the variance of its moves by lag."""
@@ -96,8 +114,7 @@ def models_of(time: Ints, season: int, per_year: int) -> tuple[Floats, Floats]:
 
     walk, bending = wandering(lags * 1.0), wandering(_summed_growth(lags, BEND_KEPT))
     steady, passing = (
-        wandering(_summed_growth(lags, kept ** (1 / per_year))) / per_year**2
-        for kept in (GROWTH_KEPT, PASSING_KEPT)
+        wandering(_summed_growth(lags, kept ** (1 / span))) / span**2 for kept in (GROWTH_KEPT, PASSING_KEPT)
     )
     trends = [
         (1 - trend.lasting - trend.fading) * np.eye(len(time))
