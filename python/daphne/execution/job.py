@@ -90,7 +90,8 @@ class Job:
             fitted = [method.state() for method in tail.fitted or ()]
             self._tails.put(key, tail, array_bytes([tail.forecast.arrays(), fitted]))
         forecast = _inverse(path, tail.forecast)
-        if not all(np.isfinite(values).all() for values in forecast.arrays().values()):
+        # A quantile that the forecaster does not know is NaN.
+        if np.isnan(forecast.point).any() or any(np.isinf(each).any() for each in forecast.arrays().values()):
             raise ValueError("the forecast holds NaN or infinite values")
         fits = (*(node.fit.method for node in path[1:]), *(tail.fitted or ()))
         chain = Chain(tuple(map(self._unscaled, unit.chain, fits)) if keep else ())

@@ -129,3 +129,65 @@ def test_a_short_series_leans_on_the_structural_models_unless_they_are_far_behin
     space = daphne.Space({"forecaster": [m.Structural(), Told()]})
     members = daphne.optimize(frame(y, "MS"), horizon=12, space=space, executor="inline").model.members
     assert least <= members.weight[members.chain.astype(str) == "structural"].sum() <= most
+
+
+def weeks(mean, rows, seed):
+    y = mean * np.random.default_rng(seed).normal(1, 0.04, len(mean))
+    model = daphne.optimize(frame(y[:rows], "W"), horizon=13, executor="inline").model
+    return model.predict(), y[rows : rows + 13]
+
+
+def wave(start):
+    return 100 + 40 * np.sin(2 * np.pi * (np.arange(80) + start) / 52.18)
+
+
+def test_little_more_than_a_year_of_weeks_shows_a_smooth_season():
+    errors = [error(weeks(wave(start), 66, start)[0].yhat, wave(start)[66:79]) for start in range(0, 52, 9)]
+    assert np.mean(errors) < 0.06
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_growth_from_year_to_year_does_not_blow_up_the_first_bands(seed):
+    forecast, y = weeks(wave(17 * seed) * 1.01 ** np.arange(80), 60, seed)
+    assert ((forecast["yhat-hi-80"] - forecast["yhat-lo-80"]) / y).mean() < 0.5
+    assert ((forecast["yhat-lo-95"] <= y) & (y <= forecast["yhat-hi-95"])).mean() > 0.7
+
+
+def own_forecast(y, origins, **context):
+    data, method = make_panel(y, **context), m.Structural()
+    method.fit(data)
+    return method.forecast(data, np.array(origins))
+
+
+@pytest.mark.parametrize(("seconds", "season"), [(3600, 24), (86_400, 7), (7 * 86_400, 52), (MONTH, 12)])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_its_own_band_holds_about_four_fifths(seconds, season, sign):
+    rng, rows = np.random.default_rng(0), np.arange(2000)
+    y = sign * (500 + 20 * np.sin(2 * np.pi * rows / season) + rng.normal(0, 1, 2000).cumsum())
+    y += rng.normal(0, 3, 2000)
+    origins = rows[120:-6:6]
+    low, high = own_forecast(y, origins, horizon=6, seasons=(season,), period_seconds=seconds).quantiles
+    truth = y[origins[:, None] + 1 + np.arange(6)]
+    assert 0.72 < ((low < truth) & (truth < high)).mean() < 0.88
+
+
+def test_it_has_no_band_from_a_few_values_or_equal_ones():
+    y = np.concatenate([[5.0, 9, 7], np.full(70, 8.0), noisy(np.full(20, 8.0))])
+    forecast = own_forecast(y, [2, 70, 85], horizon=3, period_seconds=MONTH)
+    assert np.isfinite(forecast.point).all()
+    assert np.isfinite(forecast.quantiles).all(axis=(0, 2)).tolist() == [False, False, True]
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+def test_a_series_with_no_band_does_not_fail_the_chain():
+    data = panel({"steady": np.full(48, 7.0), "noisy": noisy(100 * SEASON)[:48]}, "MS")
+    space = daphne.Space({"forecaster": [m.Structural()]})
+    forecast = daphne.optimize(data, horizon=6, space=space, executor="inline").model.predict()
+    assert forecast.notna().all(axis=None)
+    np.testing.assert_allclose(forecast.yhat[forecast.unique_id == "steady"], 7)
+
+
+def test_an_s_curve_is_not_sped_up_by_logarithms():
+    truth = 50 + 1000 / (1 + np.exp((35 - TIME) / 6))
+    histories = (truth[:48] + np.random.default_rng(seed).normal(0, 8, 48) for seed in range(3))
+    assert np.mean([error(default(frame(y, "MS")).predict().yhat, truth[48:]) for y in histories]) < 0.12

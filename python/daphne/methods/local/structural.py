@@ -16,6 +16,7 @@ from daphne.panel.durations import YEAR_SECONDS
 
 FEW_SERIES = 20  # of weeks, days or hours. More are as well served by pooled fits, and sooner.
 MOST_LEADS = 120
+BAND_VALUES = 6
 COMMON_SHAPE = 1.0  # the log of its prior odds
 
 
@@ -46,8 +47,10 @@ class Structural(Profile, name="structural"):
         starts = self.starts(history, origins)
         layers = self.extend(history, starts, origins)
         point = self.completed(layers[0].copy(), history, starts, origins)
-        # Where the window held too little for the models, they have no band either.
-        is_own = (point == layers[0]) & (layers[1] != layers[2])
+        # A few values, or equal ones, tell nothing of the size of a shock.
+        seen = np.append(0, np.cumsum(np.isfinite(history.y)))
+        is_own = (point == layers[0]) & ~np.isclose(layers[1], layers[2], rtol=1e-8, atol=0)
+        is_own &= (seen[origins + 1] - seen[starts] >= BAND_VALUES)[:, None]
         return Forecast(point, TAILS, np.where(is_own, np.sort(layers[1:], axis=0), np.nan))
 
     def from_windows(self, y: Floats, common: Floats, ahead: Floats, context: Context) -> Floats:
