@@ -84,3 +84,13 @@ def test_a_single_weekend_is_believed(freq, per_day, weekend):
     assert result.faults.empty
     assert any("the weekend" in note for note in result.notes) == (weekend != 1)
     assert abs(result.model.predict().yhat / truth[-per_day:] - 1).mean() < 0.15
+
+
+@pytest.mark.parametrize("rows", [200, 216, 238, 250])
+def test_a_weekend_is_no_slump_and_its_end_no_new_level(rows):
+    day = np.arange(rows + 120) / 24
+    truth = (100 + 40 * np.sin(2 * np.pi * day)) * np.where(day % 7 < 5, 1, 0.4)
+    y = truth + np.random.default_rng(1).normal(0, 3, len(day))
+    result = daphne.optimize(frame(y[:rows], "h"), horizon=120, executor="inline")
+    assert result.faults.empty
+    assert abs(result.model.predict().yhat / truth[rows:] - 1).mean() < 0.1

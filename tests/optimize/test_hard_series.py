@@ -215,3 +215,12 @@ def test_a_gap_skips_periods():
     forecast = quick(data, 3, gap=2).model.predict()
     assert forecast.ds.tolist() == list(data.ds.iloc[-1] + pd.to_timedelta([3, 4, 5], "D"))
     np.testing.assert_allclose(forecast.yhat, seasonal(305, noise=0)[-3:], atol=1.5)
+
+
+@pytest.mark.parametrize("rows", [32, 40, 48, 50])
+def test_two_days_of_a_meter_get_a_straight_line_with_narrow_bands(rows):
+    y = 5e4 + np.random.default_rng(rows).normal(10, 1, rows + 24).cumsum()
+    data = pd.DataFrame({"ds": pd.date_range("2023-01-02", periods=rows, freq="h"), "y": y[:rows]})
+    forecast = daphne.optimize(data, horizon=24, executor="inline").model.predict()
+    np.testing.assert_allclose(forecast.yhat, y[rows:], atol=25)
+    assert (forecast["yhat-hi-95"] - forecast["yhat-lo-95"]).max() < 150

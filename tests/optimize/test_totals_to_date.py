@@ -78,3 +78,54 @@ def test_an_old_meter_that_was_replaced_at_new_year_runs_on():
     use = pd.Series(np.random.default_rng(0).normal(100, 10, len(days)))
     data = pd.DataFrame({"ds": days, "y": use.groupby(days.year > 2022).cumsum() + 5e5 * (days.year == 2022)})
     np.testing.assert_allclose(fit(data[:-14]).predict().yhat, data.y[-14:], atol=150)
+
+
+def summed(added, period, freq="D", start="2023-01-01"):
+    days = pd.date_range(start, periods=len(added), freq=freq)
+    return pd.DataFrame({"ds": days, "y": pd.Series(added).groupby(days.to_period(period)).cumsum()})
+
+
+def amounts(rows, seed=0):
+    return np.random.default_rng(seed).normal(100, 10, rows)
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["sales", "costs"])
+def test_refunds_leave_it_a_total(sign):
+    added = amounts(230)
+    added[12:200:25] = -20
+    data = summed(sign * added, "M")
+    np.testing.assert_allclose(fit(data[:-14]).predict().yhat, data.y[-14:], atol=150)
+
+
+@pytest.mark.parametrize(
+    ("period", "freq", "start", "rows", "horizon"),
+    [
+        ("Y", "W", "2023-01-01", 60, 13),
+        ("Q", "W", "2023-01-01", 150, 13),
+        ("M", "D", "2023-01-01", 85, 30),
+        ("Q", "D", "2023-01-01", 170, 30),
+        ("Q", "D", "2022-10-01", 170, 30),
+        ("Y-MAR", "D", "2022-04-01", 715, 30),
+    ],
+)
+def test_a_young_total_is_recognised(period, freq, start, rows, horizon):
+    data = summed(amounts(rows + horizon), period, freq, start)
+    np.testing.assert_allclose(fit(data[:rows], horizon).predict().yhat, data.y[rows:], atol=200)
+
+
+def test_a_total_of_rare_sales_keeps_its_zeros_and_its_pace():
+    data = summed(np.random.default_rng(0).poisson(0.5, 400).astype(float), "M")
+    result = daphne.optimize(data, horizon=20, executor="inline", effort="fast")
+    assert result.faults.empty
+    added = np.diff(result.model.predict().yhat, prepend=data.y.iloc[-1])
+    assert added.min() >= 0 and 0.3 < added.mean() < 0.7
+
+
+def test_a_series_that_is_no_total_neither_spoils_the_others_nor_is_summed():
+    parts = [summed(amounts(260, seed), "M").assign(unique_id=seed) for seed in range(4)]
+    noise = np.random.default_rng(0).lognormal(np.log(100), 0.5, 260)
+    data = pd.concat([*parts, parts[0].assign(unique_id=9, y=noise)])
+    both = fit(data[data.ds < "2023-09-04"]).predict().merge(data)
+    is_total = both.unique_id != 9
+    np.testing.assert_allclose(both.yhat[is_total], both.y[is_total], atol=150)
+    assert both.yhat[~is_total].between(70, 150).all()

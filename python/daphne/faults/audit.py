@@ -18,6 +18,7 @@ from daphne.faults.ranges import factors_ahead, known_ranges
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS, YEAR_SECONDS
 from daphne.panel.origins import count_so_far, last_origins, rows_in_a_week
+from daphne.panel.totals import is_to_date, restarts, turns
 
 # The Rust kernel's `Norms`, which says what each means.
 NORMS = (
@@ -35,6 +36,7 @@ ESTIMATED_ROWS = 2
 MEMORY_SEASONS, MEMORY_ROWS = 5, 64
 # For a slump it looks back the lesser of these.
 MEMORY_YEARS, MEMORY_WINDOWS = 1.1, 58
+LONG_WEEKEND_SECONDS = 3 * DAY_SECONDS
 # A series that the audit has not met must have this many rows before it is judged.
 OPENING_ROWS, OPENING_SEASONS = 24, 2
 # A known column is a counter if this share of its first so many changes are one and the same.
@@ -122,6 +124,10 @@ class Audit:
         norms = self.norms.copy()
         norms[..., NORMS.index("shortest_slump")] = np.inf
         return replace(self, norms=norms)
+
+    def lacks_the_week(self, context: Context) -> bool:
+        """Whether it knows only the day's pattern, beside which a weekend is a slump or a new level."""
+        return max(self.seasons, default=0) * (context.period_seconds or 0) == DAY_SECONDS
 
     def window(self, context: Context) -> int:
         """The rows over which a level is measured."""
@@ -232,7 +238,20 @@ class Audit:
             audit._learn_column(0, *given, self.settings(panel.context, 0))
         judge = partial(audit._judge_target, panel, stops)
         audit.norms[:, 0, NORMS.index("high")] *= spike_leeway(panel, learned, kinds, judge)
+        audit._spare_totals(panel.replace(y=np.where(learned, panel.y, np.nan)))
         return audit
+
+    def _spare_totals(self, learned: Panel) -> None:
+        """A total to date is low after each turn, stands still on idle days, and may open with zeros."""
+        if not (is_total := is_to_date(learned)).any():
+            return
+        is_total &= ~np.isnan(self.norms[:, 0, 0])
+        for name in ("low", "repeats", "shortest_slump"):
+            self.norms[is_total, 0, NORMS.index(name)] = np.inf
+        opens_empty = (learned.y == 0) & turns(learned, restarts(learned))
+        self.norms[is_total & (np.bincount(learned.series, opens_empty) > 0), 0, NORMS.index("zeros")] = (
+            np.inf
+        )
 
     def _judge_target(self, panel: Panel, stops: Ints, chosen: Bools, leeway: Floats) -> Sequence[np.ndarray]:
         """The verdicts on the `chosen` series up to their `stops`, with wider limits for spikes."""
@@ -261,6 +280,9 @@ class Audit:
             if not is_late:
                 anchors[new] = np.where(is_met, anchors[new], _core.lasting_units(values, *span, settings))
             known_from[new] = (opening - 1) * (is_late & ~np.isnan(norms[new, 0]))
+        if self.lacks_the_week(panel.context):
+            shortest = norms[:, NORMS.index("shortest_slump")]
+            np.maximum(shortest, LONG_WEEKEND_SECONDS / (panel.context.period_seconds or 1), out=shortest)
         return norms, anchors, known_from
 
 

@@ -3,11 +3,12 @@
 import numpy as np
 
 from daphne import _core
-from daphne.arrays import Floats, Ints
+from daphne.arrays import Bools, Floats, Ints
 from daphne.faults.audit import Audit
 from daphne.faults.excuses import HIGH, LEVEL, LOW, excused, levels_of
 from daphne.faults.steps import at_new_steps
 from daphne.panel import Context, Panel
+from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.origins import last_origins
 
 # After this many windows and seasons a chain has seen enough of the new level by itself.
@@ -15,6 +16,7 @@ FOLLOWED_WINDOWS, FOLLOWED_SEASONS = 8, 3
 # The kernel takes the old level from these.
 BASELINE_WINDOWS, BASELINE_SEASONS = 3, 4
 LAUNCH_SALES, LAUNCH_CHANCE = 3, 1e-3
+EDGE_SECONDS = 10 * 3600  # a weekend shows from Friday afternoon, and is over by Monday morning
 
 
 def shift_memory(audit: Audit, context: Context) -> int:
@@ -41,10 +43,19 @@ def latest_shifts(audit: Audit, panel: Panel, origins: Ints) -> tuple[Ints, Floa
         bits = excused(panel, audit.excuses)
         is_unusual = bits & (HIGH | LOW) > 0
         rows[(is_unusual[rows] & is_unusual[origins]) | (bits[rows] & LEVEL > 0)] = -1
+    if (rows >= 0).any() and audit.lacks_the_week(context):
+        rows[_is_near_a_weekend_edge(panel.clock[rows])] = -1
     # Last year's season, or an earlier burst, shows that this is no launch.
     firsts = np.minimum(starts, origins - np.minimum(panel.position[origins], audit.memory(context) - 1))
     launches = _launches(values, firsts, origins, reach)
     return np.where(launches >= 0, launches, rows), np.where(launches >= 0, np.nan, ratios)
+
+
+def _is_near_a_weekend_edge(clock: Ints) -> Bools:
+    before, after = (
+        np.is_busday(((clock + side * EDGE_SECONDS) // DAY_SECONDS).astype("M8[D]")) for side in (-1, 1)
+    )
+    return before != after
 
 
 def _launches(values: Floats, starts: Ints, origins: Ints, reach: int) -> Ints:

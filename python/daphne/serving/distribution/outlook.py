@@ -112,7 +112,10 @@ class Outlook:
         pattern = shifted(panel, rolling_mean(panel, panel.y, PATTERN_CYCLES, season), season)
         latest = panel.lag(panel.y - pattern, self.origins[:, None], np.arange(STILL_ROWS))
         least = np.maximum(latest.min(axis=1), 0) + np.minimum(latest.max(axis=1), 0)
-        is_new = np.abs(least) > NEW_LEVEL * self._usual
+        # A young series' typical change is a single step, beside which any trend would be a new level.
+        is_new = (np.abs(least) > NEW_LEVEL * self._usual) & (
+            panel.position[self.origins] >= PATTERN_CYCLES * season
+        )
         distance = self._at_phase(pattern) + latest.mean(axis=1, keepdims=True) - self.yhat
         return np.where(is_new[:, None], np.nan_to_num(distance), 0)
 

@@ -9,6 +9,8 @@ use super::series::{self, TINY_VARIANCE};
 /// Keeps divisions by a level or an index finite.
 const FLOOR: f64 = 1e-6;
 const AXES: usize = 7;
+/// A straight line moves by four of a cycle's mean deviations from that cycle to the next.
+const TRENDING: f64 = 3.0;
 
 #[derive(Clone)]
 pub struct Taylor {
@@ -185,6 +187,13 @@ fn carried(rates: &Rates, farthest: usize) -> Vec<(Lanes, Lanes)> {
     shares
 }
 
+/// Whether the first cycle, which starts the season, is mostly trend, with too few others to unlearn it.
+fn hides_in_trend(y: &[f64], period: usize) -> bool {
+    let [first, second] = [0, period].map(|at| series::mean(series::observed(&y[at..at + period])));
+    let swing = series::mean(series::observed(&y[..period]).map(|v| (v - first).abs()));
+    y.len() < 3 * period && (second - first).abs() > TRENDING * swing
+}
+
 impl Taylor {
     /// Forecasts that can be checked inside `y`, spread evenly over the leads.
     fn probes(&self, y: &[f64], shape: Shape) -> Vec<Probe> {
@@ -245,7 +254,11 @@ impl Model for Taylor {
     }
 
     fn fit(&self, y: &[f64]) -> Vec<f64> {
-        let mut periods = self.periods.iter().copied().filter(|&m| m <= y.len() / 2);
+        let mut periods = self
+            .periods
+            .iter()
+            .copied()
+            .filter(|&m| m <= y.len() / 2 && !hides_in_trend(y, m));
         let (short, long) = (periods.next().unwrap_or(1), periods.next().unwrap_or(1));
         let (additive, loss) = self.search(
             y,
