@@ -4,7 +4,7 @@ import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.panel.core import Panel
-from daphne.panel.durations import DAY_SECONDS, YEAR_SECONDS
+from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS, YEAR_SECONDS
 from daphne.panel.rolling import series_mean, shifted
 
 # A meter rises at least this often, and so many times for each reset and for each smaller fall.
@@ -63,6 +63,7 @@ def is_to_date(panel: Panel) -> Bools:
     )
     refunds, start = _count(panel, (steps < 0) & ~is_first), y[panel.offsets[:-1]]
     is_young = (falls == 0) & (start * OPENING_STEPS >= rise) & (start <= OPENING_STEPS * rise)
+    is_young &= 0 < (panel.context.period_seconds or 0) <= WEEK_SECONDS  # decades of growth look the same
     return climbs & (refunds * RISES_PER_REFUND <= rises) & ((opening <= OPENING_STEPS * rise) | is_young)
 
 

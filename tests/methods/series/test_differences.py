@@ -74,3 +74,9 @@ def test_the_trailing_average_matches_pandas():
 def test_a_meter_counts_its_small_falls_and_not_its_resets():
     steps = Increments().fit_transform(make_panel(np.array([100.0, 110, 108, 120, 3, 9]))).y
     np.testing.assert_array_equal(steps, [np.nan, 10, -2, 12, np.nan, 6])
+
+
+@pytest.mark.parametrize(("days", "applies"), [(7, True), (365.25, False)])
+def test_decades_of_growth_are_no_young_total(days, applies):
+    panel = make_panel(200 * 1.09 ** np.arange(40), period_seconds=days * 86_400.0)
+    assert Increments().applies(panel) == applies
