@@ -129,3 +129,37 @@ def test_a_series_that_is_no_total_neither_spoils_the_others_nor_is_summed():
     is_total = both.unique_id != 9
     np.testing.assert_allclose(both.yhat[is_total], both.y[is_total], atol=150)
     assert both.yhat[~is_total].between(70, 150).all()
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+@pytest.mark.parametrize("sign", [1, -1], ids=["sales", "costs"])
+def test_bands_keep_what_is_counted_until_the_total_starts_again(sign, tmp_path):
+    data = summed(sign * np.random.default_rng(0).lognormal(4, 1, 385), "M")
+    fit(data).save(tmp_path / "model")
+    model, last = daphne.load(tmp_path / "model"), sign * data.y.iloc[-1]
+    forecast = model.predict(quantiles=[0.001, 0.999], above=sign * (last - 1))
+    least = sign * forecast["yhat-q-0.001" if sign > 0 else "yhat-q-0.999"]
+    is_january = forecast.ds.dt.month == 1
+    assert least[is_january].min() == last
+    assert least[~is_january].max() < last / 2
+    assert (forecast.filter(like="p-above")[is_january] == (sign > 0)).all(axis=None)
+    paths = model.simulate(200)
+    assert (sign * paths[paths.ds.dt.month == 1].iloc[:, -1]).min() == last
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+@pytest.mark.parametrize(("gap", "unread"), [(14, 0), (0, 14)], ids=["gap", "unread"])
+def test_a_restart_before_the_first_forecast_frees_the_bands(gap, unread):
+    data = summed(np.random.default_rng(0).lognormal(4, 1, 385 + unread), "M")
+    model = daphne.optimize(data[:385], horizon=14, gap=gap, executor="inline", effort="fast").model
+    forecast = model.predict(data.assign(y=data.y[:385]), origin=data.ds.iloc[-1])
+    assert (forecast["yhat-lo-80"] < 0.9 * forecast.yhat).all()
+
+
+def test_a_total_does_not_fall_on_idle_days():
+    days = pd.date_range("2023-01-01", periods=500)
+    data = summed(np.random.default_rng(0).normal(100, 20, 500) * (days.dayofweek < 5), "Q")
+    backtest = fit(data[:400], 7).backtest(data)
+    last = backtest.cutoff.map(data.set_index("ds").y)
+    is_same = backtest.ds.dt.quarter == backtest.cutoff.dt.quarter
+    assert (last - backtest.yhat)[is_same].max() < 1e-6

@@ -7,6 +7,7 @@ import numpy as np
 from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.series.differences import Difference, accumulate
 from daphne.panel import Context, Panel, totals
+from daphne.panel.origins import count_within
 from daphne.panel.rolling import latest_finite
 
 STALE_ROWS = 366  # how far back the last reading is looked for
@@ -41,6 +42,7 @@ class Increments(Difference, name="increments"):
 
     def restore(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
         turns, leads = self._turns(history), np.arange(forecast.shape[1])
+        forecast = self._never_back(forecast, history, origins)
         # Periods that have no reading yet have added to the total too, or started it again.
         last = latest_finite(np.where(turns, 0, history.y))[origins]
         unread = origins - last + np.isnan(history.y[last])
@@ -51,6 +53,14 @@ class Increments(Difference, name="increments"):
         latest = np.maximum.accumulate(np.where(turns[origins[:, None] + 1 + leads], leads, -1), axis=1)
         before = np.where(latest >= 0, np.take_along_axis(sums - forecast, latest, axis=1), 0)
         return (sums - before)[:, history.context.gap :]
+
+    def _never_back(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
+        """A total that has only gone one way waits out a dip. Clipping each increment would add a bias."""
+        added = self._differences(history)[-1]
+        rises, falls = (count_within(history, way * added > 0, origins, STALE_ROWS - 1) for way in (1, -1))
+        sign = (np.sign(rises) - np.sign(falls))[:, None]
+        furthest = np.maximum.accumulate(np.maximum(sign * forecast.cumsum(axis=1), 0), axis=1)
+        return np.where(sign == 0, forecast, sign * np.diff(furthest, axis=1, prepend=0))
 
     def _differences(self, panel: Panel) -> list[Floats]:
         readings, steps, *higher = super()._differences(panel)

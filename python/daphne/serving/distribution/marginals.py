@@ -28,7 +28,7 @@ class Marginals:
     yhat: Floats
     width: Floats  # (origins, horizon, 2) for errors below zero, and above
     shapes: Floats  # (horizon, probabilities) quantiles of the standardised error
-    low: Floats  # (origins, 1)
+    low: Floats  # (origins, 1), or by lead for a running total
     high: Floats
     ids: Ints  # (origins,) each series' number in training, or -1
     counted: Bools  # (origins,) marks the rows that `counts` describes instead

@@ -91,14 +91,6 @@ class Outlook:
         return np.abs(self.yhat) * (self.trailing(np.abs(self.ungated.y), STILL_ROWS) == 0)[:, None]
 
     @property
-    def count_so_far(self) -> Floats:
-        """Shape (origins, 1): the last value, or the least forecast if less. NaN after a recent fall."""
-        y = self.ungated.y
-        has_fallen = self.trailing((y < shifted(self.ungated, y, 1)) * 1.0) > ROUNDING
-        least = np.minimum(y[self.origins - self.staleness], self.yhat.min(axis=1))
-        return np.where(has_fallen, np.nan, least)[:, None]
-
-    @property
     def move(self) -> Floats:
         """How far each forecast lies from the recent values at its point of the season."""
         panel = self.ungated

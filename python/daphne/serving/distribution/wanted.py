@@ -90,7 +90,7 @@ class Wanted:
 
         def chance_above(limit: Any) -> Floats:
             chance = marginals.chance_above(limit if history is None else _between(history, limit))
-            return np.where(limit < bounds[0], 1.0, chance * (limit < bounds[1]))
+            return np.where(limit < marginals.low, 1.0, chance * (limit < marginals.high))
 
         quantiles, series = marginals.quantiles(self.probabilities), outlook.panel.series[outlook.origins]
         columns = self.named(outlook.yhat, quantiles, chance_above, series)

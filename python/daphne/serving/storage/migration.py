@@ -15,7 +15,7 @@ from daphne.methods.neural.perceptron import Perceptron
 from daphne.methods.series.trailing import ClipSpikes
 from daphne.methods.table.anchor import Anchor
 from daphne.panel.named_days import NamedDays
-from daphne.serving.distribution.bands import GROWTH_LEADS
+from daphne.serving.distribution.bands import GROWTH_LEADS, PARTS
 
 Fields = dict[str, Any]
 
@@ -36,9 +36,8 @@ def _from_format_1(fields: Fields) -> None:
     _schema_of_format_1(fields["schema"])
     fields["hierarchy"], fields["floored"] = None, np.zeros(len(fields["keys"]), dtype=bool)
     fields["bands"]["features"] = tuple(WIDTH_FEATURES_1.split())
-    fields["bands"] |= dict.fromkeys(("errors", "blind", "counts", "dependence", "following", "own")) | {
+    fields["bands"] |= dict.fromkeys(("errors", *PARTS)) | {
         "reaches_repeats": False,
-        "counts_up": False,
         "in_steps": False,
         "growth": np.zeros(len(GROWTH_LEADS)),
         "whole": not np.nan_to_num(fields["history"]["y"] % 1).any(),

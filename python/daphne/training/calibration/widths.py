@@ -8,9 +8,9 @@ import numpy as np
 from daphne.arrays import Floats, Ints
 from daphne.panel import Context
 from daphne.panel.origins import rows_past_last_origin
-from daphne.panel.rolling import shifted
 from daphne.serving.distribution.bands import GROWTH_LEADS, Bands
 from daphne.serving.distribution.blind import Blind
+from daphne.serving.distribution.counting import Counting
 from daphne.serving.distribution.marginals import PROBABILITIES, standard_quantiles
 from daphne.serving.distribution.outlook import Outlook, log_lead
 from daphne.training.calibration.own_bands import fit_own_bands
@@ -31,7 +31,6 @@ LEAD_RIDGES = {"lead": 0.5, "lead_squared": 1.0}  # the lead is known to matter
 VARIOGRAM_ROWS = 5_000
 VARIOGRAM_PAIRS = 5  # the fewest that say anything of a lag
 MAX_CELLS = 100_000
-RUNNING_RISES = 60  # with no fall, make a running total
 YOUNG_CYCLES, YOUNG_SHARE = 1.25, 0.05  # of history at an origin; of the origins
 SHAPES = 3  # near, middle and far leads
 NEW_REGIME = 50.0  # a series whose typical change has grown this many times is no longer the same
@@ -82,9 +81,7 @@ def fit_widths(outlook: Outlook, truth: Floats, modelled: float) -> Bands:
     widths = widths * np.exp(margin)
     own = fit_own_bands(outlook, truth, widths[..., None] * bands.ends, overlap, modelled)
     blind = Blind.fit(outlook, widths, (origins[:, None] + context.leads)[np.isfinite(truth)])
-    steps = (panel.y - shifted(panel, panel.y, 1))[seen]
-    counts_up = bool((steps > 0).sum() >= RUNNING_RISES and not (steps < 0).any())
-    return replace(bands, blind=blind, own=own, counts_up=counts_up, in_steps=in_steps)
+    return replace(bands, blind=blind, own=own, counting=Counting.fit(panel, seen), in_steps=in_steps)
 
 
 def _lacks_seasonal_changes(outlook: Outlook) -> bool:
