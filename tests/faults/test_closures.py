@@ -92,9 +92,11 @@ def test_a_second_closure_is_followed_to_its_end(origin):
 @pytest.mark.parametrize(
     "change",
     [
-        pytest.param(lambda data: data[data.ds.dt.dayofweek < 5], id="working days"),
-        pytest.param(lambda data: data[data.ds.dt.dayofweek < 6], id="no Sundays"),
-        pytest.param(lambda data: data.assign(y=data.y.where(data.ds.dt.dayofweek < 6)), id="blank Sundays"),
+        pytest.param(lambda data: data[data.ds.dt.day_of_week < 5], id="working days"),
+        pytest.param(lambda data: data[data.ds.dt.day_of_week < 6], id="no Sundays"),
+        pytest.param(
+            lambda data: data.assign(y=data.y.where(data.ds.dt.day_of_week < 6)), id="blank Sundays"
+        ),
         pytest.param(lambda data: data.assign(y=data.y.where(data.ds != "2021-08-10", 1)), id="a stray sale"),
     ],
 )

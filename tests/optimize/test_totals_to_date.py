@@ -158,8 +158,43 @@ def test_a_restart_before_the_first_forecast_frees_the_bands(gap, unread):
 
 def test_a_total_does_not_fall_on_idle_days():
     days = pd.date_range("2023-01-01", periods=500)
-    data = summed(np.random.default_rng(0).normal(100, 20, 500) * (days.dayofweek < 5), "Q")
+    data = summed(np.random.default_rng(0).normal(100, 20, 500) * (days.day_of_week < 5), "Q")
     backtest = fit(data[:400], 7).backtest(data)
     last = backtest.cutoff.map(data.set_index("ds").y)
     is_same = backtest.ds.dt.quarter == backtest.cutoff.dt.quarter
     assert (last - backtest.yhat)[is_same].max() < 1e-6
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+@pytest.mark.parametrize(("period", "pace", "sign"), [("Y", 0.1, 1), ("Y", 0, -1), (None, 0, 1)])
+def test_a_total_does_not_fall_after_a_sharp_slowdown(period, pace, sign):
+    days = pd.date_range("2021-01-01", periods=900)
+    added = sign * amounts(900, seed=1) * (days.day_of_week < 5) * np.where(np.arange(900) < 800, 1, pace)
+    data = summed(added, period, start=days[0]) if period else pd.DataFrame({"ds": days, "y": added.cumsum()})
+    backtest = daphne.optimize(data[:760], horizon=14, executor="inline").model.backtest(data)
+    last = backtest.cutoff.map(data.set_index("ds").y)
+    assert (sign * (backtest.yhat - backtest.groupby("cutoff").yhat.shift().fillna(last))).min() == 0
+    assert (sign * (backtest["yhat-lo-80" if sign > 0 else "yhat-hi-80"] - last)).min() == 0
+
+
+def test_a_total_keeps_its_floor_beside_a_series_that_goes_both_ways():
+    rng = np.random.default_rng(0)
+    parts = [summed(rng.lognormal(4, 1, 250), "M").assign(unique_id=name) for name in "abc"]
+    data = pd.concat([*parts, parts[0].assign(unique_id="flag", y=rng.integers(0, 2, 250))])
+    least = fit(data).predict(quantiles=[0.001]).groupby("unique_id")["yhat-q-0.001"].min()
+    assert least.tolist() == [*(part.y.iloc[-1] for part in parts), 0]
+
+
+def test_a_meter_that_was_replaced_does_not_fall_on_idle_days():
+    days = pd.date_range("2023-01-01", periods=500)
+    use = pd.Series(np.random.default_rng(0).normal(100, 20, 500) * (days.day_of_week < 5))
+    data = pd.DataFrame({"ds": days, "y": use.groupby(use.index > 290).cumsum() + 5e5 * (use.index <= 290)})
+    backtest = fit(data[:400], 7).backtest(data)
+    assert (backtest.yhat - backtest.cutoff.map(data.set_index("ds").y)).min() == 0
+
+
+def test_a_forecaster_of_the_readings_themselves_is_left_as_it_is():
+    data = pd.DataFrame({"ds": pd.date_range("2023-01-01", periods=200), "y": 1000.0 + np.arange(200)})
+    space = daphne.Space({"forecaster": [daphne.methods.SeasonalNaive()]})
+    model = daphne.optimize(data, horizon=7, season=7, space=space, executor="inline").model
+    np.testing.assert_array_equal(model.predict().yhat, data.y[-7:])

@@ -1,7 +1,8 @@
 """The weights of an ensemble's members, and how they follow the errors made since the fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from daphne.arrays import Floats, Ints
 from daphne.panel import Panel
 from daphne.panel.gates import Gate
 from daphne.panel.rolling import rolling_mean
+from daphne.serving.counting import Counting
 
 # Stored models depend on these.
 CUSHION = 2.0  # usual errors, added to each recent error so that ordinary luck moves the weights little
@@ -36,6 +38,14 @@ class Blend:
     lookbacks: tuple[int, ...] = ()
     usual_error: float = 0.0  # in validation, as a multiple of a series' scale
     gates: Sequence[Gate] = ()  # behind which the forecast is zero, and sure
+    counting: Counting | None = None  # where the target is a running total
+
+    def to_plain(self) -> dict[str, Any]:
+        return vars(self) | {"counting": self.counting and self.counting._asdict()}
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> Self:
+        return replace(cls(**plain), counting=plain["counting"] and Counting(**plain["counting"]))
 
     def weights(self, ids: np.ndarray) -> Floats:
         """Shape (len(ids), members). A new series gets the overall shares."""

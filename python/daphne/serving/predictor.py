@@ -18,6 +18,7 @@ from daphne.panel.gates import Gates
 from daphne.panel.origins import count_within, observed_so_far
 from daphne.panel.wall_clock import WallHistory, slack
 from daphne.serving.blend import Blend
+from daphne.serving.counting import JUDGED_ROWS
 from daphne.serving.distribution.bands import Bands, Limits, unless_passed
 from daphne.serving.distribution.outlook import Outlook
 from daphne.serving.distribution.own_bands import own_spread
@@ -45,6 +46,7 @@ class Predictor:
         spans = [
             *(chain.memory(self.context) for chain in self.chains),
             Outlook.memory(self.context) + Gates(self.blend.gates).memory,
+            JUDGED_ROWS if self.blend.counting else 0,
         ]
         spans += [self.hierarchy.memory(self.context)] if self.hierarchy else []
         if None in spans:
@@ -85,7 +87,7 @@ class Predictor:
         unseen = (panel.period >= trained_to[panel.series]) & (observed_so_far(panel) > 0)
         outlook, fell_back = self._unreconciled(panel, origins, bounds, unseen)
         if self.hierarchy and (panel.ids >= 0).any():
-            outlook = replace(outlook, yhat=self._reconciled(self.hierarchy, outlook, unseen).clip(*bounds))
+            outlook = outlook.moved_to(self._reconciled(self.hierarchy, outlook, unseen).clip(*bounds))
         return outlook, fell_back
 
     def _reconciled(self, hierarchy: Hierarchy, outlook: Outlook, unseen: Bools) -> Floats:
@@ -159,7 +161,8 @@ def combine(
     """Average forecasts of shape (members, origins, horizon). `bounds` is for the `asked` origins."""
     scales = np.where(panel.ids >= 0, scales[panel.ids], np.nan)[panel.series[origins]]
     gates = Gates(blend.gates)
-    weights, shift = blend.mix(gates.blanked(panel), origins, forecasts, scales)
+    ungated = gates.blanked(panel)
+    weights, shift = blend.mix(ungated, origins, forecasts, scales)
     weights, forecasts = weights[:, asked, None], forecasts[:, asked]
     forecasts = np.where(weights > 0, forecasts.clip(*bounds), 0)
     yhat = (weights * forecasts).sum(axis=0) + shift[asked, None]
@@ -167,7 +170,9 @@ def combine(
     is_zero = (np.abs(yhat) < NEGLIGIBLE * scales[asked, None]) | gates.ahead(panel, origins[asked])
     yhat = np.where(is_zero, 0.0, yhat).clip(*bounds)
     disagreement = (weights * np.abs(forecasts - yhat)).sum(axis=0)
-    return Outlook(panel, origins[asked], yhat, disagreement, scales[asked], spread[asked], gates)
+    counted = blend.counting and blend.counting.at(ungated, origins[asked])
+    outlook = Outlook(panel, origins[asked], yhat, disagreement, scales[asked], spread[asked], gates, counted)
+    return outlook.moved_to(yhat)
 
 
 def forecast_all(chains: Sequence[Chain], history: Panel, origins: Ints) -> list[Forecast]:

@@ -11,6 +11,7 @@ from daphne.methods import (
     SARIMA,
     Boosting,
     Decomposition,
+    Increments,
     Log,
     Perceptron,
     Profile,
@@ -24,6 +25,7 @@ from daphne.methods import (
 from daphne.methods.local.profile import LEAST_SERIES
 from daphne.panel.gates import Gates
 from daphne.serving.blend import Blend
+from daphne.serving.counting import Counting
 from daphne.task.effort import EFFORTS
 from daphne.task.metrics import Metric, Truth
 from daphne.task.posing import Task
@@ -95,9 +97,11 @@ def weigh(
 ) -> Blend:
     """Weights from the members' forecasts on `folds`. `pinned` fixes the shares, tilt and agility."""
     learned = (task.final if task.holdout_index in folds else task.holdout).training_rows(task.panel)
-    gates = Gates.find(task.panel, learned & task.panel.observed).found
+    learned = learned & task.panel.observed
+    is_summed = any(isinstance(step, Increments) for each in members for step in each.chain.methods)
+    gates, counting = Gates.find(task.panel, learned).found, Counting.find(task.panel, learned, is_summed)
     if len(members) == 1:
-        return Blend(np.ones(1), gates=gates)
+        return Blend(np.ones(1), gates=gates, counting=counting)
     truth, picked = _evidence(task, members, folds)
     if pinned is None:
         shares = np.maximum(_shares(task, members, folds), LEAST_WEIGHT)
@@ -109,7 +113,7 @@ def weigh(
     if blend.tilt and len(task.panel.ids) > 1:
         losses = series_losses(task, truth, picked, slice(None))
         blend = replace(blend, by_series=tilted(blend.shares, losses, blend.tilt))
-    blend = with_young_series(task, members, replace(blend, gates=gates))
+    blend = with_young_series(task, members, replace(blend, gates=gates, counting=counting))
     if blend.agility:
         power = task.metric.power
         misses = np.abs((blend.shares[:, None] * picked).sum(axis=0) - truth.y) / truth.scale

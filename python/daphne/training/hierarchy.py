@@ -113,11 +113,11 @@ class UpperLevels:
         everything = np.ones(targets.shape, dtype=bool)
         covariance = ways[best](errors[:, everything], targets[everything])
         hierarchy = Hierarchy(self.groups, *covariance, self.fitted, shares)
-        return Reconciled(replace(outlook, yhat=forecasts[best]), hierarchy, (note,))
+        return Reconciled(outlook.moved_to(forecasts[best]), hierarchy, (note,))
 
     def apply(self, hierarchy: Hierarchy, outlook: Outlook, fold: int, bounds: Limits) -> Outlook:
         base = self._base(outlook, [fold], hierarchy.shares)
-        return replace(outlook, yhat=hierarchy.reconciled(base, outlook.yhat).clip(*bounds))
+        return outlook.moved_to(hierarchy.reconciled(base, outlook.yhat).clip(*bounds))
 
     def _origins(self, folds: Sequence[int]) -> Ints:
         return np.concatenate([self.task.folds[fold].origins for fold in folds])

@@ -7,7 +7,6 @@ import numpy as np
 from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.series.differences import Difference, accumulate
 from daphne.panel import Context, Panel, totals
-from daphne.panel.origins import count_within
 from daphne.panel.rolling import latest_finite
 
 STALE_ROWS = 366  # how far back the last reading is looked for
@@ -42,7 +41,6 @@ class Increments(Difference, name="increments"):
 
     def restore(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
         turns, leads = self._turns(history), np.arange(forecast.shape[1])
-        forecast = _never_back(forecast, self._increments(history, turns)[-1], history, origins)
         # Periods that have no reading yet have added to the total too, or started it again.
         last = latest_finite(np.where(turns, 0, history.y))[origins]
         unread = origins - last + np.isnan(history.y[last])
@@ -55,23 +53,12 @@ class Increments(Difference, name="increments"):
         return (sums - before)[:, history.context.gap :]
 
     def _differences(self, panel: Panel) -> list[Floats]:
-        return self._increments(panel, self._turns(panel))
-
-    def _increments(self, panel: Panel, turns: Bools) -> list[Floats]:
         readings, steps, *higher = super()._differences(panel)
         steps = np.where(totals.is_reset(readings, steps), np.nan, steps)
-        return [readings, np.where(turns, readings, steps), *higher]
+        return [readings, np.where(self._turns(panel), readings, steps), *higher]
 
     def _turns(self, panel: Panel) -> Bools:
         """A new series starts again as most of the others do."""
         own = panel.per_series(self.ids_, self.restarts_.astype(float))
         kinds, counts = np.unique(self.restarts_, return_counts=True)
         return totals.turns(panel, np.nan_to_num(own, nan=float(kinds[counts.argmax()])).astype(np.int64))
-
-
-def _never_back(forecast: Floats, added: Floats, history: Panel, origins: Ints) -> Floats:
-    """A total that has only gone one way waits out a dip. Clipping each increment would add a bias."""
-    rises, falls = (count_within(history, way * added > 0, origins, STALE_ROWS - 1) for way in (1, -1))
-    sign = (np.sign(rises) - np.sign(falls))[:, None]
-    furthest = np.maximum.accumulate(np.maximum(sign * forecast.cumsum(axis=1), 0), axis=1)
-    return np.where(sign == 0, forecast, sign * np.diff(furthest, axis=1, prepend=0))

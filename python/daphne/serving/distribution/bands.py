@@ -15,9 +15,7 @@ import numpy as np
 from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.forecast import TAILS
 from daphne.panel import Context, Panel
-from daphne.panel.totals import RESTARTS
 from daphne.serving.distribution.blind import Blind
-from daphne.serving.distribution.counting import Counting
 from daphne.serving.distribution.counts import LEAST_MEAN, Counts, Demand
 from daphne.serving.distribution.following import Following
 from daphne.serving.distribution.marginals import PROBABILITIES, SIDES, Marginals, standard_quantiles
@@ -33,7 +31,6 @@ LEAST_SHAPE = 0.1
 UNFAMILIAR = 0.4  # in logs of a series' typical change
 PARTS = {
     "blind": Blind,
-    "counting": Counting,
     "counts": Counts,
     "dependence": Dependence,
     "following": Following,
@@ -74,7 +71,6 @@ class Bands:
     reaches_repeats: bool = True  # the 80% band holds a recurring value, such as zero at night
     in_steps: bool = False  # calibration saw too few seasonal changes for them to be the unit of a width
     blind: Blind | None = None
-    counting: Counting | None = None
     counts: Counts | None = None
     dependence: Dependence | None = None
     following: Following | None = None
@@ -134,8 +130,8 @@ class Bands:
             counted, counts = self.counts.suits(demand), self.counts.distribution(demand)
             counts = replace(counts, mean=np.where(outlook.is_shut, LEAST_MEAN, counts.mean))
         low, high = (np.broadcast_to(bound, (len(counted), 1)) for bound in bounds)
-        if self.counting:
-            low, high = self.counting.bounds(outlook, low, high)
+        if outlook.counted:
+            low, high = outlook.counted.bounds(outlook.yhat, low, high)
         width = self.widths(outlook)
         if counts and self.whole and (high == 1).any():
             counts = counts.yes_or_no(high == 1)
@@ -189,8 +185,6 @@ class Bands:
         if blind := self.blind:
             arrays += [(blind.widths, (context.horizon,)), (blind.ranges, (len(context.known), 2))]
             is_sound &= (blind.widths >= 0).all() and 0 <= blind.scale_share < np.inf
-        if counting := self.counting:
-            is_sound &= counting.sign in (1, -1) and set(counting.restarts) <= set(range(len(RESTARTS)))
         if joint := self.dependence:
             patterns, groupings = len(joint.patterns), len(joint.shares) - 1
             arrays += [(joint.patterns, (patterns, context.horizon)), (joint.groups, (series, groupings))]

@@ -9,6 +9,7 @@ from daphne.arrays import Bools, Floats, Ints
 from daphne.panel import Context, Panel
 from daphne.panel.gates import Gates
 from daphne.panel.rolling import or_else, rolling_mean, shifted
+from daphne.serving.counting import Counted
 
 CYCLES = 14
 STILL_ROWS = 6
@@ -34,6 +35,7 @@ class Outlook:
     scales: Floats  # (origins,) the series' typical change in training, or NaN for a new one
     spread: Floats  # (origins, horizon, 2) down and up to the members' own 80% bands, or NaN
     gates: Gates
+    counted: Counted | None = None
     surprises: Floats | float = 0.0  # (origins, 2) tallies of the errors made since training
     launch: Launch | None = None
 
@@ -44,6 +46,12 @@ class Outlook:
     @property
     def ids(self) -> Ints:
         return self.panel.ids[self.panel.series[self.origins]]
+
+    def moved_to(self, yhat: Floats) -> "Outlook":
+        """With another forecast, in which a running total keeps what it has counted."""
+        if self.counted:
+            yhat = np.where(self.is_shut, yhat, self.counted.held(yhat))
+        return replace(self, yhat=yhat)
 
     def trailing(self, values: Floats, count: int | None = None, decay: float = 1.0) -> Floats:
         """The mean of a per-row array over the `count` rows up to each origin."""

@@ -66,7 +66,7 @@ def _to_plain(state: ModelState) -> dict[str, Any]:
         "aim": predictor.context.aim,
         "named_days": predictor.context.named_days and dict(vars(predictor.context.named_days)),
         "chains": [list(chain.methods) for chain in predictor.chains],
-        "blend": dict(vars(predictor.blend)),
+        "blend": predictor.blend.to_plain(),
         "bands": predictor.bands.to_plain(),
         "hierarchy": predictor.hierarchy and predictor.hierarchy.to_plain(),
         "bounds": predictor.bounds,
@@ -90,7 +90,7 @@ def _from_plain(plain: dict[str, Any], polars: bool = False) -> ModelState:
     predictor = Predictor(
         context=context_of(schema, named, seasons=question["season"], aim=plain["aim"], **task),
         chains=tuple(Chain(tuple(methods)) for methods in plain["chains"]),
-        blend=Blend(**plain["blend"]),
+        blend=Blend.from_plain(plain["blend"]),
         bands=Bands.from_plain(plain["bands"]),
         bounds=plain["bounds"],
         scales=plain["scales"],

@@ -19,6 +19,7 @@ from daphne.methods.neural.perceptron import Perceptron
 from daphne.methods.regressors.pooled_ridge import PooledRidge
 from daphne.methods.regressors.ridge import Ridge
 from daphne.panel.origins import last_origins
+from daphne.panel.totals import RESTARTS
 from daphne.serving.distribution.wanted import Wanted
 from daphne.serving.guard import audited
 from daphne.serving.state import HOLDOUT_SCORES, ModelState
@@ -91,6 +92,7 @@ def _check_shapes(state: ModelState) -> None:
             len(backs) <= MAX_LOOKBACKS and all(0 < back <= MAX_LOOKBACK for back in backs)
             for backs in (blend.lookbacks, predictor.bands.lookbacks)
         ),
+        "counting": not blend.counting or set(blend.counting.restarts) <= set(range(len(RESTARTS))),
         "bounds": low < high,
         "need": predictor.need >= 1,
         "aim": predictor.context.aim in ("median", "mean"),

@@ -10,7 +10,6 @@ from daphne.panel import Context
 from daphne.panel.origins import rows_past_last_origin
 from daphne.serving.distribution.bands import GROWTH_LEADS, Bands
 from daphne.serving.distribution.blind import Blind
-from daphne.serving.distribution.counting import Counting
 from daphne.serving.distribution.marginals import PROBABILITIES, standard_quantiles
 from daphne.serving.distribution.outlook import Outlook, log_lead
 from daphne.training.calibration.own_bands import fit_own_bands
@@ -81,7 +80,7 @@ def fit_widths(outlook: Outlook, truth: Floats, modelled: float) -> Bands:
     widths = widths * np.exp(margin)
     own = fit_own_bands(outlook, truth, widths[..., None] * bands.ends, overlap, modelled)
     blind = Blind.fit(outlook, widths, (origins[:, None] + context.leads)[np.isfinite(truth)])
-    return replace(bands, blind=blind, own=own, counting=Counting.fit(panel, seen), in_steps=in_steps)
+    return replace(bands, blind=blind, own=own, in_steps=in_steps)
 
 
 def _lacks_seasonal_changes(outlook: Outlook) -> bool:
