@@ -14,6 +14,8 @@ from daphne.serving.counting import Counted
 CYCLES = 14
 STILL_ROWS = 6
 PATTERN_CYCLES, NEW_LEVEL = 4, 6.0  # a level is new if it lies so many typical changes from their mean
+# A known covariate is half unusual at so many deviations. The weight gives it the other features' spread.
+UNUSUAL_DEVIATIONS, UNUSUAL_WEIGHT = 2.0, 3.0
 ROUNDING = 1e-9
 
 
@@ -150,6 +152,7 @@ class Outlook:
             "mean_disagreement": against_base(self.disagreement.mean(axis=1)),
             "departure": departure,
             "departure_by_lead": departure * far,
+            "unusual_covariate": UNUSUAL_WEIGHT * self._unusual_covariate,
             "forecast_size": np.log((np.abs(yhat) + 0.1 * base) / (size + 0.1 * base)),
             "level": np.log(size / base + 0.1),
             "lead": far,
@@ -160,6 +163,17 @@ class Outlook:
         """The latest of `values` at each lead's point of the season."""
         context = self.panel.context
         return self.ungated.lag(values, self.origins[:, None], -context.leads % context.season)
+
+    @property
+    def _unusual_covariate(self) -> Floats:
+        """From 0 to 1, as any known covariate departs from its recent values, as for a promotion."""
+        rows, most = self.origins[:, None] + self.panel.context.leads, np.zeros(self.yhat.shape)
+        for values in self.panel.known.T:
+            mean, square = (self.trailing(each)[:, None] for each in (values, values**2))
+            distance = (values[rows] - mean) ** 2
+            usual = UNUSUAL_DEVIATIONS**2 * np.maximum(square - mean**2, 0) + ROUNDING * square + 1e-100
+            most = np.fmax(most, distance / (distance + usual))
+        return most
 
     @cached_property
     def _change_at_phase(self) -> Floats:
