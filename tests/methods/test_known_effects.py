@@ -277,3 +277,17 @@ def test_events_come_from_a_file(shops, tmp_path):
 def test_bad_events_are_refused(shops, events, message):
     with pytest.raises(daphne.DataError, match=f"In events: .*{message}"):
         fitted(shops[0], 7, series="shop", events=pd.DataFrame(events))
+
+
+@pytest.mark.parametrize("options", [{}, {"holidays": "US"}])
+def test_black_friday_and_cyber_monday_move_with_thanksgiving(options):
+    days = pd.date_range("2021-06-01", "2024-12-10")
+    is_friday = (days.month == 11) & (days.day_of_week == 4) & (days.day >= 23) & (days.day <= 29)
+    truth = 100 * (1 + 5 * is_friday + 2 * np.roll(is_friday, 3))
+    np.testing.assert_allclose(share_of_truth(days, truth, 28, **options), 1, atol=0.1)
+
+
+def test_a_quarterly_payment_is_expected_again():
+    days = pd.date_range("2022-11-01", "2024-04-30")
+    truth = 500 - 9000 * (days.day == 28) - 15_000 * ((days.day == 15) & (days.month % 3 == 1))
+    np.testing.assert_allclose(share_of_truth(days, truth, 30), 1, atol=0.1)

@@ -15,6 +15,7 @@ from daphne.panel.durations import DAY_SECONDS
 
 HOLIDAY_COLUMNS = tuple(map(Column, ("public holiday", "before a public holiday", "after a public holiday")))
 ANY = ""  # in the key of an event, where it applies to every value of the column
+BLACK_FRIDAY_DAYS = (-1, 0, 1, 2, 3)  # from the Thursday before to Cyber Monday
 EASTER = "Easter Sunday"
 MONTH_DAYS = 365.2425 / 12
 MID_MONTH = 15
@@ -97,3 +98,9 @@ def period_days(clock: Ints, period_seconds: float) -> tuple[Ints, Ints]:
     months = int(months)
     month = month - (months - 1) * (day - start >= MID_MONTH)
     return month.astype("M8[D]").astype(int), (month + months).astype("M8[D]").astype(int)
+
+
+def days_after_black_friday(days: Ints) -> Ints:
+    """Shops hold it in most countries, on the day after November's fourth Thursday."""
+    november = (days.astype("M8[D]").astype("M8[Y]").astype("M8[M]") + 10).astype("M8[D]")
+    return days - np.busday_offset(november, 3, "forward", weekmask="Thu").astype(np.int64) - 1

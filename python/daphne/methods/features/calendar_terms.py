@@ -12,7 +12,7 @@ import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.panel.durations import DAY_SECONDS
-from daphne.panel.named_days import EASTER, NamedDays, period_days
+from daphne.panel.named_days import BLACK_FRIDAY_DAYS, EASTER, NamedDays, days_after_black_friday, period_days
 
 Term = tuple[Any, ...]
 Window = tuple[int, int]  # the first and the last day, counted from a named one
@@ -97,6 +97,12 @@ class Periods:
         for window in (*END_OF_A_QUARTER, *([IN_ITS_LAST_WEEK] if self.span == 7 else [])):
             yield Offer(("quarter end", *window), PLACE_BAR, True)
         if len(self.days) > 366:
+            # Just behind the days around a holiday, so that Thanksgiving keeps its name.
+            for offset in BLACK_FRIDAY_DAYS if self.span < 7 else (0, 6):
+                yield Offer(("black friday", offset), PLACE_BAR + 1, True)
+            if self.span <= 1:
+                days = np.unique(self._days_of_quarter).tolist()
+                yield from (Offer(("quarter day", day), DATE_BAR, True) for day in days)
             yield from (Offer(("date", date), DATE_BAR, True) for date in np.unique(self._dates).tolist())
             if self.span == 7:
                 yield from (Offer(("week", week), PLACE_BAR, True, alone=True) for week in range(53))
@@ -135,6 +141,12 @@ class Periods:
 
     def _date(self, date: int) -> Bools:
         return self._dates == date
+
+    def _quarter_day(self, day: int) -> Bools:
+        return self._days_of_quarter == day
+
+    def _black_friday(self, offset: int) -> Bools:
+        return days_after_black_friday(self.days) == offset
 
     def _month_days(self, first: int, last: int) -> Bools:
         place = self._day_of_month if first > 0 else self.days - self._next_month
@@ -194,6 +206,11 @@ class Periods:
     @cached_property
     def _day_of_month(self) -> Ints:
         return self.days - self._month.astype("M8[D]").astype(int) + 1
+
+    @cached_property
+    def _days_of_quarter(self) -> Ints:
+        """215 is the 15th of a quarter's second month."""
+        return 100 * (self._month.astype(int) % 3 + 1) + self._day_of_month
 
     @cached_property
     def _dates(self) -> Ints:

@@ -15,6 +15,7 @@ from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.gates import Gates
 
 MAX_NAMED = 8
+BLACK_FRIDAY_NAMES = {0: "Black Friday", 3: "Cyber Monday", 6: "Black Friday"}
 PLAIN_NAMES = {
     "bridge days": "a day between a holiday and the weekend",
     "first working day": "the month's first working day",
@@ -30,7 +31,11 @@ def effects_notes(methods: Iterable[Method], context: Context) -> list[str]:
     step = max(steps, key=lambda each: len(each.terms_), default=None)
     if step is None:
         return []
-    return [*_terms_notes(step, context), *_gates_notes(step.gates, context), *_closures_notes(step.closures)]
+    notes = [*_terms_notes(step, context), *_gates_notes(step.gates, context)]
+    if shaped := max(len(each.years_["ids"]) for each in steps):
+        among = f" in {shaped:,} of {len(step.ids_):,} series" if len(step.ids_) > 1 else ""
+        notes.append(f"Found a pattern that comes back on the same dates each year{among}.")
+    return notes + _closures_notes(step.closures)
 
 
 def _gates_notes(gates: Gates, context: Context) -> list[str]:
@@ -56,11 +61,11 @@ def _closures_notes(closures: Closures) -> list[str]:
 
 
 def _terms_notes(step: KnownEffects, context: Context) -> list[str]:
-    if not step.terms_:
-        return []
     curved = {term[1] for term in step.terms_ if term[0] == "over"}
     phrases = []
     for term, slope in zip(step.terms_, step.slopes_[-1].tolist(), strict=True):
+        if term[0] == "date" and not slope:
+            continue  # the shape of the year has it
         name = _name(term, context)
         if not slope:
             phrases.append(f"{name} (in some series)")
@@ -73,7 +78,7 @@ def _terms_notes(step: KnownEffects, context: Context) -> list[str]:
             phrases.append(f"{name} ({size}{_unit(term, context)})")
     phrases = list(dict.fromkeys(phrases))
     more = f" and {len(phrases) - MAX_NAMED} more" if len(phrases) > MAX_NAMED else ""
-    return [f"Found effects of {', '.join(phrases[:MAX_NAMED])}{more}."]
+    return [f"Found effects of {', '.join(phrases[:MAX_NAMED])}{more}."] if phrases else []
 
 
 def _rounded(number: float) -> str:
@@ -114,6 +119,10 @@ def _name(term: Term, context: Context) -> str:
             return f"the day {'before' if offset < 0 else 'after'} any holiday"
         case ("date", date):
             return f"{date % 100} {calendar.month_name[date // 100]}"
+        case ("quarter day", day):
+            return f"day {day % 100} of each quarter's {('first', 'second', 'last')[day // 100 - 1]} month"
+        case ("black friday", offset):
+            return BLACK_FRIDAY_NAMES.get(offset, "the days around Black Friday")
         case ("week", week):
             return f"week {week + 1}"
         case ("month days", first, last) if first < 0:

@@ -56,7 +56,7 @@ class KnownEffects(SeriesStep, name="known-effects"):
     does better where their effects depend on the hour or on each other. A run of zeros that has kept its
     dates for two years is a closure, and is forecast as zero. So is a steady seller that has stopped, and
     any row on which a known covariate has a value that has always meant zero, such as `open` being 0.
-    Where daily or finer data is forecast eight weeks ahead or more, the shape of the year is an effect too.
+    Where daily or finer data is forecast five days ahead or more, the shape of the year is an effect too.
     """
 
     cost: ClassVar[float] = 0.3
@@ -133,9 +133,17 @@ class KnownEffects(SeriesStep, name="known-effects"):
             counts = [term[0] in COUNTS for term in self.terms_]
             most = MAX_DAY_ELASTICITY / self.usual_[:, counts]
             self.slopes_[:, counts] = self.slopes_[:, counts].clip(-most, most)
-        train = self._without_effects(train)
-        self.years_ = Years.learn(train, factors=self.factors_)._asdict()
-        return self._without_year(train)
+        self._learn_year(train)
+        return self._without_year(self._without_effects(train))
+
+    def _learn_year(self, train: Panel) -> None:
+        """A series' yearly shape replaces its effects of dates, which would chop a long one into pieces."""
+        is_date, slopes = np.array([term[0] == "date" for term in self.terms_], dtype=bool), self.slopes_
+        self.slopes_, years = slopes * ~is_date, Years.none()
+        if Years.suit(train):
+            years = Years.learn(self._without_effects(train), factors=self.factors_)
+        is_shaped = np.append(np.isin(train.ids, years.ids), len(years.ids) == len(train.ids))
+        self.slopes_, self.years_ = np.where(is_shaped[:, None], self.slopes_, slopes), years._asdict()
 
     def transform(self, history: Panel) -> Panel:
         reopened = self.closures.reopened(self.gates.blanked(history), self.stride_)
@@ -144,7 +152,9 @@ class KnownEffects(SeriesStep, name="known-effects"):
     def _without_year(self, history: Panel) -> Panel:
         if not len((years := Years(**self.years_)).ids):
             return history
-        return history.replace(y=self._moved(history.y, -years.effect(history, np.arange(history.rows))))
+        y = self._moved(history.y, -years.effect(history, np.arange(history.rows)))
+        is_unsure = years.are_unsure(history)
+        return history.replace(y=np.where(is_unsure, np.nan, y), observed=history.observed & ~is_unsure)
 
     def _moved(self, values: Floats, effect: Floats) -> Floats:
         return values * np.exp(effect) if self.factors_ else values + effect

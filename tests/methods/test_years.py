@@ -1,0 +1,59 @@
+"""Daily data keeps the shape of its year, from a slow swing to a sharp turn."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import daphne
+from daphne import methods as m
+
+DAYS = pd.date_range("2021-01-01", "2024-12-31")
+DATE = (100 * DAYS.month + DAYS.day).to_numpy()
+WEEK = np.array([1, 1, 1, 1, 1.2, 1.5, 0.6])[DAYS.day_of_week]
+SPACE = daphne.Space({"effects": [m.KnownEffects()], "forecaster": [m.ETS()]})
+
+
+def fit_and_miss(truth, origin, horizon=28, noise=0.05):
+    """The result, and its forecast's absolute error as a share of the truth's size."""
+    y = truth * np.random.default_rng(0).lognormal(0, noise, len(DAYS))
+    data, ahead = pd.DataFrame({"ds": DAYS, "y": y}), truth[origin < DAYS][:horizon]
+    result = daphne.optimize(data[origin >= DAYS], horizon=horizon, space=SPACE, executor="inline")
+    return result, np.abs(result.model.predict().yhat - ahead).sum() / np.abs(ahead).sum()
+
+
+def holidays(first=720, last=902):
+    return (first <= DATE) & (last >= DATE)
+
+
+@pytest.mark.parametrize("origin", ["2024-07-10", "2024-08-22"], ids=["into", "out of"])
+@pytest.mark.parametrize("offset", [0, -400], ids=["factors", "amounts"])
+def test_school_holidays_keep_their_edges(origin, offset):
+    truth = 500 * np.where(holidays(), 0.2, 1) + offset + (WEEK * 50 if offset else 0)
+    result, miss = fit_and_miss(truth * (1 if offset else WEEK), origin)
+    assert miss < 0.1
+    assert any("same dates each year" in note for note in result.notes)
+
+
+def test_a_run_up_to_christmas_grows_with_the_shop(tmp_path):
+    to_peak = (DAYS - pd.to_datetime(DAYS.year.astype(str) + "-12-20")).days.to_numpy()
+    truth = 50 * WEEK * 1.2 ** (np.arange(len(DAYS)) / 365) * (1 + 4 * np.exp(to_peak / 12) * (to_peak <= 0))
+    result, miss = fit_and_miss(truth, "2024-12-01")
+    assert miss < 0.08
+    result.model.save(tmp_path / "model")
+    pd.testing.assert_frame_equal(daphne.load(tmp_path / "model").predict(), result.model.predict())
+
+
+def test_a_break_that_begins_two_days_late_is_no_surge():
+    is_off = np.where(DAYS.year == 2024, holidays(first=722), holidays())
+    assert fit_and_miss(500 * WEEK * np.where(is_off, 0.2, 1), "2024-07-21")[1] < 0.15
+
+
+def test_one_odd_spring_does_not_come_back():
+    swing = 1 + 0.3 * np.sin(2 * np.pi * DAYS.day_of_year.to_numpy() / 365)
+    truth = 500 * WEEK * swing * np.where((DAYS.year == 2022) & holidays(310, 420), 1.6, 1)
+    assert fit_and_miss(truth, "2024-03-01")[1] < 0.05
+
+
+def test_a_series_that_only_wanders_gets_no_shape():
+    walk = np.exp(np.random.default_rng(1).normal(0, 0.02, len(DAYS)).cumsum())
+    assert not any("each year" in note for note in fit_and_miss(100 * WEEK * walk, "2024-12-01")[0].notes)
