@@ -139,3 +139,19 @@ def test_a_lull_that_goes_on_is_judged_alike_by_backtest_and_predict():
         backtest = model.backtest(data).set_index("ds").yhat
         for end in range(start, start + 90, 3):
             assert model.predict(data[:end]).yhat[0] == pytest.approx(backtest[data.ds[end]])
+
+
+@pytest.mark.parametrize(("rows", "growth", "peak"), [(48, 1.5, 3), (48, 0.7, 3), (26, 2, 4), (48, 1.5, 0.3)])
+def test_a_yearly_peak_grows_with_its_series(rows, growth, peak):
+    months = np.arange(rows)
+    y = 100 * growth ** (months / 12) * np.where(months % 12 == 5, peak, 1)
+    data = frame(y * np.random.default_rng(0).lognormal(0, 0.05, rows), "MS")
+    assert not pose(build_dataset(data), Question(3)).findings.kinds.any()
+
+
+def test_a_day_s_yield_stands_still_at_night_and_is_stuck_only_for_longer():
+    rng, hours = np.random.default_rng(0), np.arange(24)
+    y = (np.sin((hours - 6) * np.pi / 12).clip(0).round(9) * rng.uniform(0.5, 1, (40, 1))).cumsum(1).ravel()
+    y[24 * 30 + 12 : 24 * 33] = y[24 * 30 + 12]
+    stuck = np.flatnonzero(pose(build_dataset(frame(y, "h")), Question(24)).findings.kinds[:, 0])
+    assert stuck.min() >= 24 * 30 and stuck.max() < 24 * 33 and len(stuck) > 48

@@ -198,3 +198,43 @@ def test_a_forecaster_of_the_readings_themselves_is_left_as_it_is():
     space = daphne.Space({"forecaster": [daphne.methods.SeasonalNaive()]})
     model = daphne.optimize(data, horizon=7, season=7, space=space, executor="inline").model
     np.testing.assert_array_equal(model.predict().yhat, data.y[-7:])
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["sales", "costs"])
+@pytest.mark.parametrize("share", [0, 0.1])
+def test_a_fall_within_the_month_is_a_fault(sign, share, tmp_path):
+    data = summed(sign * amounts(400), "M")
+    fit(data[:300]).save(tmp_path / "model")
+    history = data[:380].assign(y=data.y * np.where(data.index == 379, share, 1))
+    with pytest.warns(daphne.DaphneWarning, match="removed"):
+        forecast = daphne.load(tmp_path / "model").predict(history)
+    np.testing.assert_allclose(forecast.yhat, data.y[380:394], atol=120)
+
+
+@pytest.mark.parametrize(("period", "rows", "late"), [("M", 260, 1), ("M", 260, 14), ("Y", 1105, 5)])
+def test_a_total_may_start_again_on_any_day_of_the_month(period, rows, late):
+    data = summed(amounts(rows), period).assign(ds=lambda rows: rows.ds + pd.Timedelta(days=late))
+    np.testing.assert_allclose(fit(data[:-30], 30).predict().yhat, data.y[-30:], atol=200)
+
+
+@pytest.mark.parametrize("is_due", [lambda days: days == "2024-01-01", lambda days: days.day == 1])
+def test_a_small_fall_at_the_calendar_s_turn_is_no_restart(is_due):
+    days = pd.date_range("2023-05-01", "2025-01-15")
+    data = pd.DataFrame({"ds": days, "y": 2000 + (amounts(len(days)) - 700 * is_due(days)).cumsum()})
+    np.testing.assert_allclose(fit(data[:-30], 30).predict().yhat, data.y[-30:], rtol=0.01)
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+def test_bands_grow_with_what_is_added_since_the_reading_or_the_restart():
+    data = summed(amounts(1100), "Y")
+    model = fit(data[:600], 60)
+    forecast = model.predict(data[data.ds <= "2025-12-01"])
+    periods = np.append(np.arange(1, 31), np.arange(1, 31))
+    widths = (forecast["yhat-hi-80"] - forecast["yhat-lo-80"]) / (2.56 * 10 * np.sqrt(periods))
+    assert widths.between(0.7, 2.2).all()
+
+
+def test_sample_paths_never_fall_within_the_month():
+    paths = fit(summed(np.random.default_rng(0).lognormal(4, 1, 385), "M")).simulate(50)
+    steps = paths.groupby(["path", paths.ds.dt.month]).y.diff()
+    assert steps.min() >= 0 and steps.median() > 0

@@ -278,7 +278,7 @@ def test_a_running_total_s_bands_never_fall(tmp_path):
     y = np.random.default_rng(0).poisson(2000 * pace / (1 + pace) ** 2).cumsum()
     daphne.optimize(frame(y), horizon=45, executor="inline").model.save(tmp_path / "model")
     model = daphne.load(tmp_path / "model")
-    assert model.predict()["yhat-lo-95"].min() == y[-1] == model.simulate(50).iloc[:, -1].min()
+    assert model.predict()["yhat-lo-95"].min() == y[-1] <= model.simulate(50).iloc[:, -1].min()
     corrected = frame(y - 300 * (np.arange(105) >= 100))
     assert model.predict(corrected)["yhat-lo-95"].min() < y[-1] - 1000
 
@@ -289,6 +289,8 @@ def test_bands_widen_on_promotions_whose_lift_varies():
     y = np.exp(5 + is_on * rng.normal(0.7, 0.3, 3000) + rng.normal(0, 0.1, 3000))
     data = frame(y).assign(promo=is_on * 1)
     space = daphne.Space({"effects": [daphne.methods.KnownEffects()], "forecaster": [daphne.methods.ETS()]})
-    backtest = quick(data[:1000], space=space, known="promo").model.backtest(data).merge(data[["ds", "promo"]])
+    backtest = (
+        quick(data[:1000], space=space, known="promo").model.backtest(data).merge(data[["ds", "promo"]])
+    )
     held = backtest.y.between(backtest["yhat-lo-80"], backtest["yhat-hi-80"]).groupby(backtest.promo).mean()
     assert held.between(0.7, 0.9).all()

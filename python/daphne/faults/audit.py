@@ -11,7 +11,15 @@ import numpy as np
 from daphne import _core
 from daphne.arrays import Bools, Floats, Ints
 from daphne.data.panels import MAX_SERIES_ROWS
-from daphne.faults.excuses import SIGNS, Excuse, excused, is_continuous, learn_excuses, learn_occasions
+from daphne.faults.excuses import (
+    RESTART,
+    SIGNS,
+    Excuse,
+    excused,
+    is_continuous,
+    learn_excuses,
+    learn_occasions,
+)
 from daphne.faults.findings import SETTLED, Findings, audited_columns, is_unreal
 from daphne.faults.habits import mild_spikes, spike_leeway
 from daphne.faults.ranges import factors_ahead, known_ranges
@@ -25,6 +33,7 @@ NORMS = (
     *("noise", "high", "low", "peak", "grain", "repeats", "zeros", "cap", "floor", "drift", "swing"),
     *("shortest_slump", "longest_slump", "meter", "units", "outage", "lull"),
 )
+TO_DATE = 2.0  # the norm `meter` of a total that only the calendar starts again
 # A level is measured over at least this many rows: a week of days, or a quarter of months.
 FINE_WINDOW, COARSE_WINDOW = 7, 3
 # A run of one value is believed once it outlasts all of these, and twice any that ended in training.
@@ -238,20 +247,20 @@ class Audit:
             audit._learn_column(0, *given, self.settings(panel.context, 0))
         judge = partial(audit._judge_target, panel, stops)
         audit.norms[:, 0, NORMS.index("high")] *= spike_leeway(panel, learned, kinds, judge)
-        audit._spare_totals(panel.replace(y=np.where(learned, panel.y, np.nan)))
-        return audit
+        return audit._with_totals(panel.replace(y=np.where(learned, panel.y, np.nan)))
 
-    def _spare_totals(self, learned: Panel) -> None:
+    def _with_totals(self, learned: Panel) -> Audit:
         """A total to date is low after each turn, stands still on idle days, and may open with zeros."""
-        if not (is_total := is_to_date(learned)).any():
-            return
-        is_total &= ~np.isnan(self.norms[:, 0, 0])
+        if not (is_total := is_to_date(learned) & ~np.isnan(self.norms[:, 0, 0])).any():
+            return self
+        norms, kinds = self.norms[:, 0], restarts(learned)
         for name in ("low", "repeats", "shortest_slump"):
-            self.norms[is_total, 0, NORMS.index(name)] = np.inf
-        opens_empty = (learned.y == 0) & turns(learned, restarts(learned))
-        self.norms[is_total & (np.bincount(learned.series, opens_empty) > 0), 0, NORMS.index("zeros")] = (
-            np.inf
-        )
+            norms[is_total, NORMS.index(name)] = np.inf
+        opens_empty = np.bincount(learned.series, (learned.y == 0) & turns(learned, kinds)) > 0
+        norms[is_total & opens_empty, NORMS.index("zeros")] = np.inf
+        norms[is_dated := is_total & (kinds >= 0), NORMS.index("meter")] = TO_DATE
+        found = (("restart", kind, 1.0, RESTART) for kind in np.unique(kinds[is_dated]).tolist())
+        return replace(self, excuses=(*self.excuses, *found))
 
     def _judge_target(self, panel: Panel, stops: Ints, chosen: Bools, leeway: Floats) -> Sequence[np.ndarray]:
         """The verdicts on the `chosen` series up to their `stops`, with wider limits for spikes."""

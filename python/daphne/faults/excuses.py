@@ -11,19 +11,28 @@ from daphne.faults.steps import just_stepped, sets_the_level, stepping_columns
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.gates import Gates
-from daphne.panel.named_days import EASTER, NamedDays, period_days
+from daphne.panel.named_days import BLACK_FRIDAY_DAYS, EASTER, NamedDays, days_after_black_friday, period_days
 from daphne.panel.rolling import rolling_median
+from daphne.panel.totals import turns
 
-# A sign, the known column that it reads or -1, its value, and whether it explains high values, low
-# values or a move to a new level, and whether the chains foresee that level.
+# A sign; the known column or the kind of restart that it reads, or -1; its value; and the bits that it sets.
 Excuse = tuple[str, int, float, int]
 
-HIGH, LOW, MOVE, LEVEL = 1, 2, 4, 8
+# It explains high values, low ones or a move to a new level; the chains foresee that level; a total restarts.
+HIGH, LOW, MOVE, LEVEL, RESTART = 1, 2, 4, 8, 16
 EXPLAINED = {HIGH: (Kind.SPIKE, Kind.CODE), LOW: (Kind.DIP, Kind.DROPOUT, Kind.BACKLOG, Kind.SLUMP)}
-DATE_SIGNS = ("day_of_month", "days_left_in_month", "date", "weekday_of_month", "closing_day")
+DATE_SIGNS = (
+    "day_of_month",
+    "days_left_in_month",
+    "date",
+    "weekday_of_month",
+    "closing_day",
+    "day_of_quarter",
+    "black_friday",
+)
 # A kind of named day, and how many days before and after a period it may lie.
 NAMED_SIGNS = {"event": ("event", 0, 0), "near_event": ("event", 6, 3), "regional_day": ("regional", 0, 0)}
-SIGNS = ("value", "side", "step", "moving_feast", "quarter_turn", *DATE_SIGNS, *NAMED_SIGNS)
+SIGNS = ("value", "side", "step", "moving_feast", "quarter_turn", "restart", *DATE_SIGNS, *NAMED_SIGNS)
 USUAL_ROWS = 56  # a covariate's usual value is its median over these
 FEW_VALUES = 12
 # Extremes must gather at a sign's value beyond this chance, and at so many times their rate elsewhere.
@@ -38,7 +47,7 @@ YEARLY_SIGNS = ("date", "weekday_of_month")
 
 
 def excused(panel: Panel, excuses: Sequence[Excuse]) -> Ints:
-    """For each row, the sum of `HIGH`, `LOW`, `MOVE` and `LEVEL` as far as they are explained."""
+    """For each row, the sum of the bits, from `HIGH` to `RESTART`, that apply to it."""
     bits = np.zeros(panel.rows, dtype=np.uint8)
     signs = {key: _sign(panel, *key) for key in {excuse[:2] for excuse in excuses}}
     for name, column, value, direction in excuses:
@@ -126,6 +135,8 @@ def is_continuous(values: Floats) -> bool:
 def _sign(panel: Panel, name: str, column: int) -> Floats:
     if name == "value":
         return panel.known[:, column]
+    if name == "restart":
+        return turns(panel, np.full(len(panel.ids), column)).astype(float)
     if name == "step":
         return just_stepped(panel, column)
     if name == "side":
@@ -143,6 +154,8 @@ def _sign(panel: Panel, name: str, column: int) -> Floats:
     signs: dict[str, Callable[[], np.ndarray]] = {
         "day_of_month": lambda: day,
         "days_left_in_month": lambda: (months + 1 - days).astype(int),
+        "day_of_quarter": lambda: 100 * (month % 3) + day,
+        "black_friday": lambda: _from_black_friday(days.astype(int)),
         "date": lambda: 100 * month + day,
         "weekday_of_month": lambda: 100 * month + 10 * (day // 7) + days.astype(int) % 7,
         "quarter_turn": lambda: (
@@ -155,6 +168,12 @@ def _sign(panel: Panel, name: str, column: int) -> Floats:
         ),
     }
     return signs[name]().astype(float)[own - own.min()]
+
+
+def _from_black_friday(days: Ints) -> Ints:
+    """The days around it counted from 1, and 0 for any other."""
+    after = days_after_black_friday(days)
+    return np.isin(after, BLACK_FRIDAY_DAYS) * (after - BLACK_FRIDAY_DAYS[0] + 1)
 
 
 def _holds(panel: Panel, dates: Ints, before: int, after: int) -> Floats:

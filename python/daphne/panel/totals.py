@@ -4,7 +4,7 @@ import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.panel.core import Panel
-from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS, YEAR_SECONDS
+from daphne.panel.durations import DAY_SECONDS, HOUR_SECONDS, WEEK_SECONDS, YEAR_SECONDS
 from daphne.panel.rolling import series_mean, shifted
 
 # A meter rises at least this often, and so many times for each reset and for each smaller fall.
@@ -15,8 +15,12 @@ OPENING_STEPS = 3.0  # and its first reading is at most so many of its mean rise
 REGULAR = 0.11  # gaps that differ by less than this share are the same, as months are
 # The months that a total runs for, and one in which it starts, with January as 0.
 RESTARTS = np.array([(months, first) for months in (1, 3, 12) for first in range(months)])
+# A kind of restart is an index into these, plus their number for each hour of its month before it comes.
+LATEST_HOUR = 28 * 24
+KINDS = range(len(RESTARTS) * LATEST_HOUR)
 NEVER, ALWAYS = -1, -2  # a series that is no total starts again in every period
 AGREEMENT = 0.9  # the share of resets that fall on the calendar's turns, and of its turns that have one
+LEAST_RESTART = 0.3  # the share of its total that most turns must take away, or they are a charge or churn
 MOST_YEARS = 2.0  # of use on a meter before its only reset, for it to be a total for the year
 WHOLE_TERM = 1.5  # a total has run for its term if it ends within this factor of what its pace gives
 PLAIN_FALLS, RISES_PER_PLAIN_FALL = 5, 3
@@ -68,7 +72,7 @@ def is_to_date(panel: Panel) -> Bools:
 
 
 def restarts(panel: Panel) -> Ints:
-    """When each series starts again: an index into RESTARTS if the calendar decides that."""
+    """When each series starts again: one of `KINDS` if the calendar decides that."""
     y, steps = _steps(panel)
     found, falls = np.full(len(panel.ids), NEVER), _count(panel, steps < 0)
     if panel.context.period_seconds and falls.any():
@@ -83,9 +87,9 @@ def turns(panel: Panel, restarts: Ints) -> Bools:
     own = restarts[panel.series]
     if (restarts < 0).all():
         return own == ALWAYS
-    months = (panel.clock // DAY_SECONDS).astype("M8[D]").astype("M8[M]").astype(np.int64)
-    length, first = RESTARTS[own].T
-    totals = (months - first) // length
+    hours, term = np.divmod(np.maximum(own, 0), len(RESTARTS))
+    length, first = RESTARTS[term].T
+    totals = (_months(panel.clock - hours * HOUR_SECONDS).astype(np.int64) - first) // length
     is_new = np.diff(totals, prepend=totals[0]) != 0
     return (is_new & (panel.position > 0) & (own >= 0)) | (own == ALWAYS)
 
@@ -98,21 +102,39 @@ def _by_the_calendar(panel: Panel, y: Floats, steps: Floats) -> Ints:
     years = (y - steps) / np.where(pace > 0, pace * YEAR_SECONDS, np.nan)[panel.series]
     # A total that ended at nothing cannot fall.
     could_fall = y - steps > 0
-    counts = []
-    for at, (months, _) in enumerate(RESTARTS):
-        turn = turns(panel, np.full(len(found), at)) & could_fall
+    is_deep, counts = steps < -LEAST_RESTART * (y - steps), []
+    kinds = np.concatenate([np.arange(len(RESTARTS)) + len(RESTARTS) * each for each in _hours(panel, marks)])
+    terms, is_late = RESTARTS[kinds % len(RESTARTS)], kinds >= len(RESTARTS)
+    for kind, (months, _) in zip(kinds, terms, strict=True):
+        turn = turns(panel, np.full(len(found), kind)) & could_fall
         is_whole = (years * 12 < months * WHOLE_TERM) & (years * 12 > months / WHOLE_TERM)
-        counts.append([_count(panel, each) for each in (turn & fell, turn | marks, turn & marks & is_whole)])
-    falls, chances, wholes = np.moveaxis(np.array(counts), 1, 0)
-    agrees = (falls > 0) & (falls >= AGREEMENT * chances) & (_count(panel, fell & (years < MOST_YEARS)) > 0)
+        cases = turn & fell, turn | marks, turn & marks & is_whole, turn & is_deep
+        counts.append([_count(panel, each) for each in cases])
+    falls, chances, wholes, deep = np.moveaxis(np.array(counts), 1, 0)
+    agrees = (2 * deep > falls) & (falls >= AGREEMENT * chances)
+    agrees &= _count(panel, fell & (years < MOST_YEARS)) > 0
     support, whole = (falls * agrees).sum(axis=1), (wholes * agrees).sum(axis=1)
-    is_january = (RESTARTS == (12, 0)).all(axis=1)
-    proven = np.flatnonzero((support > 1) | (whole > 0) | ((support > 0) & is_january))
+    is_january = (terms == (12, 0)).all(axis=1)
+    is_proven = (support > 1) | (whole > 0) | ((support > 0) & is_january)
+    proven = np.flatnonzero(np.where(is_late, (falls * agrees).max(axis=1) > 1, is_proven))
     for rank, at in enumerate(proven[np.lexsort((-whole[proven], -support[proven]))]):
         # A young or patchy series goes with most of the others, unless it shows otherwise.
         follows = agrees[at] if rank else 2 * falls[at] >= chances[at]
-        found[follows & (found == NEVER)] = at
+        found[follows & (found == NEVER)] = kinds[at]
     return found
+
+
+def _hours(panel: Panel, resets: Bools) -> list[int]:
+    """The month's start, and the hour after it at which most resets come, as a billing cycle's do."""
+    clock = panel.clock[resets]
+    hours = (clock - _months(clock).astype("M8[s]").astype(np.int64)) // HOUR_SECONDS
+    counts = np.bincount(hours.astype(np.int64), minlength=1)[:LATEST_HOUR]
+    is_usual = (panel.context.period_seconds or 0) <= DAY_SECONDS and 2 * counts.max() > len(hours)
+    return sorted({0, int(counts.argmax()) * is_usual})
+
+
+def _months(clock: Ints) -> np.ndarray:
+    return (clock // DAY_SECONDS).astype("M8[D]").astype("M8[M]")
 
 
 def _steps(panel: Panel) -> tuple[Floats, Floats]:

@@ -23,6 +23,8 @@ class Counted:
     terms: Ints  # (origins, horizon) the calendar's restarts since the last reading
     was_reset: Bools  # lately, on a day of its own
     is_summed: bool
+    added: Floats  # what each row of the panel added, or NaN at a reset
+    periods: Floats  # (origins, horizon) that a forecast adds up, from the last reading or a restart
 
     def held(self, yhat: Floats) -> Floats:
         """The forecast waits out a dip. Clipping each increment instead would add a bias."""
@@ -44,7 +46,7 @@ class Counted:
 
 
 class Counting(NamedTuple):
-    restarts: Sequence[int]  # the kinds of `totals.RESTARTS` that any of the series follows
+    restarts: Sequence[int]  # those of `totals.KINDS` that any of the series follows
     is_summed: bool  # members add up increments, so a dip in their forecast is never meant
 
     @classmethod
@@ -68,8 +70,12 @@ class Counting(NamedTuple):
         )
         sign = (np.sign(rises) - np.sign(falls)) * (resets * totals.RISES_PER_RESET <= rises + falls)
         last, terms = latest_finite(y)[origins, None], np.cumsum(turns)
-        ahead = terms[origins[:, None] + panel.context.leads] - terms[last]
-        return Counted(sign, y[last], ahead, resets > 0, self.is_summed)
+        rows = origins[:, None] + panel.context.leads
+        since = np.maximum(last, latest_finite(np.where(turns, 0, np.nan))[rows] - 1)
+        is_total = np.minimum(rises, falls + resets) * totals.RISES_PER_PLAIN_FALL <= np.maximum(rises, falls)
+        periods = np.where(is_total, np.minimum(rows - since, panel.position[rows] + 1), 1)
+        added = np.where(turns, y, np.where(is_reset, np.nan, steps))
+        return Counted(sign, y[last], terms[rows] - terms[last], resets > 0, self.is_summed, added, periods)
 
     def _turns(self, panel: Panel) -> Bools:
         turns = np.zeros(panel.rows, dtype=bool)

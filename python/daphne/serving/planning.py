@@ -14,7 +14,6 @@ from daphne.errors import DataError, warn
 from daphne.serving.actuals import ended_since, observed_part, sums_since
 from daphne.serving.distribution.doubts import warn_of_few_errors
 from daphne.serving.distribution.groups import group_columns, group_series, grouped_schema
-from daphne.serving.distribution.marginals import Marginals
 from daphne.serving.distribution.paths import Dependence
 from daphne.serving.distribution.periods import spans_of
 from daphne.serving.distribution.totals import path_count, sum_spans, summed_paths, total_columns
@@ -34,10 +33,13 @@ def simulate(state: ModelState, dataset: Dataset, paths: int, seed: int, max_age
             f"paths={paths} makes {size:,} rows, and the limit is {MAX_SIMULATED_ROWS:,}. Ask for fewer, or "
             "let predict(by=, total=) sum them without holding them."
         )
-    marginals = _marginals(state, dataset, max_age)
+    outlook, bounds = look_ahead(state, dataset, max_age)
+    marginals = state.predictor.bands.marginals(outlook, bounds)
     values = np.empty((len(dataset.keys), paths, context.horizon))
     for rows, block in _dependence(state).draw(marginals, paths, seed):
         values[rows] = block.swapaxes(1, 2)
+    for path in range(paths if outlook.counted else 0):
+        values[:, path] = outlook.moved_to(values[:, path]).yhat
     # Keys and dates are made once, and repeated for each path.
     cells = np.arange(marginals.yhat.size).reshape(len(values), 1, -1)
     periods = dataset.ends[:, None] + context.leads
@@ -54,7 +56,7 @@ def predict_totals(
 ) -> Any:
     schema, context = dataset.schema, state.predictor.context
     columns = schema.series if by is None else group_columns(schema, by, "by")
-    marginals = _marginals(state, dataset, max_age)
+    marginals = state.predictor.bands.marginals(*look_ahead(state, dataset, max_age))
     origins, dependence = dataset.ends, _dependence(state)
     # An item that has ended since the first total began still counts in it.
     all_spans = {at: spans_of(total, schema.calendar, at, context) for at in np.unique(origins).tolist()}
@@ -95,11 +97,6 @@ def predict_totals(
         table[schema.time] = schema.calendar.as_times(table.pop("tick"))
     rows = table.pop("group"), table.pop("period")
     return long_frame(grouped_schema(schema, columns), keys, *rows, table, polars=dataset.polars)
-
-
-def _marginals(state: ModelState, dataset: Dataset, max_age: Any) -> Marginals:
-    outlook, bounds = look_ahead(state, dataset, max_age)
-    return state.predictor.bands.marginals(outlook, bounds)
 
 
 def _dependence(state: ModelState) -> Dependence:

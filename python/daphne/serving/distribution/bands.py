@@ -100,6 +100,7 @@ class Bands:
 
     def widths(self, outlook: Outlook) -> Floats:
         """Shape (origins, horizon, 2): below and above, before the latest errors are taken into account."""
+        outlook, growth = outlook.by_period
         outlook = outlook.unseasonal if self.in_steps else outlook
         terms = zip(self.features, self.low, self.high, self.slopes, strict=True)
         logs = sum(slope * outlook.width_features[name].clip(low, high) for name, low, high, slope in terms)
@@ -115,7 +116,7 @@ class Bands:
             widths *= self.own.factors(outlook.spread, widths * self.ends, is_mean) ** self._familiarity(
                 outlook
             )
-        return widths * np.exp(since - ahead)[..., None]
+        return widths * (growth * np.exp(since - ahead))[..., None]
 
     def _familiarity(self, outlook: Outlook) -> Floats:
         """From 1 to 0, as a series turns wilder or calmer than any in calibration: members lag behind."""

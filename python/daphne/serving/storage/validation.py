@@ -11,7 +11,7 @@ from daphne.data.grid.layout import ABSENT, EMPTY, GIVEN
 from daphne.data.panels import select_series
 from daphne.data.schema import pair_columns
 from daphne.faults.audit import NORMS
-from daphne.faults.excuses import HIGH, LEVEL, LOW, MOVE
+from daphne.faults.excuses import HIGH, LEVEL, LOW, MOVE, RESTART
 from daphne.methods.base import Method, is_built_in
 from daphne.methods.chain import Chain
 from daphne.methods.local.naive import Naive
@@ -19,7 +19,7 @@ from daphne.methods.neural.perceptron import Perceptron
 from daphne.methods.regressors.pooled_ridge import PooledRidge
 from daphne.methods.regressors.ridge import Ridge
 from daphne.panel.origins import last_origins
-from daphne.panel.totals import RESTARTS
+from daphne.panel.totals import KINDS
 from daphne.serving.distribution.wanted import Wanted
 from daphne.serving.guard import audited
 from daphne.serving.state import HOLDOUT_SCORES, ModelState
@@ -92,7 +92,7 @@ def _check_shapes(state: ModelState) -> None:
             len(backs) <= MAX_LOOKBACKS and all(0 < back <= MAX_LOOKBACK for back in backs)
             for backs in (blend.lookbacks, predictor.bands.lookbacks)
         ),
-        "counting": not blend.counting or set(blend.counting.restarts) <= set(range(len(RESTARTS))),
+        "counting": not blend.counting or all(kind in KINDS for kind in blend.counting.restarts),
         "bounds": low < high,
         "need": predictor.need >= 1,
         "aim": predictor.context.aim in ("median", "mean"),
@@ -181,8 +181,9 @@ def _check_audit(state: ModelState) -> None:
     _require(
         known=all(0 <= at < len(context.known) for at in audit.known),
         excuses=all(
-            -1 <= at < len(context.known) and 0 < side <= HIGH | LOW | MOVE | LEVEL
-            for _, at, _, side in audit.excuses
+            (at in KINDS if sign == "restart" else -1 <= at < len(context.known))
+            and 0 < side <= HIGH | LOW | MOVE | LEVEL | RESTART
+            for sign, at, _, side in audit.excuses
         ),
     )
     audit.require_sound()

@@ -38,6 +38,8 @@ OLD_REGIME_ERROR = 5.0  # typical changes
 
 def fit_widths(outlook: Outlook, truth: Floats, modelled: float) -> Bands:
     """`truth` has the shape of the forecasts."""
+    if (part := outlook.by_period[0]) is not outlook:
+        return fit_widths(part, part.yhat + (truth - outlook.yhat) / outlook.by_period[1], modelled)
     in_steps = _lacks_seasonal_changes(outlook)
     outlook = outlook.unseasonal if in_steps else outlook
     panel, origins, context = outlook.ungated, outlook.origins, outlook.panel.context

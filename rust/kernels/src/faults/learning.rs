@@ -89,7 +89,7 @@ pub fn learn(values: &[f64], excuses: &[u8], settings: &Settings) -> Norms {
             _ => 0.0,
         },
         grain,
-        repeats: repeats(&present)
+        repeats: repeats(&present).max(scheduled_rest(&values, settings))
             * if settings.is_target {
                 1.0
             } else {
@@ -243,6 +243,20 @@ fn repeats(present: &[f64]) -> f64 {
     (1.0 + (STUCK_CHANCE / first).ln() / next.ln())
         .ceil()
         .max(2.0)
+}
+
+/// The length of a season in most of which the series stands still at the same time, as a day's yield does at
+/// night. Otherwise 0.
+fn scheduled_rest(values: &[f64], settings: &Settings) -> f64 {
+    let rests = |row: usize| values[row] != 0.0 && values[row] == values[row - 1];
+    let is_scheduled = |&season: &usize| {
+        let recurs = |&row: &usize| rests(row) && rests(row - season) && !rests(row - season / 2);
+        let cycles = (season + 1..values.len()).step_by(season);
+        let resting =
+            cycles.filter(|&first| (first..values.len()).take(season).any(|row| recurs(&row)));
+        season > 2 && resting.count() > HABIT.max(values.len() / season / 2)
+    };
+    settings.seasons.into_iter().find(is_scheduled).unwrap_or(0) as f64
 }
 
 /// The extreme value, if the series comes to rest there more than once and from close by.

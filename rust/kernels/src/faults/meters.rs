@@ -1,6 +1,6 @@
 //! What goes wrong with a cumulative meter: resets, misread values and a new unit.
 
-use super::{Kind, Verdicts, median};
+use super::{Kind, RESTARTS, Verdicts, median};
 
 /// A meter that falls below this share of its last reading has been reset.
 pub const RESET_SHARE: f64 = 0.5;
@@ -8,6 +8,10 @@ pub const RESET_SHARE: f64 = 0.5;
 const PACE_STEPS: usize = 7;
 /// A reading of more steps than this is no fresh start, unless the next one goes on from it.
 const FRESH_STEPS: f64 = 10.0;
+/// A step is wild at so many times the largest of the latest ones, of which there are between so many.
+const WILD_RISE: f64 = 20.0;
+const WILD_FALL: f64 = 5.0;
+const JUDGED_STEPS: (usize, usize) = (20, 64);
 /// In a new unit, a reading is within this share of the old one with the point moved, plus so many steps.
 const UNIT_MISS: (f64, f64) = (0.01, 3.0);
 /// The steps after it are scaled alike, to within this factor.
@@ -21,28 +25,52 @@ fn pace(values: &[f64], rows: &[usize]) -> f64 {
     median(steps.map(|pair| (values[pair[1]] - values[pair[0]]) / (pair[1] - pair[0]) as f64))
 }
 
-/// A reset's reading is left as it is: the step that turns readings into increments bridges it.
-pub fn mark_falls(verdicts: &mut Verdicts) {
-    let is_sound =
-        |row: &usize| verdicts.kinds[*row] == Kind::Sound && !verdicts.values[*row].is_nan();
-    let rows: Vec<usize> = (0..verdicts.values.len()).filter(is_sound).collect();
-    let mut kept: Vec<usize> = Vec::with_capacity(rows.len());
-    for row in rows {
-        let (value, last) = (
-            verdicts.values[row],
-            kept.last().map_or(f64::NAN, |&at| verdicts.values[at]),
-        );
-        if value < RESET_SHARE * last {
-            let rise = pace(&verdicts.values, &kept) * (row - kept[kept.len() - 1]) as f64;
-            // Only the reading before can tell, so that no later row changes the verdict.
-            let is_second = row > 0 && verdicts.kinds[row - 1] == Kind::Dip;
-            if rise > 0.0 && value > FRESH_STEPS * rise && !is_second {
-                (verdicts.kinds[row], verdicts.values[row]) = (Kind::Dip, last + rise);
-                continue;
-            }
-            verdicts.kinds[row] = Kind::Reset;
+/// Whether a step dwarfs all the latest `steps` of a meter that is running steadily.
+fn is_wild(step: f64, steps: &[f64]) -> bool {
+    let latest = &steps[steps.len().saturating_sub(JUDGED_STEPS.1)..];
+    let beyond = |times: f64| latest.iter().all(|each| step.abs() > times * each.abs());
+    latest.len() >= JUDGED_STEPS.0
+        && beyond(if step < 0.0 { WILD_FALL } else { WILD_RISE })
+        && (step < 0.0 || median(latest.iter().copied()) > 0.0)
+}
+
+/// An odd reading is a misreading, unless it is a fresh start. If the next goes on from it, that is a reset.
+///
+/// A reset's reading is left as it is: the step that turns readings into increments bridges it. Only earlier
+/// readings tell, so that no later row changes a verdict.
+pub fn mark_misreadings(verdicts: &mut Verdicts, excuses: &[u8], is_to_date: bool) {
+    let (mut steps, mut last, mut is_second) = (Vec::new(), None, false);
+    for (row, excuse) in excuses.iter().enumerate() {
+        if excuse & RESTARTS != 0 {
+            last = None;
         }
-        kept.push(row);
+        let reading = verdicts.values[row];
+        if verdicts.kinds[row] != Kind::Sound || reading.is_nan() {
+            continue;
+        }
+        if let Some(before) = last {
+            // Costs count down from zero.
+            let way = f64::signum(verdicts.values[before]);
+            let (value, earlier) = (way * reading, way * verdicts.values[before]);
+            let rows = (row - before) as f64;
+            let (step, has_halved) = ((value - earlier) / rows, value < RESET_SHARE * earlier);
+            if earlier > 0.0 && (has_halved || is_wild(step, &steps)) {
+                let rise = median(steps.iter().rev().take(PACE_STEPS).copied()) * rows;
+                let may_be_fresh =
+                    !is_to_date && (rise.is_nan() || rise <= 0.0 || value <= FRESH_STEPS * rise);
+                if !(has_halved && may_be_fresh) && (!is_second || value == 0.0) {
+                    verdicts.kinds[row] = if step > 0.0 { Kind::Spike } else { Kind::Dip };
+                    // With an estimate here, a reset that is confirmed would count as one period's use.
+                    (verdicts.values[row], is_second) = (f64::NAN, true);
+                    continue;
+                }
+                verdicts.kinds[row] = Kind::Reset;
+            }
+            if earlier > 0.0 && !has_halved {
+                steps.push(step);
+            }
+        }
+        (last, is_second) = (Some(row), false);
     }
 }
 

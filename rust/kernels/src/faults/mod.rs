@@ -43,9 +43,13 @@ pub const MAY_BE_HIGH: u8 = 1;
 pub const MAY_BE_LOW: u8 = 2;
 /// A known covariate, such as the price, has just stepped, and the level may go with it.
 pub const MAY_MOVE: u8 = 4;
+/// A total to date starts again here.
+pub const RESTARTS: u8 = 16;
 /// `Verdicts::until` where no later row changes anything.
 pub const SETTLED: i64 = i64::MAX;
 
+/// `Norms::meter` of a total that only the calendar starts again.
+const TO_DATE: f64 = 2.0;
 /// `Norms::units` of a series that leaps tenfold by nature.
 const RESTLESS_UNITS: f64 = 0.5;
 /// `Norms::units` of a running total.
@@ -96,7 +100,7 @@ pub struct Norms {
     /// The lengths between which a slump is a passing regime.
     pub shortest_slump: f64,
     pub longest_slump: f64,
-    /// 1 for a cumulative meter whose resets, if any, come without warning.
+    /// 1 for a cumulative meter whose resets, if any, come without warning, or `TO_DATE`.
     pub meter: f64,
     /// How a change of unit shows: 1 as a plain jump, `RESTLESS_UNITS` or `METER_UNITS` by other signs, 0 not at all.
     pub units: f64,
@@ -222,7 +226,7 @@ pub fn audit(
     if !norms.noise.is_nan() {
         let scan = rows::scan(&mut verdicts, excuses, norms, settings);
         if norms.meter > 0.0 {
-            meters::mark_falls(&mut verdicts);
+            meters::mark_misreadings(&mut verdicts, excuses, norms.meter == TO_DATE);
         } else if settings.is_target {
             levels::mark_slumps(&mut verdicts, &scan.reference, excuses, norms);
         }

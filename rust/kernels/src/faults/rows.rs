@@ -2,7 +2,9 @@
 
 use super::closures::Closures;
 use super::reference::{Expectation, OPENING, Reference};
-use super::{Kind, MAY_BE_HIGH, MAY_BE_LOW, MAY_MOVE, Norms, Settings, Verdicts, run_length};
+use super::{
+    Kind, MAY_BE_HIGH, MAY_BE_LOW, MAY_MOVE, Norms, Settings, Verdicts, median, run_length,
+};
 
 /// A spike is at least this many times what was expected, and a dip as many times less.
 pub const TARGET_RATIO: f64 = 1.6;
@@ -27,6 +29,8 @@ const VANISHED: f64 = 0.02;
 const JITTER: usize = 36;
 /// A step in a known covariate explains a move by up to this factor.
 const TARGET_MOVE: f64 = 5.0;
+/// The level that a peak stands on is the median of so many rows before it.
+const LEVEL_ROWS: usize = 3;
 /// The fewest rows that make up the recent range.
 pub const RANGE_ROWS: usize = 7;
 
@@ -279,8 +283,17 @@ impl Scan<'_> {
     /// Whether an odd value comes back each season. In the first season only the next one can tell.
     fn is_seasonal(&mut self, row: usize, expected: &Expectation) -> bool {
         let (values, value) = (&self.values, self.values[row]);
-        let is_alike =
-            |other: usize| (values[other] - value).abs() < 0.5 * (value - expected.value).abs();
+        let leeway = 0.5 * (value - expected.value).abs();
+        let level = |at: usize| {
+            let rows = values[at.saturating_sub(LEVEL_ROWS)..].iter();
+            median(rows.take(LEVEL_ROWS).copied())
+        };
+        // A peak grows with its series.
+        let is_alike = |other: usize| {
+            let growth = level(row) / level(other);
+            (values[other] - value).abs() < leeway
+                || value > 0.0 && growth > 0.0 && (values[other] * growth - value).abs() < leeway
+        };
         let [short, long] = self.settings.seasons;
         // Outages are common enough to fall on the same date twice, so a zero needs one season more.
         let more = usize::from(value == 0.0);
@@ -295,7 +308,7 @@ impl Scan<'_> {
         if recurs(short) || recurs(long) || recurs(self.settings.odd_season) {
             return true;
         }
-        if long < 2 || !expected.seasonal.is_nan() {
+        if long < 2 || !expected.seasonal.is_nan() && row >= 2 * long {
             return false;
         }
         if let Some(before) = row
