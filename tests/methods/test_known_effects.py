@@ -291,3 +291,11 @@ def test_a_quarterly_payment_is_expected_again():
     days = pd.date_range("2022-11-01", "2024-04-30")
     truth = 500 - 9000 * (days.day == 28) - 15_000 * ((days.day == 15) & (days.month % 3 == 1))
     np.testing.assert_allclose(share_of_truth(days, truth, 30), 1, atol=0.1)
+
+
+@pytest.mark.parametrize(("factor", "amount"), [(1, 3000), (8, 0)], ids=["rent", "a rush"])
+def test_a_lump_on_a_slow_day_is_an_amount_or_a_factor_as_it_has_been(factor, amount):
+    days = pd.date_range("2022-01-01", "2024-06-10")
+    usual = np.where(days.day_of_week >= 5, 40, 100)
+    truth = np.where(days.day == 1, factor * usual + amount, usual)
+    np.testing.assert_allclose(share_of_truth(days, truth, 14), 1, atol=0.05)

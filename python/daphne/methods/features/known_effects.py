@@ -1,42 +1,34 @@
 """Takes the effects of holidays, events, dates and known covariates out of a series, and puts them back."""
 
-import math
 from collections.abc import Sequence
+from copy import copy
 from typing import ClassVar
 
 import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.methods.base import SeriesStep, State
-from daphne.methods.features.calendar_terms import COUNTS, DATE_BAR, Offer, Periods, Term
+from daphne.methods.features.calendar_terms import COUNTS, Term
 from daphne.methods.features.closures import Closures
-from daphne.methods.features.contrasts import Design, Pairs, pooled_slopes, select, series_slopes
+from daphne.methods.features.contrasts import Pairs, series_slopes
 from daphne.methods.features.covariate_terms import (
     COVARIATES,
     LONGEST_LEAD,
-    covariate_offers,
-    leading_offers,
     term_values,
 )
 from daphne.methods.features.signal_context import HOLD_LIMIT
 from daphne.methods.features.stops import Stops
+from daphne.methods.features.term_choice import LEAST_PAIRS, choose_terms, stride_of, year_rows
 from daphne.methods.features.years import Years
 from daphne.panel import Context, Panel
-from daphne.panel.durations import DAY_SECONDS, HOUR_SECONDS, WEEK_SECONDS, YEAR_SECONDS
+from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.gates import Gate, Gates
-from daphne.panel.named_days import MONTH_DAYS, NamedDays
-from daphne.panel.origins import rows_in_a_week
+from daphne.panel.named_days import NamedDays
 from daphne.panel.rolling import or_else, rolling_mean, series_mean, shifted
 
-MAX_PAIRS, MAX_CELLS = 120_000, 12_000_000  # for choosing terms: pairs, and pairs times covariates
-MAX_PERIODS = 4_000
-LEAST_PAIRS, LEAST_NEIGHBOURS = 12, 8
-CHANGES_OF_AN_OCCASION = 2
-LEAST_WEEKS = 4  # to compare rows a week apart
-# A longer cycle is the month's, and so is one within the slack of half a month.
-LONGEST_OWN_WEEKS, HALF_MONTH_WEEKS, HALF_MONTH_SLACK = 4, 2.17, 0.08
-LEAST_STRIDES = 2
 NEGATIVE_SHARE = 0.01  # of values, up to which they count as returns and effects stay factors
+# So many effects of this factor are tried as amounts too, which must leave under this share of the error.
+LEAST_LUMPS, LUMP_FACTOR, CLEARLY_BETTER = 6, 3.0, 0.4
 LEEWAY = 0.5  # how far past its training range a covariate is believed, in widths of that range
 LEAST_LOG_LEEWAY = 0.3
 MAX_EXPONENT = 8.0
@@ -44,19 +36,19 @@ MAX_EXPONENT = 8.0
 MAX_DAY_ELASTICITY = 1.5
 LOW_FACTOR = 0.5  # dividing by less would blow up the noise, and cannot undo a closure
 FILL_SEASONS = 3
-SETTLING_SECONDS = 6 * HOUR_SECONDS
 
 
 class KnownEffects(SeriesStep, name="known-effects"):
     """Removes what holidays, events, dates and known covariates do to a series, and adds it to the forecast.
 
     Each row is compared with the one a week or a season earlier, and only effects that stand out from the
-    noise are kept. They are factors, or amounts where the target goes negative. A series' own effects are
-    shrunk toward those of all series. `covariates=False` leaves the known covariates to the forecaster, which
-    does better where their effects depend on the hour or on each other. A run of zeros that has kept its
-    dates for two years is a closure, and is forecast as zero. So is a steady seller that has stopped, and
-    any row on which a known covariate has a value that has always meant zero, such as `open` being 0.
-    Where daily or finer data is forecast five days ahead or more, the shape of the year is an effect too.
+    noise are kept. They are factors, or amounts where the target goes negative or has fixed lumps. A series'
+    own effects are shrunk toward those of all series. `covariates=False` leaves the known covariates to the
+    forecaster, which does better where their effects depend on the hour or on each other. A run of zeros that
+    has kept its dates for two years is a closure, and is forecast as zero. So is a steady seller that has
+    stopped, and any row on which a known covariate has a value that has always meant zero, such as `open`
+    being 0. Where daily or finer data is forecast five days ahead or more, the shape of the year is an effect
+    too.
     """
 
     cost: ClassVar[float] = 0.3
@@ -93,21 +85,28 @@ class KnownEffects(SeriesStep, name="known-effects"):
             zeros = max(self.closures.memory(context), Stops(**self.stops_).memory)
             return effects + zeros + self.gates.memory
         week = round(WEEK_SECONDS / (context.period_seconds or WEEK_SECONDS))
-        return LONGEST_LEAD + HOLD_LIMIT + FILL_SEASONS * max(week, context.season, _year_rows(context))
+        return LONGEST_LEAD + HOLD_LIMIT + FILL_SEASONS * max(week, context.season, year_rows(context))
 
     def fit_transform(self, train: Panel) -> Panel:
         self.factors_ = bool((train.y < 0).sum() <= NEGATIVE_SHARE * train.observed.sum())
-        self.stride_, self.ids_ = _stride(train), train.ids
+        self.stride_, self.ids_ = stride_of(train), train.ids
         self.gates_ = Gates.find(train, train.observed).found
         train = self.gates.blanked(train)
         self.closures_ = Closures.find(train)._asdict()
         self.stops_ = Stops.learn(train, but_for=self.closures.ids)._asdict()
         train = self.closures.reopened(train, self.stride_)
+        self._learn_terms(train)
+        if self.factors_:
+            self._try_amounts(train)
+        self._learn_year(train)
+        return self._without_year(self._without_effects(train))
+
+    def _learn_terms(self, train: Panel) -> None:
         pairs = Pairs.of(train, self.stride_, self.factors_)
         # Under two seasons, neighbours must do. They tell a promotion, but not a date from the season.
         if by_neighbours := len(pairs.later) < LEAST_PAIRS and self.stride_ > 1:
             pairs = Pairs.of(train, 1, self.factors_)
-        self.terms_, pooled = _choose(train, pairs, self.covariates, with_dates=not by_neighbours)
+        self.terms_, pooled = choose_terms(train, pairs, self.covariates, with_dates=not by_neighbours)
         self.usual_ = np.zeros((len(train.ids) + 1, len(self.terms_)))
         self.limits_ = np.array([[-np.inf], [np.inf]]).repeat(len(self.terms_), axis=1)
         changes: list[tuple[Ints, Floats]] = []
@@ -133,8 +132,25 @@ class KnownEffects(SeriesStep, name="known-effects"):
             counts = [term[0] in COUNTS for term in self.terms_]
             most = MAX_DAY_ELASTICITY / self.usual_[:, counts]
             self.slopes_[:, counts] = self.slopes_[:, counts].clip(-most, most)
-        self._learn_year(train)
-        return self._without_year(self._without_effects(train))
+
+    def _try_amounts(self, train: Panel) -> None:
+        """Rent or a payroll is the same sum on a slow Saturday. As a factor, it would shrink with the day."""
+        if not self.terms_ or self.slopes_.max() < np.log(LUMP_FACTOR):
+            return
+        rows, named = np.arange(train.rows), train.context.named_days
+        effect, before = self._effect(train, named, rows), shifted(train, train.y, self.stride_)
+        lift = effect - shifted(train, effect, self.stride_)
+        lumps = np.flatnonzero((lift > np.log(LUMP_FACTOR)) & np.isfinite(train.y + before))
+        if len(np.unique(train.period[lumps])) < LEAST_LUMPS:
+            return
+        other = copy(self)
+        other.factors_ = False
+        other._learn_terms(train)
+        added = other._effect(train, named, lumps) - other._effect(train, named, lumps - self.stride_)
+        guesses = before[lumps] + added, before[lumps] * np.exp(lift[lumps])
+        as_amounts, as_factors = (np.abs(1 - each / train.y[lumps]).clip(max=1).mean() for each in guesses)
+        if as_amounts < CLEARLY_BETTER * as_factors:
+            vars(self).update(vars(other))
 
     def _learn_year(self, train: Panel) -> None:
         """A series' yearly shape replaces its effects of dates, which would chop a long one into pieces."""
@@ -208,96 +224,3 @@ class KnownEffects(SeriesStep, name="known-effects"):
             moved = np.flatnonzero(move)
             effect[moved] += self.slopes_[owner[moved], at] * move[moved]
         return effect.clip(-MAX_EXPONENT, MAX_EXPONENT) if self.factors_ else effect
-
-
-def _choose(
-    train: Panel, pairs: Pairs, with_covariates: bool, *, with_dates: bool
-) -> tuple[list[Term], Floats]:
-    """The terms that stand out, and their slopes over all series."""
-    context = train.context
-    # An effect takes hours to settle, and until then the latest values show it better than any estimate.
-    soon = 0 < context.reach * (context.period_seconds or 0) < SETTLING_SECONDS
-    covariates = list(covariate_offers(train, events_only=soon or not with_covariates))
-    covariates += leading_offers(train, pairs) if with_covariates and not soon else []
-    pairs = _thinned(pairs, min(MAX_PAIRS, MAX_CELLS // max(len(covariates), 1)))
-    if context.period_seconds and len(pairs.later):
-        newest = train.clock[pairs.later].max() - MAX_PERIODS * max(context.period_seconds, DAY_SECONDS)
-        pairs = pairs.take(train.clock[pairs.later] > newest)
-    if len(pairs.later) < (LEAST_PAIRS if with_dates else LEAST_NEIGHBOURS):
-        return [], np.empty(0)
-    rows = np.concatenate([pairs.later, pairs.earlier])
-    if context.period_seconds:
-        periods = Periods(train.clock[rows], context.period_seconds, context.named_days)
-        offers, period = list(periods.offers()), periods.of_row
-        # Where rows are compared a day apart, the weekend does not cancel. One is enough to believe in.
-        apart = (train.clock[pairs.later] - train.clock[pairs.earlier]).min()
-        if context.period_seconds < apart == DAY_SECONDS:
-            offers.append(Offer(("weekend",), DATE_BAR))
-        offers = [
-            offer for offer in offers if (with_dates and not soon) or offer.term[:2] == ("named", "event")
-        ]
-    else:
-        offers, period = [], train.period[rows] - train.period[rows].min()
-    if not offers and not covariates:
-        return [], np.empty(0)
-    calendar = np.array([periods.values(offer.term) for offer in offers], dtype=np.float32)
-    changes = np.empty((len(covariates), len(pairs.later)), dtype=np.float32)
-    for at, values in enumerate(term_values([offer.term for offer in covariates], train, None)):
-        change = or_else(values[pairs.later] - values[pairs.earlier], 0)
-        # Between neighbours, one occasion may as well be the season's peak.
-        if (
-            not with_dates
-            and len(np.unique(train.period[pairs.later[change != 0]])) <= CHANGES_OF_AN_OCCASION
-        ):
-            change[:] = 0
-        changes[at] = change / (np.abs(change).max() or 1)
-    later, earlier = np.split(period, 2)
-    design = Design(calendar.reshape(len(offers), period.max() + 1), later, earlier, changes)
-    offers += covariates
-    # A covariate enters as it is or as its logarithm, not as both.
-    rivals = [-1 - o.term[1] if o.term[0] in ("linear", "log") else at for at, o in enumerate(offers)]
-    if not (trust := select(pairs, design, offers, np.array(rivals))):
-        return [], np.empty(0)
-    terms = [offers[at].term for at in trust]
-    chosen = [
-        or_else(v[pairs.later] - v[pairs.earlier], 0) for v in term_values(terms, train, context.named_days)
-    ]
-    return terms, pooled_slopes(pairs, np.array(chosen)) * np.array(list(trust.values()))
-
-
-def _stride(train: Panel) -> int:
-    """The rows in a week for finer data, in a year for months and quarters, and else in the season."""
-    context, seconds = train.context, train.context.period_seconds
-    if seconds is None:
-        return context.season
-    if seconds >= WEEK_SECONDS:
-        return _year_rows(context)
-    longest = int(np.argmax(train.lengths))
-    span = train.clock[train.offsets[longest + 1] - 1] - train.clock[train.offsets[longest]]
-    if span < LEAST_WEEKS * WEEK_SECONDS:
-        return context.season
-    # A cycle of its own, such as a refill every ten days, would otherwise pass for days of the month.
-    stride = week = rows_in_a_week(train)
-    for season in context.seasons:
-        if (
-            week % season
-            and season <= LONGEST_OWN_WEEKS * week
-            and abs(season / week - HALF_MONTH_WEEKS) > HALF_MONTH_SLACK
-        ):
-            both = math.lcm(season, week) if week in context.seasons else season
-            stride = both if LEAST_STRIDES * both <= train.lengths[longest] else stride
-    return stride
-
-
-def _year_rows(context: Context) -> int:
-    seconds = context.period_seconds or 0
-    return max(round(YEAR_SECONDS / seconds), 1) if seconds > (MONTH_DAYS - 1) * DAY_SECONDS else 1
-
-
-def _thinned(pairs: Pairs, limit: int) -> Pairs:
-    """Whole series, evenly spaced, and of a very long one its end."""
-    if len(pairs.later) <= limit:
-        return pairs
-    present = np.unique(pairs.series)
-    kept = present[:: -(-len(pairs.later) // limit)]
-    return pairs.take(np.flatnonzero(np.isin(pairs.series, kept))[-2 * limit :])
