@@ -257,14 +257,13 @@ def test_a_slump_that_fills_the_validation_rows_has_to_serve():
     assert result.faults.empty
 
 
-@pytest.mark.parametrize(("offset", "kind"), [(4000, "spike"), (-4000, "dip")])
-def test_a_meter_s_wild_reading_is_believed_at_the_second_and_sets_no_pace(offset, kind):
+def test_a_meter_s_wild_fall_is_believed_at_the_second_reading():
     data = meter([])
     model, moved = (
         quick(data[:TRAINED], space=METER).model,
-        data.assign(y=data.y + offset * (data.index >= 400)),
+        data.assign(y=data.y - 4000 * (data.index >= 400)),
     )
-    with pytest.warns(daphne.DaphneWarning, match=f"a {kind}"):
+    with pytest.warns(daphne.DaphneWarning, match="a dip"):
         np.testing.assert_allclose(model.predict(moved[:401]).yhat, data.y[401:408], atol=20)
     with pytest.warns(daphne.DaphneWarning, match="a reset"):
         np.testing.assert_allclose(model.predict(moved[:402]).yhat, moved.y[402:409], atol=20)

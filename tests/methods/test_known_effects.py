@@ -299,3 +299,19 @@ def test_a_lump_on_a_slow_day_is_an_amount_or_a_factor_as_it_has_been(factor, am
     usual = np.where(days.day_of_week >= 5, 40, 100)
     truth = np.where(days.day == 1, factor * usual + amount, usual)
     np.testing.assert_allclose(share_of_truth(days, truth, 14), 1, atol=0.05)
+
+
+@pytest.mark.parametrize("freq", ["D", "B"])
+@pytest.mark.parametrize("factor", [0, 0.3])
+def test_one_christmas_is_enough_to_expect_the_next(freq, factor):
+    days = pd.date_range("2023-10-01", "2024-12-31", freq=freq)
+    truth = 100 * np.where((days.month == 12) & days.day.isin([25, 26]), factor, 1)
+    data = pd.DataFrame({"ds": days, "y": truth * noise(len(days))})
+    np.testing.assert_allclose(fitted(data[:-10], 10).predict().yhat, truth[-10:], atol=8)
+
+
+def test_a_closure_of_three_days_is_expected_whole():
+    days = pd.date_range("2022-06-01", "2024-10-07")
+    truth = 100 * ~((days.month == 10) & (days.day <= 3))
+    data = pd.DataFrame({"ds": days, "y": truth * noise(len(days))})
+    np.testing.assert_allclose(fitted(data[:-10], 10).predict().yhat, truth[-10:], atol=10)

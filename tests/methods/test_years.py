@@ -57,3 +57,22 @@ def test_one_odd_spring_does_not_come_back():
 def test_a_series_that_only_wanders_gets_no_shape():
     walk = np.exp(np.random.default_rng(1).normal(0, 0.02, len(DAYS)).cumsum())
     assert not any("each year" in note for note in fit_and_miss(100 * WEEK * walk, "2024-12-01")[0].notes)
+
+
+@pytest.mark.parametrize("last", ["2023-08-05", "2025-01-01"], ids=["a promotion", "a new level"])
+def test_what_only_one_of_two_years_did_is_not_expected_again(last):
+    swing = 1 + 0.3 * np.sin(2 * np.pi * DAYS.day_of_year.to_numpy() / 365)
+    truth = 500 * WEEK * swing * np.where((DAYS >= "2023-07-15") & (last > DAYS), 1.5, 1)
+    assert fit_and_miss(np.where(DAYS < "2022-03-01", np.nan, truth), "2024-07-01", 42)[1] < 0.05
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+def test_a_new_shop_gets_the_others_christmas():
+    truth = WEEK * np.where(DATE == 1225, 0.2, np.where(holidays(1210, 1224), 2, 1))
+    noise = np.random.default_rng(0).lognormal(0, 0.05, (4, len(DAYS)))
+    shops = [
+        pd.DataFrame({"unique_id": at, "ds": DAYS, "y": 100 * truth * noise[at]})[:-28] for at in range(4)
+    ]
+    model = daphne.optimize(pd.concat(shops[:3]), horizon=28, space=SPACE, executor="inline").model
+    misses = np.abs(model.predict(shops[3][-150:]).yhat / (100 * truth[-28:]) - 1)
+    assert misses.mean() < 0.07 and misses.max() < 0.3

@@ -238,3 +238,16 @@ def test_sample_paths_never_fall_within_the_month():
     paths = fit(summed(np.random.default_rng(0).lognormal(4, 1, 385), "M")).simulate(50)
     steps = paths.groupby(["path", paths.ds.dt.month]).y.diff()
     assert steps.min() >= 0 and steps.median() > 0
+
+
+def test_a_large_last_order_counts_but_sets_no_pace():
+    data = summed(amounts(314) + 6000 * (np.arange(314) == 299), "Y")
+    np.testing.assert_allclose(fit(data[:250]).predict(data[:300]).yhat, data.y[300:], atol=150)
+
+
+def test_a_quarterly_invoice_is_no_fault_and_is_expected_again():
+    days = pd.date_range("2023-01-01", "2024-10-10")
+    data = summed(amounts(len(days)) + 8000 * days.is_quarter_end, "Y")
+    result = daphne.optimize(data[:-20], horizon=20, executor="inline", effort="fast")
+    assert result.faults.empty
+    np.testing.assert_allclose(result.model.predict().yhat, data.y[-20:], atol=500)

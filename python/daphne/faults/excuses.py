@@ -11,7 +11,14 @@ from daphne.faults.steps import just_stepped, sets_the_level, stepping_columns
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.gates import Gates
-from daphne.panel.named_days import BLACK_FRIDAY_DAYS, EASTER, NamedDays, days_after_black_friday, period_days
+from daphne.panel.named_days import (
+    BLACK_FRIDAY_DAYS,
+    EASTER,
+    YEAR_END,
+    NamedDays,
+    days_after_black_friday,
+    period_days,
+)
 from daphne.panel.rolling import rolling_median
 from daphne.panel.totals import turns
 
@@ -43,6 +50,8 @@ RARE_FLAG, COMMON_EXTREMES, COMMON_FLAG, FLAG_CHANCE = 0.1, 0.003, 0.4, 0.06
 FEW_ROWS = 36  # which show too few extremes to prove anything
 # A peak is an occasion if so many series, and this share of them, have it at once.
 OCCASION_SERIES, OCCASION_SHARE = 3, 0.25
+FREQUENT_FAULTS = 0.05  # of the rows, at which some fall on any date
+BESIDE_YEAR_END = (1222, 104)  # an extreme on either is part of something longer
 YEARLY_SIGNS = ("date", "weekday_of_month")
 
 
@@ -66,14 +75,16 @@ def levels_of(panel: Panel, excuses: Sequence[Excuse]) -> Floats:
 def learn_excuses(panel: Panel, learned: Bools, kinds: Ints) -> tuple[Excuse, ...]:
     """`kinds` are the target's faults in the rows `learned`, as found with no excuses."""
     rows = np.flatnonzero(learned & panel.observed)
+    faults = {bit: np.isin(kinds, some) for bit, some in EXPLAINED.items()}
     # A run of extremes is one event.
-    events = {bit: np.isin(kinds, some) & (kinds != np.roll(kinds, 1)) for bit, some in EXPLAINED.items()}
+    events = {bit: marks & (kinds != np.roll(kinds, 1)) for bit, marks in faults.items()}
     has_events = any(marks[rows].sum() > 1 for marks in events.values())
     named = panel.context.named_days
     # The user's own events need no proof.
     found = [("event", -1, 1.0, HIGH | LOW)] if named and len(named.dates("event")) else []
     gates = Gates.find(panel, learned & panel.observed).found
     found += [("value", source, float(value), LOW) for source, value, *_ in gates if isinstance(source, int)]
+    found += _year_end(panel, {bit: marks & learned for bit, marks in faults.items()})
     stepping = list(stepping_columns(panel, learned))
     found += [
         ("step", column, 1.0, MOVE | LEVEL * sets_the_level(panel, column, learned)) for column in stepping
@@ -86,6 +97,8 @@ def learn_excuses(panel: Panel, learned: Bools, kinds: Ints) -> tuple[Excuse, ..
         counts = np.bincount(level, minlength=len(values))
         for direction, marks in events.items():
             explains = _gather(level, counts, marks[rows], panel.period[rows])
+            if name == "date":
+                explains |= _also_in_runs(level, explains, marks[rows], faults[direction][rows])
             # An unusual price explains the level, and no outage in its time.
             is_flag = name in NAMED_BY_THE_USER and not (column in stepping and direction == LOW)
             if is_flag and _needs_no_proof(share, is_raised[level], marks[rows]):
@@ -110,6 +123,25 @@ def learn_occasions(panel: Panel, learned: Bools, mild_spikes: Ints) -> tuple[Ex
         for name in YEARLY_SIGNS
         for value in np.unique(_sign(panel, name, -1)[rows]).tolist()
     )
+
+
+def _year_end(panel: Panel, faults: dict[int, Bools]) -> Iterator[Excuse]:
+    """A short extreme at Christmas or New Year is real, even the first, unless the feed is full of them."""
+    if not 0 < (panel.context.period_seconds or 0) <= DAY_SECONDS or not any(map(np.any, faults.values())):
+        return
+    dates = _sign(panel, "date", -1)
+    for direction, marks in faults.items():
+        # The sign counts months and days from 0.
+        struck = set((dates[marks] + 101).tolist())
+        if struck.isdisjoint(BESIDE_YEAR_END) and marks.mean() < FREQUENT_FAULTS:
+            yield from (("date", -1, date - 101.0, direction) for date in YEAR_END if date in struck)
+
+
+def _also_in_runs(level: Ints, explains: Bools, firsts: Bools, faults: Bools) -> Bools:
+    """Marks the levels that several runs go on to, from a first row that is explained."""
+    run = np.cumsum(firsts)
+    is_led = faults & np.append(False, explains[level[firsts]])[run]
+    return np.bincount(np.unique([level[is_led], run[is_led]], axis=1)[0], minlength=len(explains)) > 1
 
 
 def _candidates(panel: Panel, rows: Ints, has_events: bool) -> Iterator[tuple[str, int]]:

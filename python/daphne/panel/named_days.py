@@ -16,6 +16,7 @@ from daphne.panel.durations import DAY_SECONDS
 HOLIDAY_COLUMNS = tuple(map(Column, ("public holiday", "before a public holiday", "after a public holiday")))
 ANY = ""  # in the key of an event, where it applies to every value of the column
 BLACK_FRIDAY_DAYS = (-1, 0, 1, 2, 3)  # from the Thursday before to Cyber Monday
+YEAR_END = (1224, 1225, 1226, 1231, 101)  # months and days that are special nearly everywhere
 EASTER = "Easter Sunday"
 MONTH_DAYS = 365.2425 / 12
 MID_MONTH = 15

@@ -74,7 +74,9 @@ class Blend:
             )
             weights = weights * np.exp(-agility * behind * (1 + STEEPNESS * behind)) + 1e-300 * usable
             bias = (weights[..., None] * biases).sum(axis=0) / weights.sum(axis=0)[:, None]
-            shift = _lasting_bias(counts, bias, usual)
+            # Members that count on from the last reading have already made up for what they missed.
+            if not (self.counting and self.counting.is_summed):
+                shift = _lasting_bias(counts, bias, usual)
         return weights / weights.sum(axis=0), shift
 
     def _recent_errors(self, panel: Panel, origins: Ints, forecasts: Floats) -> tuple[Floats, Floats, Floats]:

@@ -12,13 +12,21 @@ import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.panel.durations import DAY_SECONDS
-from daphne.panel.named_days import BLACK_FRIDAY_DAYS, EASTER, NamedDays, days_after_black_friday, period_days
+from daphne.panel.named_days import (
+    BLACK_FRIDAY_DAYS,
+    EASTER,
+    YEAR_END,
+    NamedDays,
+    days_after_black_friday,
+    period_days,
+)
 
 Term = tuple[Any, ...]
 Window = tuple[int, int]  # the first and the last day, counted from a named one
 
 # The squared t statistic that a term must reach. It rises with the number of its like that are tried.
 HOLIDAY_BAR, NEARBY_BAR, PLACE_BAR, DATE_BAR = 5.0, 10.0, 13.0, 18.0
+QUARTER_BAR = 50.0  # two holidays, such as 15 May and 15 August, may share their day of the quarter
 FEW_REGIONAL_DAYS = 30  # among more, a single odd day would often meet one by chance
 OFTEN = 3  # a holiday or event seen this many times must stand out on more than one
 LONGEST_WEEK, LONGEST_MONTH, LONGEST_QUARTER = 20, 35, 100  # in days
@@ -96,13 +104,15 @@ class Periods:
         yield from (Offer(("closing day", months), bar, True) for months in (3, 12) if self.span <= 1)
         for window in (*END_OF_A_QUARTER, *([IN_ITS_LAST_WEEK] if self.span == 7 else [])):
             yield Offer(("quarter end", *window), PLACE_BAR, True)
+        # One of these is enough to believe in.
+        yield from (Offer(("date", date), PLACE_BAR + 1) for date in YEAR_END if self.span <= 1)
         if len(self.days) > 366:
             # Just behind the days around a holiday, so that Thanksgiving keeps its name.
             for offset in BLACK_FRIDAY_DAYS if self.span < 7 else (0, 6):
                 yield Offer(("black friday", offset), PLACE_BAR + 1, True)
             if self.span <= 1:
                 days = np.unique(self._days_of_quarter).tolist()
-                yield from (Offer(("quarter day", day), DATE_BAR, True) for day in days)
+                yield from (Offer(("quarter day", day), QUARTER_BAR, True) for day in days)
             yield from (Offer(("date", date), DATE_BAR, True) for date in np.unique(self._dates).tolist())
             if self.span == 7:
                 yield from (Offer(("week", week), PLACE_BAR, True, alone=True) for week in range(53))

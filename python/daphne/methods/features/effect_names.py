@@ -35,6 +35,9 @@ def effects_notes(methods: Iterable[Method], context: Context) -> list[str]:
     if shaped := max(len(each.years_["ids"]) for each in steps):
         among = f" in {shaped:,} of {len(step.ids_):,} series" if len(step.ids_) > 1 else ""
         notes.append(f"Found a pattern that comes back on the same dates each year{among}.")
+    if idle := len(step.off_seasons.ids):
+        among = f" in {idle:,} of {len(step.ids_):,} series" if len(step.ids_) > 1 else ""
+        notes.append(f"Found a yearly off-season{among}, for which the forecast is zero.")
     return notes + _closures_notes(step.closures)
 
 
@@ -61,11 +64,11 @@ def _closures_notes(closures: Closures) -> list[str]:
 
 
 def _terms_notes(step: KnownEffects, context: Context) -> list[str]:
+    if not step.terms_:
+        return []
     curved = {term[1] for term in step.terms_ if term[0] == "over"}
     phrases = []
     for term, slope in zip(step.terms_, step.slopes_[-1].tolist(), strict=True):
-        if term[0] == "date" and not slope:
-            continue  # the shape of the year has it
         name = _name(term, context)
         if not slope:
             phrases.append(f"{name} (in some series)")
@@ -78,7 +81,7 @@ def _terms_notes(step: KnownEffects, context: Context) -> list[str]:
             phrases.append(f"{name} ({size}{_unit(term, context)})")
     phrases = list(dict.fromkeys(phrases))
     more = f" and {len(phrases) - MAX_NAMED} more" if len(phrases) > MAX_NAMED else ""
-    return [f"Found effects of {', '.join(phrases[:MAX_NAMED])}{more}."] if phrases else []
+    return [f"Found effects of {', '.join(phrases[:MAX_NAMED])}{more}."]
 
 
 def _rounded(number: float) -> str:

@@ -16,6 +16,7 @@ from daphne.methods.features.covariate_terms import (
     LONGEST_LEAD,
     term_values,
 )
+from daphne.methods.features.off_seasons import OffSeasons
 from daphne.methods.features.signal_context import HOLD_LIMIT
 from daphne.methods.features.stops import Stops
 from daphne.methods.features.term_choice import LEAST_PAIRS, choose_terms, stride_of, year_rows
@@ -45,10 +46,10 @@ class KnownEffects(SeriesStep, name="known-effects"):
     noise are kept. They are factors, or amounts where the target goes negative or has fixed lumps. A series'
     own effects are shrunk toward those of all series. `covariates=False` leaves the known covariates to the
     forecaster, which does better where their effects depend on the hour or on each other. A run of zeros that
-    has kept its dates for two years is a closure, and is forecast as zero. So is a steady seller that has
-    stopped, and any row on which a known covariate has a value that has always meant zero, such as `open`
-    being 0. Where daily or finer data is forecast five days ahead or more, the shape of the year is an effect
-    too.
+    has kept its dates for two years is a closure or an off-season, and is forecast as zero. So is a steady
+    seller that has stopped, and any row on which a known covariate has a value that has always meant zero,
+    such as `open` being 0. Where daily or finer data is forecast five days ahead or more, the shape of the
+    year is an effect too.
     """
 
     cost: ClassVar[float] = 0.3
@@ -61,6 +62,7 @@ class KnownEffects(SeriesStep, name="known-effects"):
     ids_: Ints
     gates_: Sequence[Gate]
     closures_: State
+    off_seasons_: State
     stops_: State
     years_: State
     # (series + 1, terms), where the last row serves new series
@@ -76,13 +78,17 @@ class KnownEffects(SeriesStep, name="known-effects"):
     def closures(self) -> Closures:
         return Closures(**self.closures_)
 
+    @property
+    def off_seasons(self) -> OffSeasons:
+        return OffSeasons(**self.off_seasons_)
+
     def applies(self, data: Panel) -> bool:
         return bool(data.context.period_seconds or data.context.known)
 
     def memory(self, context: Context) -> int | None:
         if self.state():
             effects = LONGEST_LEAD + HOLD_LIMIT + FILL_SEASONS * self.stride_ if self.terms_ else 0
-            zeros = max(self.closures.memory(context), Stops(**self.stops_).memory)
+            zeros = max(self.closures.memory(context), Stops(**self.stops_).memory, self.off_seasons.memory)
             return effects + zeros + self.gates.memory
         week = round(WEEK_SECONDS / (context.period_seconds or WEEK_SECONDS))
         return LONGEST_LEAD + HOLD_LIMIT + FILL_SEASONS * max(week, context.season, year_rows(context))
@@ -94,7 +100,8 @@ class KnownEffects(SeriesStep, name="known-effects"):
         train = self.gates.blanked(train)
         self.closures_ = Closures.find(train)._asdict()
         self.stops_ = Stops.learn(train, but_for=self.closures.ids)._asdict()
-        train = self.closures.reopened(train, self.stride_)
+        self.off_seasons_ = OffSeasons.find(train, year_rows(train.context))._asdict()
+        train = self._reopened(train)
         self._learn_terms(train)
         if self.factors_:
             self._try_amounts(train)
@@ -153,17 +160,24 @@ class KnownEffects(SeriesStep, name="known-effects"):
             vars(self).update(vars(other))
 
     def _learn_year(self, train: Panel) -> None:
-        """A series' yearly shape replaces its effects of dates, which would chop a long one into pieces."""
-        is_date, slopes = np.array([term[0] == "date" for term in self.terms_], dtype=bool), self.slopes_
-        self.slopes_, years = slopes * ~is_date, Years.none()
-        if Years.suit(train):
-            years = Years.learn(self._without_effects(train), factors=self.factors_)
-        is_shaped = np.append(np.isin(train.ids, years.ids), len(years.ids) == len(train.ids))
-        self.slopes_, self.years_ = np.where(is_shaped[:, None], self.slopes_, slopes), years._asdict()
+        """Effects of single dates would chop a long pattern up, so they are chosen again after it."""
+        self.years_ = Years.none()._asdict()
+        if not Years.suit(train):
+            return
+        slopes, self.slopes_ = self.slopes_, self.slopes_ * [term[0] != "date" for term in self.terms_]
+        outline = Years.learn(self._without_effects(train), factors=self.factors_, is_outline=True)
+        self.slopes_ = slopes
+        if len(outline.ids):
+            self._learn_terms(
+                train.replace(y=self._moved(train.y, -outline.effect(train, np.arange(train.rows))))
+            )
+            self.years_ = Years.learn(self._without_effects(train), factors=self.factors_)._asdict()
 
     def transform(self, history: Panel) -> Panel:
-        reopened = self.closures.reopened(self.gates.blanked(history), self.stride_)
-        return self._without_year(self._without_effects(reopened))
+        return self._without_year(self._without_effects(self._reopened(self.gates.blanked(history))))
+
+    def _reopened(self, panel: Panel) -> Panel:
+        return self.off_seasons.bridged(self.closures.reopened(panel, self.stride_))
 
     def _without_year(self, history: Panel) -> Panel:
         if not len((years := Years(**self.years_)).ids):
@@ -196,6 +210,7 @@ class KnownEffects(SeriesStep, name="known-effects"):
             forecast = self._moved(forecast, years.effect(history, origins[:, None] + history.context.leads))
         is_zero, ungated = self.gates.ahead(history, origins), self.gates.blanked(history)
         is_zero |= self.closures.ahead(ungated, origins) | Stops(**self.stops_).at(ungated, origins)[:, None]
+        is_zero |= self.off_seasons.ahead(ungated, origins)
         return np.where(is_zero, 0, self._with_effects(forecast, history, origins))
 
     def _with_effects(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:

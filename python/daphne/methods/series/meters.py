@@ -7,15 +7,18 @@ import numpy as np
 from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.series.differences import Difference, accumulate
 from daphne.panel import Context, Panel, totals
-from daphne.panel.rolling import latest_finite
+from daphne.panel.rolling import latest_finite, rolling_median, shifted
 
 STALE_ROWS = 366  # how far back the last reading is looked for
+# A step is a leap at so many times both the second largest rise in training and the median of the last ones.
+LEAP, PACE_ROWS = 10.0, 7
 
 
 class Increments(Difference, name="increments"):
     """Forecasts what a cumulative meter adds in each period, and counts on from its last reading.
 
     A fall by over half is a reset, so that period's increment is unknown. A smaller one is noise, and counts.
+    Nor does an unheard-of leap set the pace, though the forecast counts on from it.
     A total for the month, the quarter or the year to date starts again on its day, in the forecast too.
     A series among these that is no total is left as it is.
     """
@@ -23,15 +26,18 @@ class Increments(Difference, name="increments"):
     source = "Daphne"
 
     restarts_: Ints  # for each series, as `totals.restarts` gives them
+    largest_: Floats
 
     def applies(self, data: Panel) -> bool:
         return totals.are_meters(data) or 2 * int(totals.is_to_date(data).sum()) > len(data.ids)
 
     def memory(self, context: Context) -> int | None:
-        return STALE_ROWS
+        return STALE_ROWS + PACE_ROWS
 
     def fit_transform(self, train: Panel) -> Panel:
         self.restarts_ = totals.restarts(train)
+        rises = np.nan_to_num((upright := totals.upright(train)) - shifted(train, upright, 1))
+        self.largest_ = rises[np.lexsort((rises, train.series))][np.maximum(train.offsets[1:] - 2, 0)]
         return super().fit_transform(train)
 
     def transform(self, history: Panel) -> Panel:
@@ -54,7 +60,10 @@ class Increments(Difference, name="increments"):
 
     def _differences(self, panel: Panel) -> list[Floats]:
         readings, steps, *higher = super()._differences(panel)
-        steps = np.where(totals.is_reset(readings, steps), np.nan, steps)
+        pace = shifted(panel, rolling_median(panel, np.abs(steps), PACE_ROWS), 1)
+        usual = np.maximum(panel.per_series(self.ids_, self.largest_)[panel.series], pace)
+        is_leap = (np.abs(steps) > LEAP * usual) & (usual > 0)
+        steps = np.where(totals.is_reset(readings, steps) | is_leap, np.nan, steps)
         return [readings, np.where(self._turns(panel), readings, steps), *higher]
 
     def _turns(self, panel: Panel) -> Bools:

@@ -25,6 +25,7 @@ SKEW_ROWS = 60.0
 SELECTION_MARGIN, HANDFUL, MOST_MARGIN = 0.03, 3.5, 0.5
 FEW_STRETCHES = 2.2  # as `HANDFUL`, for stretches of errors that do not overlap
 LEAST_PERSISTENCE = 0.5
+SUMMED_PERSISTENCE = 0.75  # a total's errors overlap more than its increments show
 RIDGE = 4.0
 LEAD_RIDGES = {"lead": 0.5, "lead_squared": 1.0}  # the lead is known to matter
 VARIOGRAM_ROWS = 5_000
@@ -38,8 +39,9 @@ OLD_REGIME_ERROR = 5.0  # typical changes
 
 def fit_widths(outlook: Outlook, truth: Floats, modelled: float) -> Bands:
     """`truth` has the shape of the forecasts."""
-    if (part := outlook.by_period[0]) is not outlook:
-        return fit_widths(part, part.yhat + (truth - outlook.yhat) / outlook.by_period[1], modelled)
+    part, growth = outlook.by_period
+    if is_summed := part is not outlook:
+        outlook, truth = part, part.yhat + (truth - outlook.yhat) / growth
     in_steps = _lacks_seasonal_changes(outlook)
     outlook = outlook.unseasonal if in_steps else outlook
     panel, origins, context = outlook.ungated, outlook.origins, outlook.panel.context
@@ -62,7 +64,8 @@ def fit_widths(outlook: Outlook, truth: Floats, modelled: float) -> Bands:
     naive = _at_leads(variogram, context)
     # Errors that overlap in time say much the same, so they count for less than their number.
     errors = len(np.unique(origins[origin] + lead))
-    overlap = context.horizon ** max(_persistence(naive, context), LEAST_PERSISTENCE)
+    persistence = max(_persistence(naive, context), SUMMED_PERSISTENCE * is_summed)
+    overlap = context.horizon ** max(persistence, LEAST_PERSISTENCE)
     rows = errors / overlap
     slopes, level = _fit_width(names, features, np.abs(error), rows, {"lead": naive[-1] - naive[0]})
     logs = features @ slopes + level
@@ -77,7 +80,7 @@ def fit_widths(outlook: Outlook, truth: Floats, modelled: float) -> Bands:
     standard = error * outlook.base[origin] / widths[origin, lead]
     # These errors also chose the chains and fitted the width, so new ones are larger, the more so if few.
     margin = np.log1p(SELECTION_MARGIN + min((HANDFUL / rows) ** 2, MOST_MARGIN))
-    margin = np.maximum(margin, _wandering_margin(naive, errors, context))
+    margin = np.maximum(margin, _wandering_margin(persistence, errors, context))
     bands = replace(bands, by_lead=bands.by_lead + margin, shapes=_shapes(standard, lead, rows, context))
     widths = widths * np.exp(margin)
     own = fit_own_bands(outlook, truth, widths[..., None] * bands.ends, overlap, modelled)
@@ -99,9 +102,9 @@ def _persistence(naive: Floats, context: Context) -> float:
     )
 
 
-def _wandering_margin(naive: Floats, errors: int, context: Context) -> Floats:
+def _wandering_margin(persistence: float, errors: int, context: Context) -> Floats:
     """By lead, in logs. Where changes add up as a random walk's do, few errors are independent."""
-    spans = (context.leads / context.leads[0]) ** _persistence(naive, context)
+    spans = (context.leads / context.leads[0]) ** persistence
     return np.log1p(np.minimum((FEW_STRETCHES * spans / errors) ** 2, MOST_MARGIN))
 
 

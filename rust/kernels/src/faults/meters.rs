@@ -8,8 +8,7 @@ pub const RESET_SHARE: f64 = 0.5;
 const PACE_STEPS: usize = 7;
 /// A reading of more steps than this is no fresh start, unless the next one goes on from it.
 const FRESH_STEPS: f64 = 10.0;
-/// A step is wild at so many times the largest of the latest ones, of which there are between so many.
-const WILD_RISE: f64 = 20.0;
+/// A fall is wild at so many times the largest of the latest steps, of which there are between so many.
 const WILD_FALL: f64 = 5.0;
 const JUDGED_STEPS: (usize, usize) = (20, 64);
 /// In a new unit, a reading is within this share of the old one with the point moved, plus so many steps.
@@ -25,16 +24,13 @@ fn pace(values: &[f64], rows: &[usize]) -> f64 {
     median(steps.map(|pair| (values[pair[1]] - values[pair[0]]) / (pair[1] - pair[0]) as f64))
 }
 
-/// Whether a step dwarfs all the latest `steps` of a meter that is running steadily.
+/// Whether a step back dwarfs all the latest `steps`. A leap forward may be a large order, and is believed.
 fn is_wild(step: f64, steps: &[f64]) -> bool {
     let latest = &steps[steps.len().saturating_sub(JUDGED_STEPS.1)..];
-    let beyond = |times: f64| latest.iter().all(|each| step.abs() > times * each.abs());
-    latest.len() >= JUDGED_STEPS.0
-        && beyond(if step < 0.0 { WILD_FALL } else { WILD_RISE })
-        && (step < 0.0 || median(latest.iter().copied()) > 0.0)
+    latest.len() >= JUDGED_STEPS.0 && latest.iter().all(|each| -step > WILD_FALL * each.abs())
 }
 
-/// An odd reading is a misreading, unless it is a fresh start. If the next goes on from it, that is a reset.
+/// A low reading is a misreading, unless it is a fresh start. If the next goes on from it, that is a reset.
 ///
 /// A reset's reading is left as it is: the step that turns readings into increments bridges it. Only earlier
 /// readings tell, so that no later row changes a verdict.
@@ -59,7 +55,7 @@ pub fn mark_misreadings(verdicts: &mut Verdicts, excuses: &[u8], is_to_date: boo
                 let may_be_fresh =
                     !is_to_date && (rise.is_nan() || rise <= 0.0 || value <= FRESH_STEPS * rise);
                 if !(has_halved && may_be_fresh) && (!is_second || value == 0.0) {
-                    verdicts.kinds[row] = if step > 0.0 { Kind::Spike } else { Kind::Dip };
+                    verdicts.kinds[row] = Kind::Dip;
                     // With an estimate here, a reset that is confirmed would count as one period's use.
                     (verdicts.values[row], is_second) = (f64::NAN, true);
                     continue;

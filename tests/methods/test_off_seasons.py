@@ -1,0 +1,46 @@
+"""A seasonal item sells nothing in its off-season, and grows by factors in the rest of the year."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import daphne
+from daphne.methods.features.off_seasons import OffSeasons
+from panels import make_panel
+from series import frame
+
+YEAR = np.array([0, 0, 0, 20, 100, 300, 500, 450, 120, 10, 0, 0])
+
+
+def sales(growth, rows=54):
+    truth = np.resize(YEAR, rows) * growth ** np.arange(rows)
+    return frame(truth * np.random.default_rng(0).lognormal(0, 0.05, rows), "MS", "2020-01-01"), truth
+
+
+@pytest.mark.parametrize("growth", [1.02, 0.985])
+def test_the_off_season_is_zero_and_the_peak_follows_the_trend(growth, tmp_path):
+    data, truth = sales(growth)
+    result = daphne.optimize(data[:42], horizon=12, executor="inline")
+    result.model.save(tmp_path / "model")
+    yhat = daphne.load(tmp_path / "model").predict().yhat
+    assert (yhat[truth[42:] == 0] == 0).all()
+    assert np.abs(yhat - truth[42:]).sum() < 0.12 * truth[42:].sum()
+    assert any("off-season" in note for note in result.notes)
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+def test_a_month_that_has_begun_to_sell_is_no_longer_off():
+    data = sales(1)[0]
+    model = daphne.optimize(data[:42], horizon=12, executor="inline").model
+    data.loc[46, "y"] = 12
+    forecast = model.predict(data[:50]).set_index("ds").yhat
+    assert forecast["2024-11-01"] > 0 == forecast["2024-12-01"]
+    backtest = model.backtest(data.reindex(range(54)), step=1)
+    same = backtest[backtest.cutoff == pd.Timestamp("2024-02-01")].set_index("ds").yhat
+    np.testing.assert_allclose(same, forecast[same.index], rtol=1e-5)
+
+
+@pytest.mark.parametrize("rate", [0.3, 1, 2])
+def test_sparse_demand_has_no_off_season(rate):
+    panels = (make_panel(np.random.default_rng(seed).poisson(rate, 26) * 1.0) for seed in range(300))
+    assert sum(len(OffSeasons.find(each, 12).ids) for each in panels) <= 1
