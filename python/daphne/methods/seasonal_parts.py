@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from daphne.arrays import MAD_TO_SD, Bools, Floats
+from daphne.arrays import MAD_TO_SD, Bools, Floats, finite_median
 from daphne.panel.rolling import or_else
 
 CYCLE_DECAY = 0.75
@@ -18,9 +18,9 @@ def seasonal_parts(y: Floats, season: int) -> tuple[Bools, Floats, Floats, Float
     time = np.arange(1 - y.shape[1], 1)
     repeats = z[:, season:] - z[:, :-season]
     count = np.isfinite(repeats).sum(axis=1, keepdims=True)
-    growth = or_else(_median(repeats), 0)
-    from_repeats = or_else(_median(np.abs(repeats - growth)), 0) * MAD_TO_SD
-    from_steps = or_else(_median(np.abs(np.diff(z))), 0) * MAD_TO_SD
+    growth = or_else(finite_median(repeats), 0)
+    from_repeats = or_else(finite_median(np.abs(repeats - growth)), 0) * MAD_TO_SD
+    from_steps = or_else(finite_median(np.abs(np.diff(z))), 0) * MAD_TO_SD
     trust = np.maximum(count - 1, 0) / (count + PRIOR_REPEATS)
     judged = np.maximum(from_repeats, LEAST_NOISE * from_steps)
     noise = (judged**trust * np.where(from_steps > 0, from_steps, judged) ** (1 - trust)) ** 2 / 2 + 1e-300
@@ -34,15 +34,8 @@ def _shape(cycles: Floats, noise: Floats) -> Floats:
     weights = np.isfinite(cycles) * CYCLE_DECAY ** np.arange(cycles.shape[1])[::-1, None]
     means = (weights * or_else(cycles, 0)).sum(axis=1) / weights.sum(axis=1)
     error = noise * (weights**2).sum(axis=1) / weights.sum(axis=1) ** 2
-    shape = means - _median(means)
+    shape = means - finite_median(means)
     bulk = np.minimum(shape**2, PEAK**2 * error)
     signal = np.maximum(np.nanmean(bulk - error, axis=1, keepdims=True), 0)
     kept = np.maximum(signal / (signal + error), 1 - (PEAK**2 * error / shape**2) ** 2 / 2)
     return or_else(kept * shape, 0)
-
-
-def _median(values: Floats) -> Floats:
-    """Each row's, as a column. Sorting puts NaN last, and is much faster than `nanmedian`."""
-    count = np.isfinite(values).sum(axis=1, keepdims=True)
-    middle = np.concatenate([(count - 1) // 2, count // 2], axis=1)
-    return np.take_along_axis(np.sort(values, axis=1), middle, axis=1).mean(axis=1, keepdims=True)

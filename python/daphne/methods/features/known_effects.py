@@ -20,7 +20,7 @@ from daphne.methods.features.off_seasons import OffSeasons
 from daphne.methods.features.signal_context import HOLD_LIMIT
 from daphne.methods.features.stops import Stops
 from daphne.methods.features.term_choice import LEAST_PAIRS, choose_terms, stride_of, year_rows
-from daphne.methods.features.years import Years
+from daphne.methods.features.years import FEW_SERIES, Years
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.gates import Gate, Gates
@@ -160,18 +160,20 @@ class KnownEffects(SeriesStep, name="known-effects"):
             vars(self).update(vars(other))
 
     def _learn_year(self, train: Panel) -> None:
-        """Effects of single dates would chop a long pattern up, so they are chosen again after it."""
-        self.years_ = Years.none()._asdict()
-        if not Years.suit(train):
-            return
+        years = Years.none()
+        if Years.suit(train) and (len(train.ids) > FEW_SERIES or self._learn_terms_beside_the_year(train)):
+            years = Years.learn(self._without_effects(train), factors=self.factors_)
+        self.years_ = years._asdict()
+
+    def _learn_terms_beside_the_year(self, train: Panel) -> bool:
+        """Effects of single dates would chop a long pattern up. False if the year has no pattern."""
         slopes, self.slopes_ = self.slopes_, self.slopes_ * [term[0] != "date" for term in self.terms_]
         outline = Years.learn(self._without_effects(train), factors=self.factors_, is_outline=True)
         self.slopes_ = slopes
         if len(outline.ids):
-            self._learn_terms(
-                train.replace(y=self._moved(train.y, -outline.effect(train, np.arange(train.rows))))
-            )
-            self.years_ = Years.learn(self._without_effects(train), factors=self.factors_)._asdict()
+            y = self._moved(train.y, -outline.effect(train, np.arange(train.rows)))
+            self._learn_terms(train.replace(y=y))
+        return bool(len(outline.ids))
 
     def transform(self, history: Panel) -> Panel:
         return self._without_year(self._without_effects(self._reopened(self.gates.blanked(history))))
