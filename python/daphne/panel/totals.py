@@ -39,7 +39,7 @@ def is_reset(readings: Floats, steps: Floats) -> Bools:
 
 def are_meters(panel: Panel) -> bool:
     """Whether most series only rise. One reset at a pace of its own, as each midnight, is seasonal."""
-    steps = _steps(panel)[1]
+    steps = upright_steps(panel)[1]
     rises, falls = _count(panel, steps > 0), _count(panel, steps < 0)
     is_meter = (rises >= METER_RISES) & (falls * RISES_PER_RESET <= rises)
     if 2 * is_meter.sum() <= len(is_meter):
@@ -56,7 +56,7 @@ def are_meters(panel: Panel) -> bool:
 
 def is_to_date(panel: Panel) -> Bools:
     """Marks the series that count up from next to nothing, since they began or the calendar last turned."""
-    y, steps = _steps(panel)
+    y, steps = upright_steps(panel)
     rises, falls = _count(panel, steps > 0), _count(panel, steps < 0)
     if not (climbs := (rises >= TOTAL_RISES) & (falls * RISES_PER_PLAIN_FALL <= rises)).any():
         return climbs
@@ -73,7 +73,7 @@ def is_to_date(panel: Panel) -> Bools:
 
 def restarts(panel: Panel) -> Ints:
     """When each series starts again: one of `KINDS` if the calendar decides that."""
-    y, steps = _steps(panel)
+    y, steps = upright_steps(panel)
     found, falls = np.full(len(panel.ids), NEVER), _count(panel, steps < 0)
     if panel.context.period_seconds and falls.any():
         found = _by_the_calendar(panel, y, steps)
@@ -137,7 +137,7 @@ def _months(clock: Ints) -> np.ndarray:
     return (clock // DAY_SECONDS).astype("M8[D]").astype("M8[M]")
 
 
-def _steps(panel: Panel) -> tuple[Floats, Floats]:
+def upright_steps(panel: Panel) -> tuple[Floats, Floats]:
     y = upright(panel)
     return y, y - shifted(panel, y, 1)
 

@@ -55,10 +55,10 @@ class Counting(NamedTuple):
         panel = panel.replace(y=np.where(learned, panel.y, np.nan))
         kinds = np.unique(totals.restarts(panel)) if is_summed or totals.is_to_date(panel).any() else ()
         counting = cls(tuple(int(kind) for kind in kinds if kind >= 0), is_summed)
-        y = totals.upright(panel)
-        steps = (y - shifted(panel, y, 1))[~counting._turns(panel)]
-        only_rises = (steps > 0).sum() >= totals.METER_RISES and not (steps < 0).any()
-        return counting if is_summed or only_rises else None
+        if is_summed:
+            return counting
+        steps = totals.upright_steps(panel)[1][~counting._turns(panel)]
+        return counting if (steps > 0).sum() >= totals.METER_RISES and not (steps < 0).any() else None
 
     def at(self, panel: Panel, origins: Ints) -> Counted:
         y, turns = np.where(panel.observed, panel.y, np.nan), self._turns(panel)

@@ -33,12 +33,14 @@ def effects_notes(methods: Iterable[Method], context: Context) -> list[str]:
         return []
     notes = [*_terms_notes(step, context), *_gates_notes(step.gates, context)]
     if shaped := max(len(each.years_["ids"]) for each in steps):
-        among = f" in {shaped:,} of {len(step.ids_):,} series" if len(step.ids_) > 1 else ""
-        notes.append(f"Found a pattern that comes back on the same dates each year{among}.")
+        notes.append(f"Found a pattern that comes back on the same dates each year{_among(shaped, step)}.")
     if idle := len(step.off_seasons.ids):
-        among = f" in {idle:,} of {len(step.ids_):,} series" if len(step.ids_) > 1 else ""
-        notes.append(f"Found a yearly off-season{among}, for which the forecast is zero.")
+        notes.append(f"Found a yearly off-season{_among(idle, step)}, for which the forecast is zero.")
     return notes + _closures_notes(step.closures)
+
+
+def _among(count: int, step: KnownEffects) -> str:
+    return f" in {count:,} of {len(step.ids_):,} series" if len(step.ids_) > 1 else ""
 
 
 def _gates_notes(gates: Gates, context: Context) -> list[str]:

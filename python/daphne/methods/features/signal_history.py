@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from daphne.arrays import Floats, Ints
+from daphne.arrays import Floats, Ints, finite_median
 from daphne.methods.feature_table import Feature
 from daphne.methods.features.calendar_terms import week_of_year
 from daphne.methods.features.library import Named, feature
@@ -136,9 +136,7 @@ def same_weeks(panel: Panel, origin: Ints, lead: Ints) -> Named:
         start = panel.lag(level, origin, back)
         moves.append(np.where(back >= lead, panel.lag(panel.y, origin + lead, back) - start, np.nan))
     yield Feature("move to the same week last year", "change"), moves[0]
-    ordered, count = np.sort(moves, axis=0), np.isfinite(moves).sum(axis=0)
-    middles = np.take_along_axis(ordered, np.array([(count - 1) // 2, count // 2]), axis=0)
-    yield Feature("move to the same week in past years", "change"), middles.mean(axis=0)
+    yield Feature("move to the same week in past years", "change"), finite_median(np.array(moves), axis=0)[0]
 
 
 def _windows(context: Context) -> list[int]:

@@ -57,6 +57,8 @@ class YearsOfDays(NamedTuple):
             noise = MAD_TO_SD * finite_median(np.abs(own))
             own = np.where((np.abs(own) > STEP_NOISE * noise) & (np.abs(jumps) > STEP_RATIO * near), own, 0)
             rows, own = rows[own.any(axis=1)], own[own.any(axis=1)]
+            if not len(rows):
+                break
             at = np.abs(own).argmax(axis=1, keepdims=True)
             steps = np.take_along_axis(own, at, axis=1) * (np.arange(own.shape[1]) >= at)
             sums[rows] = (

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from daphne.arrays import Floats, Ints
+from daphne.arrays import Floats, Ints, finite_median
 from daphne.errors import DataError
 from daphne.methods.local.windowed import Windowed, window_for
 from daphne.panel import Context, Panel
@@ -111,8 +111,7 @@ class SeasonalMean(SeasonalNaive, name="seasonal-mean"):
         if (context.aim if self.statistic == "auto" else self.statistic) == "mean":
             centre = np.nansum(values, axis=2) / np.maximum(count[..., 0], 1)
         else:
-            middle = np.concatenate([(count - 1) // 2, count // 2], axis=2)
-            centre = np.take_along_axis(np.sort(values, axis=2), middle, axis=2).mean(axis=2)
+            centre = finite_median(values, axis=2)[..., 0]
         present = count[:, lead_back, 0] > 0
         return np.where(present, centre[:, lead_back], super().extend(history, starts, origins))
 

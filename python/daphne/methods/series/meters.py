@@ -26,7 +26,7 @@ class Increments(Difference, name="increments"):
     source = "Daphne"
 
     restarts_: Ints  # for each series, as `totals.restarts` gives them
-    largest_: Floats
+    largest_: Floats  # each one's second largest rise
 
     def applies(self, data: Panel) -> bool:
         return totals.are_meters(data) or 2 * int(totals.is_to_date(data).sum()) > len(data.ids)
@@ -36,7 +36,7 @@ class Increments(Difference, name="increments"):
 
     def fit_transform(self, train: Panel) -> Panel:
         self.restarts_ = totals.restarts(train)
-        rises = np.nan_to_num((upright := totals.upright(train)) - shifted(train, upright, 1))
+        rises = np.nan_to_num(totals.upright_steps(train)[1])
         self.largest_ = rises[np.lexsort((rises, train.series))][np.maximum(train.offsets[1:] - 2, 0)]
         return super().fit_transform(train)
 

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from daphne import _core
-from daphne.arrays import MAD_TO_SD, Bools, Floats, Ints
+from daphne.arrays import MAD_TO_SD, Bools, Floats, Ints, finite_median
 from daphne.methods.base import SeriesStep
 from daphne.methods.series.measurements import measurements, observed_rows, with_measurements
 from daphne.panel import Context, Panel
@@ -55,18 +55,12 @@ class OutlierRule(SeriesStep):
             level, slope, limit = bands[history.series, index].T
             rows = np.flatnonzero(_beyond(variable - level - slope * history.period, limit))
             recent = history.lag(variable, rows[:, None], np.arange(1, RECENT_ROWS + 1))
-            variable[rows[_beyond(variable[rows] - _row_medians(recent), limit[rows])]] = np.nan
+            variable[rows[_beyond(variable[rows] - finite_median(recent)[:, 0], limit[rows])]] = np.nan
         return with_measurements(history, values)
 
 
 def _beyond(deviations: Floats, limit: Floats | float) -> Bools:
     return (np.abs(deviations) > limit) & (limit > 0)
-
-
-def _row_medians(values: Floats) -> Floats:
-    """Like `nanmedian`, but quiet about an empty row."""
-    ordered, count, rows = np.sort(values), np.isfinite(values).sum(axis=1), np.arange(len(values))
-    return (ordered[rows, (count - 1) // 2] + ordered[rows, count // 2]) / 2
 
 
 class DeviationOutliers(OutlierRule, name="sd-outliers"):

@@ -29,13 +29,7 @@ Limits = tuple[float | Floats, float | Floats]  # each may be a column, with a r
 ONE_DEVIATION = np.array([0.1587, 0.8413])
 LEAST_SHAPE = 0.1
 UNFAMILIAR = 0.4  # in logs of a series' typical change
-PARTS = {
-    "blind": Blind,
-    "counts": Counts,
-    "dependence": Dependence,
-    "following": Following,
-    "own": OwnBands,
-}
+PARTS = {"blind": Blind, "counts": Counts, "dependence": Dependence, "following": Following, "own": OwnBands}
 GROWTH_LEADS = np.unique(np.geomspace(1, 2**15, 31).round()).astype(np.int64)
 
 
@@ -100,7 +94,7 @@ class Bands:
 
     def widths(self, outlook: Outlook) -> Floats:
         """Shape (origins, horizon, 2): below and above, before the latest errors are taken into account."""
-        outlook, growth = outlook.by_period
+        outlook, growth = outlook.by_period or (outlook, np.ones(1))
         outlook = outlook.unseasonal if self.in_steps else outlook
         terms = zip(self.features, self.low, self.high, self.slopes, strict=True)
         logs = sum(slope * outlook.width_features[name].clip(low, high) for name, low, high, slope in terms)

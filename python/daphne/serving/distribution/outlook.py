@@ -67,13 +67,13 @@ class Outlook:
         return replace(self, panel=panel, scales=np.full_like(self.scales, np.nan))
 
     @cached_property
-    def by_period(self) -> tuple["Outlook", Floats]:
+    def by_period(self) -> tuple["Outlook", Floats] | None:
         """A running total as what one period adds, and how many times as large the total's errors are.
 
         Its readings would tell only how far it has counted, and each restart would pass for a shock.
         """
         if not (counted := self.counted) or not counted.is_summed:
-            return self, np.ones((1, 1))
+            return None
         growth = np.sqrt(counted.periods)
         paces = (self.yhat - np.where(counted.terms > 0, 0, np.nan_to_num(counted.last))) / counted.periods
         panel = self.panel.replace(y=counted.added, observed=np.isfinite(counted.added))

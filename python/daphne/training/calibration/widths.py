@@ -39,8 +39,8 @@ OLD_REGIME_ERROR = 5.0  # typical changes
 
 def fit_widths(outlook: Outlook, truth: Floats, modelled: float) -> Bands:
     """`truth` has the shape of the forecasts."""
-    part, growth = outlook.by_period
-    if is_summed := part is not outlook:
+    if summed := outlook.by_period:
+        part, growth = summed
         outlook, truth = part, part.yhat + (truth - outlook.yhat) / growth
     in_steps = _lacks_seasonal_changes(outlook)
     outlook = outlook.unseasonal if in_steps else outlook
@@ -64,7 +64,7 @@ def fit_widths(outlook: Outlook, truth: Floats, modelled: float) -> Bands:
     naive = _at_leads(variogram, context)
     # Errors that overlap in time say much the same, so they count for less than their number.
     errors = len(np.unique(origins[origin] + lead))
-    persistence = max(_persistence(naive, context), SUMMED_PERSISTENCE * is_summed)
+    persistence = max(_persistence(naive, context), SUMMED_PERSISTENCE if summed else 0)
     overlap = context.horizon ** max(persistence, LEAST_PERSISTENCE)
     rows = errors / overlap
     slopes, level = _fit_width(names, features, np.abs(error), rows, {"lead": naive[-1] - naive[0]})

@@ -288,9 +288,10 @@ impl Scan<'_> {
             let rows = values[at.saturating_sub(LEVEL_ROWS)..].iter();
             median(rows.take(LEVEL_ROWS).copied())
         };
+        let own_level = level(row);
         // A peak grows with its series.
         let is_alike = |other: usize| {
-            let growth = level(row) / level(other);
+            let growth = own_level / level(other);
             (values[other] - value).abs() < leeway
                 || value > 0.0 && growth > 0.0 && (values[other] * growth - value).abs() < leeway
         };
