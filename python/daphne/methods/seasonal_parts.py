@@ -5,6 +5,7 @@ import numpy as np
 from daphne.arrays import MAD_TO_SD, Bools, Floats, finite_median
 from daphne.panel.rolling import or_else
 
+LEAST_VALUE = 0.02  # of a window's mean
 CYCLE_DECAY = 0.75
 PRIOR_REPEATS = 3.0  # the steps between neighbours count as this many repeats in judging the noise
 LEAST_NOISE = 0.1  # of those steps
@@ -13,7 +14,7 @@ PEAK = 3.0  # standard errors, beyond which a point of the season is a peak and 
 
 def seasonal_parts(y: Floats, season: int) -> tuple[Bools, Floats, Floats, Floats]:
     """Whether each window is in logarithms, its slope, its values without the slope, and their shape."""
-    in_logs = (np.nanmin(y, axis=1) > 0.02 * np.nanmean(y, axis=1))[:, None]
+    in_logs = are_factors(y)
     z = np.where(in_logs, np.log(y), y)
     time = np.arange(1 - y.shape[1], 1)
     repeats = z[:, season:] - z[:, :-season]
@@ -27,6 +28,11 @@ def seasonal_parts(y: Floats, season: int) -> tuple[Bools, Floats, Floats, Float
     slope = growth / season * growth**2 / (growth**2 + 4 * noise / np.maximum(count, 1))
     flat = z - slope * time
     return in_logs, slope, flat, _shape(flat.reshape(len(y), -1, season), noise)
+
+
+def are_factors(y: Floats) -> Bools:
+    """Whether each window keeps far enough from zero for logarithms, as a column."""
+    return (np.nanmin(y, axis=1) > LEAST_VALUE * np.nanmean(y, axis=1))[:, None]
 
 
 def _shape(cycles: Floats, noise: Floats) -> Floats:

@@ -4,13 +4,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from daphne.arrays import Floats, Ints
+from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.forecast import TAILS, Forecast
 from daphne.methods.local.intermittent import zeros_are_common
+from daphne.methods.local.interventions import interventions
 from daphne.methods.local.profile import Profile
 from daphne.methods.local.structural_families import FINE, MONTHS, family_of
-from daphne.methods.local.structural_models import TEMPERING, Posterior, mixed, posterior
-from daphne.methods.seasonal_parts import seasonal_parts
+from daphne.methods.local.structural_models import DEVIATIONS, TEMPERING, Posterior, mixed, posterior
+from daphne.methods.seasonal_parts import are_factors, seasonal_parts
 from daphne.panel import Context, Panel
 from daphne.panel.durations import YEAR_SECONDS
 
@@ -26,7 +27,8 @@ class Structural(Profile, name="structural"):
     The models differ in how far each part may drift, and in whether the parts add or multiply. Their prior
     favours the modest growth that most series show, and a clean series overrules it within two cycles, as
     does a trend that bends. Nothing is estimated by iteration, so it needs few values. In a panel each model
-    is tried with and without the shape that the series agree on. It has quantiles of its own.
+    is tried with and without the shape that the series agree on. It has quantiles of its own. A step, a spell or a
+    shock that came only once is set apart first, so that it passes for no season and no growth.
     """
 
     source: ClassVar[str] = "Harvey (1989)"
@@ -54,6 +56,18 @@ class Structural(Profile, name="structural"):
         return Forecast(point, TAILS, np.where(is_own, np.sort(layers[1:], axis=0), np.nan))
 
     def from_windows(self, y: Floats, common: Floats, ahead: Floats, context: Context) -> Floats:
+        # Costs that are booked as negatives grow by factors too.
+        sign = np.where(np.nanmax(y, axis=1, keepdims=True) < 0, -1, 1)
+        y = _without_gaps(sign * y / common, context.season) * common
+        in_logs = are_factors(y)
+        z = np.where(in_logs, np.log(y / common), y)
+        once = interventions(z, context.season, max(_per_year(context), 1), context.reach)
+        forecast = self._averaged(_moved(y, -once.past, in_logs), common, ahead, context)
+        forecast = _moved(forecast, once.ahead[:, context.gap :], in_logs)
+        doubt = DEVIATIONS * once.doubt[:, context.gap :] * np.where(in_logs, forecast[0], 1)
+        return sign * (forecast[0] + np.sign(DEVIATIONS) * np.hypot(forecast - forecast[0], doubt))
+
+    def _averaged(self, y: Floats, common: Floats, ahead: Floats, context: Context) -> Floats:
         own = _forecast(y, context, is_adjusted=False)
         if not self.common_.any():
             return own.forecast
@@ -62,16 +76,18 @@ class Structural(Profile, name="structural"):
         return mixed(own, Posterior(forecast * ahead, evidence - TEMPERING * stretch + COMMON_SHAPE)).forecast
 
 
+def _moved(y: Floats, effect: Floats, in_logs: Bools) -> Floats:
+    return np.where(in_logs, y * np.exp(effect), y + effect)
+
+
 def _is_few_and_dense(data: Panel) -> bool:
     return len(data.ids) <= FEW_SERIES and not zeros_are_common(data)
 
 
 def _forecast(y: Floats, context: Context, *, is_adjusted: bool) -> Posterior:
-    # Costs that are booked as negatives grow by factors too.
-    sign = np.where(np.nanmax(y, axis=1, keepdims=True) < 0, -1, 1)
-    y, per_year = _without_gaps(sign * y, context.season), max(_per_year(context), 1)
+    per_year = max(_per_year(context), 1)
     forecast, evidence = posterior(y, context.season, per_year, context.reach, is_adjusted=is_adjusted)
-    return Posterior(sign * forecast[..., context.gap :], evidence)
+    return Posterior(forecast[..., context.gap :], evidence)
 
 
 def _per_year(context: Context) -> int:

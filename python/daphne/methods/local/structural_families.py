@@ -5,7 +5,7 @@ Tourism series, on stretches of weekly, daily and hourly series, and on made-up 
 Stored models depend on them.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import product
 from typing import NamedTuple
 
@@ -37,14 +37,19 @@ class Season(NamedTuple):
     smoothness: float = 1.2  # a harmonic's variance falls as its order to this power
 
 
-class Family(NamedTuple):
+class Models(NamedTuple):
     """Every trend goes with every season. The values are log priors."""
 
+    trends: dict[Trend, float]
+    seasons: dict[Season, tuple[float, float]]  # the second is for what a common shape has left
+
+
+class Family(NamedTuple):
     window: int
     many_rows: int  # longer series are better served by fitted models
     cycles: Collection[int]  # the lengths of season that it suits
-    trends: dict[Trend, float]
-    seasons: dict[Season, tuple[float, float]]  # the second is for what a common shape has left
+    averaged: Models
+    scouts: Models  # a few unlike ones, which look for interventions
     span: int | None = None  # the periods that stand for a year in a growth
 
 
@@ -58,20 +63,27 @@ def _seasons(drift: float, *kinds: tuple[float, float]) -> dict[Season, tuple[fl
     return {Season(): (0.0, 1.0)} | {Season(size, drift * size, power): (0.0, 0.0) for size, power in kinds}
 
 
+def _alike(trends: Iterable[Trend], *seasons: Season) -> Models:
+    return Models(dict.fromkeys(trends, 0.0), dict.fromkeys(seasons, (0.0, 0.0)))
+
+
 COARSE = Family(
     60,
     120,
     range(1, MONTHS + 1),
-    _growing(0.005, 0.0, -1.5, -4.0)
-    | _growing(0.1, -2.2, -3.2, -3.8)
-    | _growing(0.97, -0.6, -3.4, -4.2)
-    | {Trend(0.1, bend=1.5): -5.0, Trend(0.1, bend=5.0): -6.5},
-    {
-        Season(): (-3.3, -2.0),
-        Season(1.5, 0.5): (-2.9, -2.0),
-        Season(5.0, 1.0): (-2.2, -2.0),
-        Season(25.0, 1.0): (0.0, -1.0),
-    },
+    Models(
+        _growing(0.005, 0.0, -1.5, -4.0)
+        | _growing(0.1, -2.2, -3.2, -3.8)
+        | _growing(0.97, -0.6, -3.4, -4.2)
+        | {Trend(0.1, bend=1.5): -5.0, Trend(0.1, bend=5.0): -6.5},
+        {
+            Season(): (-3.3, -2.0),
+            Season(1.5, 0.5): (-2.9, -2.0),
+            Season(5.0, 1.0): (-2.2, -2.0),
+            Season(25.0, 1.0): (0.0, -1.0),
+        },
+    ),
+    _alike([Trend(0.05, 3.0), Trend(0.97, 3.0)], Season(), Season(5.0, 1.0)),
 )
 SPELLS = {
     Trend(0.005, 1.0): 0.0,
@@ -83,19 +95,34 @@ SPELLS = {
     Trend(0.97, 25.0): -4.0,
 }
 BRIEF_SPELLS = {Trend(0.1, 1.0): 0.0, Trend(0.01, 1.0, fading=0.9, kept=0.4): 0.0}
+SCOUTS = Trend(0.005, 3.0), Trend(0.005, 3.0, fading=0.7, kept=0.75), Trend(0.97, 3.0)
 FINE = {
     # Most seasons of weeks are smooth, so one cycle and a little more can tell them from a wandering level.
     WEEKS: Family(
         2 * WEEKS,
         4 * WEEKS,
         (1, WEEKS),
-        SPELLS,
-        _seasons(1 / 3, (1.5, 1.2), (4.0, 2.0), (15.0, 2.0), (1.5, 3.0), (5.0, 3.0), (20.0, 3.0)),
+        Models(
+            SPELLS, _seasons(1 / 3, (1.5, 1.2), (4.0, 2.0), (15.0, 2.0), (1.5, 3.0), (5.0, 3.0), (20.0, 3.0))
+        ),
+        _alike(SCOUTS, Season(1.5, 0.5), Season(5.0, 1.7, 2.5)),
     ),
     DAYS: Family(
-        112, 300, range(1, 8), SPELLS | BRIEF_SPELLS, _seasons(1 / 4, *product((0.5, 1.5, 5, 15), [0.5])), 150
+        112,
+        300,
+        range(1, 8),
+        Models(SPELLS | BRIEF_SPELLS, _seasons(1 / 4, *product((0.5, 1.5, 5, 15), [0.5]))),
+        _alike(SCOUTS, Season(3.0, 0.75, 0.5)),
+        150,
     ),
-    HOURS: Family(120, 240, (1, 24), SPELLS, _seasons(1 / 2, *product((1, 3, 10), (1.2, 2.5))), 168),
+    HOURS: Family(
+        120,
+        240,
+        (1, 24),
+        Models(SPELLS, _seasons(1 / 2, *product((1, 3, 10), (1.2, 2.5)))),
+        _alike(SCOUTS, Season(2.0, 1.0), Season(8.0, 4.0, 2.5)),
+        168,
+    ),
 }
 
 
@@ -103,10 +130,10 @@ def family_of(per_year: int) -> Family:
     return FINE.get(per_year, COARSE)
 
 
-def models_of(time: Ints, season: int, per_year: int) -> tuple[Floats, Floats]:
+def models_of(models: Models, time: Ints, season: int, per_year: int) -> tuple[Floats, Floats]:
     """Each model's covariances between the periods `time`, where 0 is the origin, and its two log priors."""
-    family, apart = family_of(per_year), abs(time[:, None] - time)
-    lags, span = np.arange(apart.max() + 1), family.span or per_year
+    apart = abs(time[:, None] - time)
+    lags, span = np.arange(apart.max() + 1), family_of(per_year).span or per_year
 
     def wandering(variance: Floats) -> Floats:
         """The covariance of a level that is zero at the origin, from the variance of its moves by lag."""
@@ -124,11 +151,11 @@ def models_of(time: Ints, season: int, per_year: int) -> tuple[Floats, Floats]:
         + trend.bend**2 * bending
         + PASSING_GROWTH**2 * passing
         + ANY_LEVEL
-        for trend in family.trends
+        for trend in models.trends
     ]
-    seasons = family.seasons if season > 1 else {Season(): (0.0, 0.0)}
+    seasons = models.seasons if season > 1 else {Season(): (0.0, 0.0)}
     cycles = [_cycle(each, lags, season)[apart] for each in seasons]
-    priors = np.array(list(family.trends.values()))[:, None, None] + list(seasons.values())
+    priors = np.array(list(models.trends.values()))[:, None, None] + list(seasons.values())
     return np.array([trend + cycle for trend, cycle in product(trends, cycles)]), priors.reshape(-1, 2)
 
 

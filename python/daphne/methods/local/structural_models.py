@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daphne.arrays import Floats
+from daphne.arrays import Floats, Ints
 from daphne.methods.forecast import TAILS
-from daphne.methods.local.structural_families import models_of
+from daphne.methods.local.structural_families import family_of, models_of
 
 DEVIATIONS = np.array([0, *map(NormalDist().inv_cdf, TAILS)])[:, None, None]
 IN_LOGS = -1.0  # the log prior of parts that multiply
@@ -29,6 +29,15 @@ class Filters(NamedTuple):
     log_prior: Floats
     left_prior: Floats
 
+    def fitted(self, z: Floats) -> tuple[Floats, Floats, Ints, Floats]:
+        """Each model's surprises, their sum of squares, their number, and its log likelihood."""
+        seen = np.isfinite(z)
+        surprises = (np.where(seen, z - z[:, :1], 0) @ self.whitening).reshape(len(z), -1, z.shape[1])
+        surprises *= seen[:, None]
+        squares = np.einsum("wmr,wmr->wm", surprises, surprises) + 1e-24
+        changes = seen.sum(axis=1, keepdims=True) - 1
+        return surprises, squares, changes, -changes / 2 * np.log(squares) - seen @ self.log_sizes
+
 
 class Posterior(NamedTuple):
     forecast: Floats  # (3, windows, leads) the point, and the quantiles at `TAILS`
@@ -37,7 +46,7 @@ class Posterior(NamedTuple):
 
 def posterior(y: Floats, season: int, per_year: int, reach: int, *, is_adjusted: bool) -> Posterior:
     """`y` has a row for each window, with NaN only before a series' start."""
-    filters, y = _filters(y.shape[1], season, per_year, reach), y[:, ::-1]
+    filters, y = filters_of(y.shape[1], season, per_year, reach), y[:, ::-1]
     filters = filters._replace(log_prior=filters.left_prior) if is_adjusted else filters
     parts = (_added_or_multiplied(y[at : at + CHUNK], filters) for at in range(0, len(y), CHUNK))
     return Posterior(*(np.concatenate(each, axis=-2) for each in zip(*parts, strict=True)))
@@ -67,12 +76,8 @@ def _added_or_multiplied(y: Floats, filters: Filters) -> Posterior:
 
 
 def _averaged(z: Floats, filters: Filters) -> Posterior:
-    seen, latest = np.isfinite(z), z[:, :1]
-    surprises = (np.where(seen, z - latest, 0) @ filters.whitening).reshape(len(z), -1, z.shape[1])
-    surprises *= seen[:, None]
-    squares = np.einsum("wmr,wmr->wm", surprises, surprises) + 1e-24
-    changes = seen.sum(axis=1, keepdims=True) - 1
-    odds = TEMPERING * (-changes / 2 * np.log(squares) - seen @ filters.log_sizes) + filters.log_prior
+    surprises, squares, changes, likelihood = filters.fitted(z)
+    odds = TEMPERING * likelihood + filters.log_prior
     evidence = np.logaddexp.reduce(odds, axis=1, keepdims=True)
     weights = np.exp(odds - evidence)
     moves = (surprises.swapaxes(0, 1) @ filters.gains).swapaxes(0, 1)
@@ -81,13 +86,14 @@ def _averaged(z: Floats, filters: Filters) -> Posterior:
     shocks = (squares / np.maximum(changes - 2, 1))[..., None]
     variances = shocks * filters.unexplained[changes[:, 0]] + (moves - move[:, None]) ** 2
     deviation = np.sqrt(np.einsum("wm,wml->wl", weights, variances))
-    return Posterior(latest + move + DEVIATIONS * deviation, evidence)
+    return Posterior(z[:, :1] + move + DEVIATIONS * deviation, evidence)
 
 
-@lru_cache(maxsize=4)
-def _filters(rows: int, season: int, per_year: int, reach: int) -> Filters:
+@lru_cache(maxsize=8)
+def filters_of(rows: int, season: int, per_year: int, reach: int, *, is_scouting: bool = False) -> Filters:
     time = np.concatenate([-np.arange(rows), 1 + np.arange(reach)])
-    covariances, priors = models_of(time, season, per_year)
+    family = family_of(per_year)
+    covariances, priors = models_of(family.scouts if is_scouting else family.averaged, time, season, per_year)
     factors = np.linalg.cholesky(covariances[:, :rows, :rows])
     inverses = np.linalg.inv(factors)
     gains = inverses @ covariances[:, :rows, rows:]
