@@ -10,6 +10,9 @@ from daphne.errors import DataError
 
 MIN_TRAIN = 4
 WINDOW_SHARE = 0.17
+LEAST_FIT_SHARE = (
+    0.6  # of the rows. Fits on fewer say little of the final one, and would size its bands too wide.
+)
 LONG_SERIES = 3_000
 
 
@@ -40,7 +43,7 @@ class RollingOrigin:
         least = min(MIN_TRAIN, length - gap - 1)
         earliest = max(least, round(0.4 * length))
         end = length - gap - horizon + 1
-        if end - earliest < count:
+        if end - earliest < count or end < LEAST_FIT_SHARE * length:
             # Too few rows for whole horizons: score the leads that fit.
             end, earliest = length - gap, max(least, length // 2)
         size = self.size or max(round(WINDOW_SHARE * length * min(2 / count, 1)), 1)
