@@ -1,7 +1,7 @@
 """Finds the one thing that most likely happened to a series once: a step, a passing spell or a fading shock.
 
-A few structural models weigh every such event, at every period, against there being none (Box and Tiao, 1975).
-Stored models depend on the constants.
+A few structural models weigh every such event, at every period, against there being none (Box and Tiao,
+1975). Stored models depend on the constants.
 """
 
 from collections.abc import Iterator

@@ -27,8 +27,8 @@ class Structural(Profile, name="structural"):
     The models differ in how far each part may drift, and in whether the parts add or multiply. Their prior
     favours the modest growth that most series show, and a clean series overrules it within two cycles, as
     does a trend that bends. Nothing is estimated by iteration, so it needs few values. In a panel each model
-    is tried with and without the shape that the series agree on. It has quantiles of its own. A step, a spell or a
-    shock that came only once is set apart first, so that it passes for no season and no growth.
+    is tried with and without the shape that the series agree on. It has quantiles of its own. A step, a
+    spell or a shock that came only once is set apart first, so that it passes for no season and no growth.
     """
 
     source: ClassVar[str] = "Harvey (1989)"

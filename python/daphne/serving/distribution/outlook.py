@@ -17,6 +17,7 @@ PATTERN_CYCLES, NEW_LEVEL = 4, 6.0  # a level is new if it lies so many typical 
 # A known covariate is half unusual at so many deviations. The weight gives it the other features' spread.
 UNUSUAL_DEVIATIONS, UNUSUAL_WEIGHT = 2.0, 3.0
 ROUNDING = 1e-9
+LEAST_BASE = 1e-100  # of a series that has only been zero
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class Outlook:
     @cached_property
     def base(self) -> Floats:
         """The series' typical change at each origin, which is the unit of its widths."""
-        return or_else(self._lately, self._usual) + 0.05 * self._usual + 1e-100
+        return or_else(self._lately, self._usual) + 0.05 * self._usual + LEAST_BASE
 
     @property
     def changes_seen(self) -> Floats:

@@ -14,6 +14,7 @@ from daphne.task.levels import Levels
 from daphne.training.calibration.counts import fit_counts
 from daphne.training.calibration.dependence import fit_dependence
 from daphne.training.calibration.following import fit_following
+from daphne.training.calibration.regimes import within_regimes
 from daphne.training.calibration.widths import fit_widths
 
 MAX_GROUPINGS = 8
@@ -34,6 +35,7 @@ def fit_bands(
     panel, outlook = outlook.panel, replace(outlook, scales=_scales_so_far(outlook))
     is_open = ~outlook.gates.zeros(panel)[outlook.origins[:, None] + panel.context.leads]
     truth = np.where(is_open, truth, np.nan) if np.isfinite(truth[is_open]).any() else truth
+    truth = within_regimes(outlook, truth)
     bands = fit_widths(outlook, truth, modelled)
     bands = replace(bands, counts=fit_counts(outlook, truth, bands, bounds))
     marginals, dates = bands.marginals(outlook, bounds), panel.period[outlook.origins]

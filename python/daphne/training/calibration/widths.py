@@ -13,6 +13,7 @@ from daphne.serving.distribution.blind import Blind
 from daphne.serving.distribution.marginals import PROBABILITIES, standard_quantiles
 from daphne.serving.distribution.outlook import Outlook, log_lead
 from daphne.training.calibration.own_bands import fit_own_bands
+from daphne.training.calibration.regimes import lacks_seasonal_changes
 
 # Between a normal and a Laplace distribution, with a mean absolute value of 1: the prior for small samples.
 _NORMAL = np.array([NormalDist().inv_cdf(p) for p in PROBABILITIES]) * np.sqrt(np.pi / 2)
@@ -31,10 +32,7 @@ LEAD_RIDGES = {"lead": 0.5, "lead_squared": 1.0}  # the lead is known to matter
 VARIOGRAM_ROWS = 5_000
 VARIOGRAM_PAIRS = 5  # the fewest that say anything of a lag
 MAX_CELLS = 100_000
-YOUNG_CYCLES, YOUNG_SHARE = 1.25, 0.05  # of history at an origin; of the origins
 SHAPES = 3  # near, middle and far leads
-NEW_REGIME = 50.0  # a series whose typical change has grown this many times is no longer the same
-OLD_REGIME_ERROR = 5.0  # typical changes
 
 
 def fit_widths(outlook: Outlook, truth: Floats, modelled: float) -> Bands:
@@ -42,7 +40,7 @@ def fit_widths(outlook: Outlook, truth: Floats, modelled: float) -> Bands:
     if summed := outlook.by_period:
         part, growth = summed
         outlook, truth = part, part.yhat + (truth - outlook.yhat) / growth
-    in_steps = _lacks_seasonal_changes(outlook)
+    in_steps = lacks_seasonal_changes(outlook)
     outlook = outlook.unseasonal if in_steps else outlook
     panel, origins, context = outlook.ungated, outlook.origins, outlook.panel.context
     origin, lead = np.nonzero(np.isfinite(truth))
@@ -50,10 +48,6 @@ def fit_widths(outlook: Outlook, truth: Floats, modelled: float) -> Bands:
         sample = context.rng().choice(len(origin), MAX_CELLS, replace=False)
         origin, lead = origin[sample], lead[sample]
     error = (truth - outlook.yhat)[origin, lead] / outlook.base[origin]
-    # A launch is a vast error in the old regime's terms, and must not be multiplied into the new one's.
-    growth = _growth_since(outlook.base, panel.series[origins], origins)[origin]
-    most = np.where(growth > NEW_REGIME, np.maximum(np.abs(error) / growth, OLD_REGIME_ERROR), np.inf)
-    error = error.clip(-most, most)
     names = tuple(outlook.width_features)
     columns = (np.broadcast_to(each, truth.shape) for each in outlook.width_features.values())
     features = np.array([each[origin, lead] for each in columns]).T
@@ -88,13 +82,6 @@ def fit_widths(outlook: Outlook, truth: Floats, modelled: float) -> Bands:
     return replace(bands, blind=blind, own=own, in_steps=in_steps)
 
 
-def _lacks_seasonal_changes(outlook: Outlook) -> bool:
-    """A young series' widths are in steps at first. A growing one's seasonal changes are many times those."""
-    season = outlook.panel.context.season
-    is_young = outlook.panel.position[outlook.origins] < YOUNG_CYCLES * season
-    return bool(season > 1 and is_young.mean() > YOUNG_SHARE)
-
-
 def _persistence(naive: Floats, context: Context) -> float:
     """The power of the lead with which the variance of the history's changes grows: 1 for a random walk."""
     return float(
@@ -106,13 +93,6 @@ def _wandering_margin(persistence: float, errors: int, context: Context) -> Floa
     """By lead, in logs. Where changes add up as a random walk's do, few errors are independent."""
     spans = (context.leads / context.leads[0]) ** persistence
     return np.log1p(np.minimum((FEW_STRETCHES * spans / errors) ** 2, MOST_MARGIN))
-
-
-def _growth_since(base: Floats, series: Ints, origins: Ints) -> Floats:
-    """The base at each series' latest origin, over that at each origin."""
-    order = np.argsort(origins, kind="stable")
-    latest = order[np.searchsorted(series[order], series, side="right") - 1]
-    return base[latest] / base
 
 
 def _log_variogram(outlook: Outlook, seen: Ints) -> Floats:
