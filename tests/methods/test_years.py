@@ -76,3 +76,61 @@ def test_a_new_shop_gets_the_others_christmas():
     model = daphne.optimize(pd.concat(shops[:3]), horizon=28, space=SPACE, executor="inline").model
     misses = np.abs(model.predict(shops[3][-150:]).yhat / (100 * truth[-28:]) - 1)
     assert misses.mean() < 0.07 and misses.max() < 0.3
+
+
+def default_miss(truth, first, last, horizon, freq="D"):
+    y = pd.Series(truth * np.random.default_rng(0).lognormal(0, 0.07, len(DAYS)), DAYS)
+    y, truth = (each[first:].resample(freq).mean() for each in (y, pd.Series(truth, DAYS)))
+    result = daphne.optimize(y[:last], horizon=horizon, executor="inline", effort="fast")
+    forecast = result.model.predict().set_index("ds").yhat
+    return result, (forecast - truth).abs().sum() / truth[forecast.index].sum()
+
+
+def test_fourteen_months_show_a_smooth_year():
+    truth = 200 * WEEK * np.exp(0.6 * np.sin(2 * np.pi * DAYS.day_of_year.to_numpy() / 365))
+    result, miss = default_miss(truth, "2022-05-01", "2023-07-01", 180)
+    assert miss < 0.08
+    assert any("seen only once" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(
+    "level",
+    [np.exp(np.arange(len(DAYS)) / 500), np.where(DAYS > "2022-11-10", 1.4, 1)],
+    ids=["growth", "step"],
+)
+def test_they_show_none_where_there_is_none(level):
+    result, miss = default_miss(200 * WEEK * level, "2022-05-01", "2023-07-01", 90)
+    assert miss < 0.05
+    assert not any("seen only once" in note for note in result.notes)
+
+
+LULL = np.where((DATE >= 1223) | (DATE <= 101), 0.25, 1)
+DECEMBER = np.where(DATE > 1200, 2.5, 1)
+
+
+@pytest.mark.parametrize("first", ["2023-01-02", "2022-01-03"], ids=["one year", "two years"])
+@pytest.mark.parametrize(("freq", "horizon"), [("D", 28), ("W", 8)])
+@pytest.mark.parametrize("level", [LULL, DECEMBER], ids=["lull", "run-up"])
+def test_january_is_not_forecast_at_the_level_of_december(level, first, freq, horizon):
+    # One rise in weeks is little evidence, so its effect is shrunk. December's level would miss by 1.5.
+    most = 0.25 if (freq, first[:4]) == ("W", "2023") and level is DECEMBER else 0.08
+    assert default_miss(200 * WEEK * level, first, "2023-12-31", horizon, freq)[1] < most
+
+
+def test_a_first_christmas_lull_is_no_fault_and_comes_again():
+    result, miss = default_miss(200 * WEEK * LULL, "2022-09-01", "2023-12-15", 21)
+    assert miss < 0.06
+    assert result.faults.empty
+
+
+def test_a_step_at_new_year_is_no_lull():
+    result, miss = default_miss(
+        200 * WEEK * np.where(DAYS.year > 2022, 1.5, 1), "2022-09-01", "2023-12-15", 21
+    )
+    assert miss < 0.04
+    assert not any("Christmas" in note for note in result.notes)
+
+
+def test_a_step_in_december_is_followed_if_last_year_had_none():
+    level = np.where(DAYS > "2023-12-05", 1.5, 1)
+    assert default_miss(200 * WEEK * level, "2022-01-03", "2023-12-20", 28)[1] < 0.06

@@ -13,10 +13,12 @@ from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.gates import Gates
 from daphne.panel.named_days import (
     BLACK_FRIDAY_DAYS,
+    CHRISTMAS_BREAK,
     EASTER,
     YEAR_END,
     NamedDays,
     days_after_black_friday,
+    days_after_new_year,
     period_days,
 )
 from daphne.panel.rolling import rolling_median
@@ -51,7 +53,8 @@ FEW_ROWS = 36  # which show too few extremes to prove anything
 # A peak is an occasion if so many series, and this share of them, have it at once.
 OCCASION_SERIES, OCCASION_SHARE = 3, 0.25
 FREQUENT_FAULTS = 0.05  # of the rows, at which some fall on any date
-BESIDE_YEAR_END = (1222, 104)  # an extreme on either is part of something longer
+# Days after New Year. An extreme on the day before or after them is part of something longer.
+YEAR_END_SPANS = {HIGH: (-9, 2), LOW: CHRISTMAS_BREAK}
 YEARLY_SIGNS = ("date", "weekday_of_month")
 
 
@@ -131,10 +134,15 @@ def _year_end(panel: Panel, faults: dict[int, Bools]) -> Iterator[Excuse]:
         return
     dates = _sign(panel, "date", -1)
     for direction, marks in faults.items():
+        (first, last), struck = YEAR_END_SPANS[direction], dates[marks]
+        days = days_after_new_year(panel.clock[marks] // DAY_SECONDS)
+        is_near = (first <= days) & (days <= last)
+        if np.isin(days, (first - 1, last + 1)).any() or (~is_near).sum() >= FREQUENT_FAULTS * panel.rows:
+            continue
         # The sign counts months and days from 0.
-        struck = set((dates[marks] + 101).tolist())
-        if struck.isdisjoint(BESIDE_YEAR_END) and marks.mean() < FREQUENT_FAULTS:
-            yield from (("date", -1, date - 101.0, direction) for date in YEAR_END if date in struck)
+        is_feast = np.isin(struck + 101, YEAR_END)
+        kept = is_near & is_feast.any() if direction == LOW else is_feast
+        yield from (("date", -1, date, direction) for date in np.unique(struck[kept]).tolist())
 
 
 def _also_in_runs(level: Ints, explains: Bools, firsts: Bools, faults: Bools) -> Bools:

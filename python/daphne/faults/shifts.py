@@ -6,6 +6,7 @@ from daphne import _core
 from daphne.arrays import Bools, Floats, Ints
 from daphne.faults.audit import Audit
 from daphne.faults.excuses import HIGH, LEVEL, LOW, excused, levels_of
+from daphne.faults.seasonal_moves import are_seasonal, yearly_memory
 from daphne.faults.steps import at_new_steps
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS
@@ -21,6 +22,10 @@ EDGE_SECONDS = 10 * 3600  # a weekend shows from Friday afternoon, and is over b
 
 def shift_memory(audit: Audit, context: Context) -> int:
     """The rows up to an origin that decide whether its level is new."""
+    return max(_step_memory(audit, context), _followed_rows(audit, context) + yearly_memory(audit, context))
+
+
+def _step_memory(audit: Audit, context: Context) -> int:
     windows = BASELINE_WINDOWS + audit.following[1]
     baseline = BASELINE_SEASONS * max(audit.seasons, default=1) + windows * audit.window(context)
     return _followed_rows(audit, context) + baseline
@@ -33,7 +38,7 @@ def latest_shifts(audit: Audit, panel: Panel, origins: Ints) -> tuple[Ints, Floa
     """
     ids, context = panel.ids[panel.series[origins]], panel.context
     norms = np.where(ids[:, None] >= 0, audit.norms[ids, 0], np.nan)
-    starts = origins - np.minimum(panel.position[origins], shift_memory(audit, context) - 1)
+    starts = origins - np.minimum(panel.position[origins], _step_memory(audit, context) - 1)
     values = levels_of(panel, audit.excuses)
     reach, settings = _followed_rows(audit, context), audit.settings(context, 0)
     given = values, starts, origins + 1, norms.ravel(), reach, audit.following, settings
@@ -45,6 +50,8 @@ def latest_shifts(audit: Audit, panel: Panel, origins: Ints) -> tuple[Ints, Floa
         rows[(is_unusual[rows] & is_unusual[origins]) | (bits[rows] & LEVEL > 0)] = -1
     if (rows >= 0).any() and audit.lacks_the_week(context):
         rows[_is_near_a_weekend_edge(panel.clock[rows])] = -1
+    if len(moved := np.flatnonzero(rows >= 0)):
+        rows[moved[are_seasonal(audit, panel, values, rows[moved], origins[moved], ratios[moved])]] = -1
     # Last year's season, or an earlier burst, shows that this is no launch.
     firsts = np.minimum(starts, origins - np.minimum(panel.position[origins], audit.memory(context) - 1))
     launches = _launches(values, firsts, origins, reach)

@@ -17,6 +17,8 @@ HOLIDAY_COLUMNS = tuple(map(Column, ("public holiday", "before a public holiday"
 ANY = ""  # in the key of an event, where it applies to every value of the column
 BLACK_FRIDAY_DAYS = (-1, 0, 1, 2, 3)  # from the Thursday before to Cyber Monday
 YEAR_END = (1224, 1225, 1226, 1231, 101)  # months and days that are special nearly everywhere
+CHRISTMAS_BREAK = (-13, 6)  # days after New Year: a lull from 19 December to 7 January is that of Christmas
+RUN_UP = (-38, -8)  # as is a rise that begins from 24 November to 24 December
 EASTER = "Easter Sunday"
 MONTH_DAYS = 365.2425 / 12
 MID_MONTH = 15
@@ -99,6 +101,11 @@ def period_days(clock: Ints, period_seconds: float) -> tuple[Ints, Ints]:
     months = int(months)
     month = month - (months - 1) * (day - start >= MID_MONTH)
     return month.astype("M8[D]").astype(int), (month + months).astype("M8[D]").astype(int)
+
+
+def days_after_new_year(days: Ints) -> Ints:
+    """Counted from the nearest 1 January."""
+    return days - (days + 182).astype("M8[D]").astype("M8[Y]").astype("M8[D]").astype(int)
 
 
 def days_after_black_friday(days: Ints) -> Ints:

@@ -6,6 +6,7 @@ A term is a family's name and its parameters. What it computes is part of the mo
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,13 @@ from daphne.arrays import Bools, Floats, Ints
 from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.named_days import (
     BLACK_FRIDAY_DAYS,
+    CHRISTMAS_BREAK,
     EASTER,
+    RUN_UP,
     YEAR_END,
     NamedDays,
     days_after_black_friday,
+    days_after_new_year,
     period_days,
 )
 
@@ -46,6 +50,10 @@ PARTS_OF_A_MONTH = (
 PAYDAYS = (15, 25, 31)
 # Counted from a quarter's last day. As with a named day, a week may be dated by its end.
 END_OF_A_QUARTER, IN_ITS_LAST_WEEK = ((0, 0), (-2, 0), (-6, 0), (-13, 0)), (6, 6)
+# Counted from New Year: a break may begin from 19 to 27 December, and end from 30 December to 7 January.
+CHRISTMAS_BREAKS = ((-5, -2), *product(range(CHRISTMAS_BREAK[0], -7), range(CHRISTMAS_BREAK[1] + 1)))
+RUN_UPS = tuple(product(range(RUN_UP[0], RUN_UP[1], 7), (RUN_UP[1], -1)))
+LEAST_BREAK, LEAST_RUN_UP = -0.15, 0.2
 COUNTS = ("working days", "weekday", "days")  # families that are never zero
 
 
@@ -57,6 +65,7 @@ class Offer:
     bar: float
     repeats: bool = False  # it must hold without its strongest occurrence
     alone: bool = False  # a single series of a panel may call for it
+    spell: float = 0.0  # it must show at both ends, unlike a step, and move by this much in logs, this way
 
 
 class Periods:
@@ -106,6 +115,7 @@ class Periods:
             yield Offer(("quarter end", *window), PLACE_BAR, True)
         # One of these is enough to believe in.
         yield from (Offer(("date", date), PLACE_BAR + 1) for date in YEAR_END if self.span <= 1)
+        yield from self._year_end_offers(CHRISTMAS_BREAKS, LEAST_BREAK)
         if len(self.days) > 366:
             # Just behind the days around a holiday, so that Thanksgiving keeps its name.
             for offset in BLACK_FRIDAY_DAYS if self.span < 7 else (0, 6):
@@ -116,6 +126,16 @@ class Periods:
             yield from (Offer(("date", date), DATE_BAR, True) for date in np.unique(self._dates).tolist())
             if self.span == 7:
                 yield from (Offer(("week", week), PLACE_BAR, True, alone=True) for week in range(53))
+
+    def run_up_offers(self) -> Iterator[Offer]:
+        return self._year_end_offers(RUN_UPS, LEAST_RUN_UP)
+
+    def _year_end_offers(self, windows: tuple[Window, ...], least: float) -> Iterator[Offer]:
+        repeats = bool((self._after_new_year == -1).sum() > 1)
+        for (first, last), late in product(windows, (0, 6) if self.span == 7 else (0,)):
+            # Where the data ends in the window, the shortest wins the tie.
+            bar = DATE_BAR + (last - first) / 100
+            yield Offer(("year end", first + late, last + late), bar, repeats, spell=least)
 
     def _named_offers(self) -> Iterator[Offer]:
         on: tuple[Window, ...] = IN_A_WEEK if self.span == 7 else ((0, 0),)
@@ -151,6 +171,9 @@ class Periods:
 
     def _date(self, date: int) -> Bools:
         return self._dates == date
+
+    def _year_end(self, first: int, last: int) -> Bools:
+        return (self._after_new_year >= first) & (self._after_new_year <= last)
 
     def _quarter_day(self, day: int) -> Bools:
         return self._days_of_quarter == day
@@ -204,6 +227,10 @@ class Periods:
     @cached_property
     def _public(self) -> Bools:
         return self._marked(self.named.dates("public"))
+
+    @cached_property
+    def _after_new_year(self) -> Ints:
+        return days_after_new_year(self.days)
 
     @cached_property
     def _month(self) -> np.ndarray:

@@ -23,6 +23,8 @@ COLLINEAR = 0.02  # a term with less than this share left by the chosen ones add
 DRIVING_SHARE = 0.85  # of the changes; two unrelated series that wander seldom share so much
 SHARED_WIGGLES = 0.5  # of the changes from pair to pair, which two that merely grow do not share
 REPEAT_SHARE = 0.4  # of its bar, for a term without its strongest occurrence
+WEAKER_END = 0.4  # of a spell's mean move
+SHARE_PER_LOG = 0.25  # by which a factor moves a pair's share
 NEWTON_STEPS, LONGEST_STEP, TOLERANCE = 12, 1.5, 1e-3
 ALONE_BAR, ALONE_SHARE = 25.0, 0.4  # for a term that one series calls for
 ALONE_PAIRS = 24  # with fewer, a count of days would fit some series by chance
@@ -112,6 +114,13 @@ class Design:
         parts = np.bincount(occurrences(self.calendar[term]), self.calendar[term] * by_period)
         return max(1 - float((parts / (parts.sum() or 1)).max()), 0)
 
+    def moves_at_ends(self, term: int, residual: Floats, weight: Floats) -> Floats:
+        """The response's move at a calendar term's full value: where it begins, and where it ends if seen."""
+        change = self.changes[term]
+        ends = np.array([change > 0, change < 0])
+        scores, sizes = ends @ (change * self.by_cell(residual)), ends @ (change**2 * self.by_cell(weight))
+        return scores[sizes > 0] / sizes[sizes > 0] * self.calendar[term].max()
+
 
 def select(pairs: Pairs, design: Design, offers: list[Offer], rivals: Ints) -> dict[int, float]:
     """Forward selection on the linearised problem: each chosen term, and how far to trust its slope.
@@ -155,6 +164,10 @@ def select(pairs: Pairs, design: Design, offers: list[Offer], rivals: Ints) -> d
             strength[at] = max(strength[at], count_for * shares[at] / max(1 - shares[at], 1e-4))
         ranked = [at for at in np.argsort(-strength / bars**0.1) if open_[at] and strength[at] > bars[at]]
         for best in ranked:
+            if (least := offers[best].spell) and not _is_spell(
+                pairs, design.moves_at_ends(best, weighted, weight) / least
+            ):
+                continue
             kept = design.share_without_strongest(best, weighted) if repeats[best] else 1
             if kept**2 * min(strength[best], freedom[best]) >= REPEAT_SHARE * bars[best] or not repeats[best]:
                 break
@@ -171,6 +184,13 @@ def select(pairs: Pairs, design: Design, offers: list[Offer], rivals: Ints) -> d
             trust[term] = 0.0
             open_ &= rivals != rivals[term]
     return trust
+
+
+def _is_spell(pairs: Pairs, moves: Floats) -> bool:
+    """`moves` are over the least one. Amounts have no size to set against that."""
+    return bool(
+        moves.mean() > SHARE_PER_LOG * (pairs.scale is None) and moves.min() > WEAKER_END * moves.mean()
+    )
 
 
 def _orthonormal(column: Floats, basis: list[Floats], weight: Floats) -> Floats:

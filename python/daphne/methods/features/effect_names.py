@@ -10,6 +10,7 @@ from daphne.methods.features.calendar_terms import IN_A_WEEK, Term
 from daphne.methods.features.closures import Closures
 from daphne.methods.features.covariate_terms import COVARIATES, is_event
 from daphne.methods.features.known_effects import KnownEffects
+from daphne.methods.features.years import Years
 from daphne.panel import Context
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.gates import Gates
@@ -32,8 +33,14 @@ def effects_notes(methods: Iterable[Method], context: Context) -> list[str]:
     if step is None:
         return []
     notes = [*_terms_notes(step, context), *_gates_notes(step.gates, context)]
-    if shaped := max(len(each.years_["ids"]) for each in steps):
+    years = max((Years(**each.years_) for each in steps), key=lambda each: len(each.ids))
+    if shaped := len(years.ids) - years.young:
         notes.append(f"Found a pattern that comes back on the same dates each year{_among(shaped, step)}.")
+    if years.young:
+        notes.append(
+            f"Last year's swings are expected again{_among(years.young, step)}, though most of them have "
+            "been seen only once. Name any that was a one-off in events= or ignore=."
+        )
     if idle := len(step.off_seasons.ids):
         notes.append(f"Found a yearly off-season{_among(idle, step)}, for which the forecast is zero.")
     return notes + _closures_notes(step.closures)
@@ -94,7 +101,7 @@ def _unit(term: Term, context: Context) -> str:
     """What a slope is the effect of one more of."""
     if term[0] == "linear" and is_event(context, term[1]):
         return ""
-    if term[0] in ("named", "month days", "quarter end") and term[-2] != term[-1]:
+    if term[0] in ("named", "month days", "quarter end", "year end") and term[-2] != term[-1]:
         return " for each day" if (context.period_seconds or 0) > DAY_SECONDS else ""
     return {"linear": " per unit", "leading": " per unit", "log": " per unit of its logarithm"}.get(
         term[0], ""
@@ -124,6 +131,8 @@ def _name(term: Term, context: Context) -> str:
             return f"the day {'before' if offset < 0 else 'after'} any holiday"
         case ("date", date):
             return f"{date % 100} {calendar.month_name[date // 100]}"
+        case ("year end", _, _):
+            return "the days around Christmas and New Year"
         case ("quarter day", day):
             return f"day {day % 100} of each quarter's {('first', 'second', 'last')[day // 100 - 1]} month"
         case ("black friday", offset):

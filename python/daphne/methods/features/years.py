@@ -10,17 +10,18 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints, finite_median
+from daphne.methods.features.first_years import first_shapes
 from daphne.methods.features.years_of_days import DAYS, YearsOfDays, fixed_dates
 from daphne.panel import Panel
-from daphne.panel.durations import DAY_SECONDS
+from daphne.panel.durations import DAY_SECONDS, YEAR_REACH_DAYS
 from daphne.panel.rolling import or_else
 
-LEAST_REACH_DAYS = 5  # nearer, the latest values tell most of it
 # More series teach a pooled table the details. They get a rough shape, and only from this reach on.
 FEW_SERIES, MANY_WIDTHS, MANY_REACH_DAYS = 20, (115, 29, 7), 56
 # A shape takes so many years, which share so much of the variance of their moves over half of the horizon.
 # Both are less at the longer of these reaches in days, where nothing else knows the year.
 LEAST_YEARS, LEAST_SHARED, REACHES = (1.95, 1.6), (0.4, 0.15), (28, 90)
+FIRST_YEARS = 1.08  # will do for a smooth shape, from the shorter of those reaches on
 COMMON_SHARE = 0.6  # of the long series must have a shape, for young and new ones to get the usual one
 WIDTHS = (115, 57, 29, 15, 7, 3, 1)  # in days, of the means whose differences are the details
 # A detail stands out from so many squared standard errors, and from so many more if only two years have it.
@@ -36,6 +37,7 @@ class Years(NamedTuple):
     shapes: Floats  # (series, DAYS) logarithms of factors, or amounts
     sharp: Floats  # the least turn in each shape that is sharp
     common: Floats  # (DAYS,) for the series with no shape of their own
+    young: int = 0  # how many of the shapes rest on little more than a year
 
     @classmethod
     def none(cls) -> Self:
@@ -44,30 +46,49 @@ class Years(NamedTuple):
     @staticmethod
     def suit(train: Panel) -> bool:
         spans = train.clock[train.offsets[1:] - 1] - train.clock[train.offsets[:-1]]
-        least = LEAST_REACH_DAYS if len(train.ids) <= FEW_SERIES else MANY_REACH_DAYS
+        least = YEAR_REACH_DAYS if len(train.ids) <= FEW_SERIES else MANY_REACH_DAYS
         is_fine = (train.context.period_seconds or 0) <= DAY_SECONDS and _reach(train) >= least
-        return bool(is_fine and spans.max() >= _least_days(train) * DAY_SECONDS)
+        return bool(is_fine and spans.max() >= _least_first_days(train) * DAY_SECONDS)
 
     @classmethod
     def learn(cls, train: Panel, *, factors: bool, is_outline: bool = False) -> Self:
         """An outline leaves out what lasts only a day or two."""
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             days = YearsOfDays.of(train, factors)
-            weekly, lead = days.smoothed(7), int(np.clip(_reach(train) / 2, 7, DAYS / 4))
-            suits = np.isfinite(weekly).sum(axis=1) >= _least_days(train)
-            suits &= ~(factors & (weekly < np.log(LEAST_WEEK)).any(axis=1))
-            # The cheap test first: this year's moves must be like last year's.
-            least = np.interp(_reach(train), REACHES, LEAST_SHARED)
-            likely = np.flatnonzero(suits & (_shared(weekly, lead) > least))
-            if not len(likely):
-                return cls.none()
-            days, is_few = days.take(likely), len(train.ids) <= FEW_SERIES
-            days = days.without_steps() if is_few else days
-            noise = finite_median(np.abs(days.smoothed(1) - weekly[likely]))[:, 0]
-            sharp = np.maximum(SHARP_NOISE * noise, np.log(SHARP_FACTOR) * factors)
-            shapes = _shapes(days.outlined() if is_outline else days, WIDTHS if is_few else MANY_WIDTHS)
-            is_common = factors and len(likely) >= COMMON_SHARE * suits.sum()
-            return cls(train.ids[likely], shapes, sharp, is_common * np.median(shapes, axis=0))
+            weekly = days.smoothed(7)
+            seen = np.isfinite(weekly).sum(axis=1) * ~(factors & (weekly < np.log(LEAST_WEEK)).any(axis=1))
+            years = cls._of_long_series(train, days, weekly, seen >= _least_days(train), is_outline)
+            young = np.flatnonzero((seen >= _least_first_days(train)) & (seen < _least_days(train)))
+            return years._with_young(train.ids[young], weekly[young])
+
+    @classmethod
+    def _of_long_series(
+        cls, train: Panel, days: YearsOfDays, weekly: Floats, suits: Bools, is_outline: bool
+    ) -> Self:
+        # The cheap test first: this year's moves must be like last year's.
+        lead, least = (
+            int(np.clip(_reach(train) / 2, 7, DAYS / 4)),
+            np.interp(_reach(train), REACHES, LEAST_SHARED),
+        )
+        likely = np.flatnonzero(suits & (_shared(weekly, lead) > least))
+        if not len(likely):
+            return cls.none()
+        days, is_few = days.take(likely), len(train.ids) <= FEW_SERIES
+        days = days.without_steps() if is_few else days
+        noise = finite_median(np.abs(days.smoothed(1) - weekly[likely]))[:, 0]
+        sharp = np.maximum(SHARP_NOISE * noise, np.log(SHARP_FACTOR) * days.factors)
+        shapes = _shapes(days.outlined() if is_outline else days, WIDTHS if is_few else MANY_WIDTHS)
+        is_common = days.factors and len(likely) >= COMMON_SHARE * suits.sum()
+        return cls(train.ids[likely], shapes, sharp, is_common * np.median(shapes, axis=0))
+
+    def _with_young(self, ids: Ints, weekly: Floats) -> Self:
+        """What older series have in common is surer than a young one's own shape."""
+        if self.common.any() or not len(ids):
+            return self
+        shapes, is_clear = first_shapes(weekly)
+        ids, shapes = np.append(self.ids, ids[is_clear]), np.vstack([self.shapes, shapes[is_clear]])
+        never = np.ptp(shapes[len(self.ids) :], axis=1)
+        return self._replace(ids=ids, shapes=shapes, sharp=np.append(self.sharp, never), young=len(never))
 
     def effect(self, panel: Panel, rows: Ints) -> Floats:
         return self._at(panel, rows, self.shapes, self.common)
@@ -90,6 +111,10 @@ def _reach(panel: Panel) -> float:
 
 def _least_days(panel: Panel) -> float:
     return DAYS * float(np.interp(_reach(panel), REACHES, LEAST_YEARS))
+
+
+def _least_first_days(panel: Panel) -> float:
+    return DAYS * FIRST_YEARS if _reach(panel) >= REACHES[0] else _least_days(panel)
 
 
 def _shared(weekly: Floats, lead: int) -> Floats:

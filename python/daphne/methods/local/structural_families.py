@@ -105,7 +105,7 @@ FINE = {
         Models(
             SPELLS, _seasons(1 / 3, (1.5, 1.2), (4.0, 2.0), (15.0, 2.0), (1.5, 3.0), (5.0, 3.0), (20.0, 3.0))
         ),
-        _alike(SCOUTS, Season(1.5, 0.5), Season(5.0, 1.7, 2.5)),
+        _alike(SCOUTS, Season(1.5, 0.5), Season(5.0, 1.7, 2.5), Season(5.0, 1.0)),
     ),
     DAYS: Family(
         112,
