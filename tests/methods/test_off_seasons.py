@@ -44,3 +44,30 @@ def test_a_month_that_has_begun_to_sell_is_no_longer_off():
 def test_sparse_demand_has_no_off_season(rate):
     panels = (make_panel(np.random.default_rng(seed).poisson(rate, 26) * 1.0) for seed in range(300))
     assert sum(len(OffSeasons.find(each, 12).ids) for each in panels) <= 1
+
+
+def forecast_of(y):
+    return daphne.optimize(frame(y, "MS", "2020-01-01"), horizon=12, executor="inline").model.predict().yhat
+
+
+@pytest.mark.parametrize("zeros", [slice(0, 12), slice(29, 31)], ids=["before the launch", "a stock-out"])
+def test_zeros_in_season_are_not_replayed(zeros):
+    y = sales(1)[0].y.to_numpy(copy=True)[:36]
+    y[zeros] = 0
+    assert np.abs(forecast_of(y) - YEAR).sum() < 0.1 * YEAR.sum()
+
+
+def test_a_season_of_two_months_is_one_too():
+    year = np.array([0] * 10 + [150, 400])
+    forecast = forecast_of(np.tile(year, 3) * np.random.default_rng(0).lognormal(0, 0.05, 36))
+    np.testing.assert_allclose(forecast, year, rtol=0.1)
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+@pytest.mark.parametrize(("months", "sold"), [(2, 70), (12, 0)], ids=["all year now", "gone"])
+def test_an_item_that_changes_its_ways_is_followed_with_no_refit(months, sold):
+    data = sales(1)[0][:48]
+    model = daphne.optimize(data[:36], horizon=3 + months // 2, executor="inline").model
+    data.loc[48 - months :, "y"] = sold
+    forecast = model.update(data[36:]).predict().yhat
+    np.testing.assert_allclose(forecast[: 3 if sold else None], sold)

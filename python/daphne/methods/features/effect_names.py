@@ -42,7 +42,10 @@ def effects_notes(methods: Iterable[Method], context: Context) -> list[str]:
             "been seen only once. Name any that was a one-off in events= or ignore=."
         )
     if idle := len(step.off_seasons.ids):
-        notes.append(f"Found a yearly off-season{_among(idle, step)}, for which the forecast is zero.")
+        notes.append(
+            f"Found a yearly off-season{_among(idle, step)}, for which the forecast is zero. A zero at the "
+            "height of the season counts as a stock-out."
+        )
     return notes + _closures_notes(step.closures)
 
 

@@ -179,7 +179,7 @@ class KnownEffects(SeriesStep, name="known-effects"):
         return self._without_year(self._without_effects(self._reopened(self.gates.blanked(history))))
 
     def _reopened(self, panel: Panel) -> Panel:
-        return self.off_seasons.bridged(self.closures.reopened(panel, self.stride_))
+        return self.off_seasons.levels(self.closures.reopened(panel, self.stride_))
 
     def _without_year(self, history: Panel) -> Panel:
         if not len((years := Years(**self.years_)).ids):
@@ -212,8 +212,8 @@ class KnownEffects(SeriesStep, name="known-effects"):
             forecast = self._moved(forecast, years.effect(history, origins[:, None] + history.context.leads))
         is_zero, ungated = self.gates.ahead(history, origins), self.gates.blanked(history)
         is_zero |= self.closures.ahead(ungated, origins) | Stops(**self.stops_).at(ungated, origins)[:, None]
-        is_zero |= self.off_seasons.ahead(ungated, origins)
-        return np.where(is_zero, 0, self._with_effects(forecast, history, origins))
+        forecast = self.off_seasons.restored(self._with_effects(forecast, history, origins), ungated, origins)
+        return np.where(is_zero, 0, forecast)
 
     def _with_effects(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
         if not self.terms_:

@@ -1,65 +1,183 @@
-"""The months or quarters in which a seasonal item has always sold nothing."""
+"""Seasonal items in months or quarters, which sell nothing for part of each year.
+
+Their zeros rule out logarithms, and their swing hides their growth. So the forecasters get the level alone.
+"""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from daphne.arrays import Bools, Ints
+from daphne.arrays import Bools, Floats, Ints
 from daphne.panel import Panel
-from daphne.panel.origins import count_so_far
-from daphne.panel.rolling import or_else, rolling_last
+from daphne.panel.origins import count_so_far, count_within
+from daphne.panel.rolling import rolling_mean
 
 # Sparse demand has idle months by chance. So there must be one run of them, with so many zeros in all...
 LEAST_YEARS, LEAST_ZEROS = 2, 4
-# ...and this share of the year must be in season, with at most this share of zeros.
+# ...and this share of the year must be in season, with at most this share of zeros...
 LEAST_SEASON, STRAY_ZEROS = 0.25, 0.1
+# ...or this share, if shuffled zeros would fill those months with less than this chance.
+MOST_STRAY_ZEROS, CHANCE = 0.25, 1e-5
+BUSY_SHARE = 0.4  # of the best period's sales; a quieter one says little of the level
+SURE_UNITS, LONGEST_STOCK_OUT = 10, 3  # a busy period that sells so many is zero only for want of stock
+SALES_TO_END = 2  # in a row, in what was the off-season
+YEAR_DECAY, SWEEPS = 0.5, 4
+# Growth is learned from so many seasons before the last, and goes on for so many after it.
+FITTED_SEASONS, GROWING_SEASONS = 3, 2
+SEASON_LUCK, MOST_GROWTH = 0.15, 0.3  # in logs
 
 
 class OffSeasons(NamedTuple):
     ids: Ints
-    idle: Bools  # (series, periods of the year)
+    shapes: Floats  # (series, periods of the year) the usual sales, and zero in the off-season
+    launches: Ints  # the period of each one's first sale
+    ends: Ints  # its last period in training
+    growth: Floats  # in logs, from one season to the next
 
     @classmethod
     def find(cls, train: Panel, year: int) -> Self:
         """`year` has so many rows; 1 for weekly and finer data, whose closures are found by date."""
-        is_zero = train.observed & (train.y == 0)
+        is_zero, is_sale = train.observed & (train.y == 0), train.observed & (train.y > 0)
+        none = cls(train.ids[:0], np.empty((0, year)), train.period[:0], train.period[:0], np.empty(0))
         if year == 1 or not is_zero.any():
-            return cls(train.ids[:0], np.empty((0, year), dtype=bool))
-        since_launch = train.observed & (count_so_far(train, train.y > 0) > 0)
-        cells = (train.series * year + train.period % year)[since_launch]
-        zeros, seen = (
-            np.bincount(cells, each, len(train.ids) * year).reshape(-1, year)
-            for each in (is_zero[since_launch], None)
+            return none
+        sales = count_so_far(train, is_sale)
+        is_seen = train.observed & (sales > 0)
+        zeros, seen, sold, padding = (
+            _by_period(train, each, year)
+            for each in (is_zero & is_seen, is_seen, np.where(is_sale, train.y, 0), is_zero & ~is_seen)
         )
-        idle = (zeros == seen) & (seen >= LEAST_YEARS)
-        kept = ((idle & ~np.roll(idle, 1, axis=1)).sum(axis=1) == 1) & ((~idle).mean(axis=1) >= LEAST_SEASON)
-        kept &= (zeros * idle).sum(axis=1) >= LEAST_ZEROS
-        kept &= (zeros * ~idle).sum(axis=1) <= STRAY_ZEROS * (seen * ~idle).sum(axis=1)
-        return cls(train.ids[kept], idle[kept])
+        # The zeros before a first season are an off-season too, once that season has come again.
+        has_returned = (seen - zeros).max(axis=1, keepdims=True) >= LEAST_YEARS
+        idle = (zeros == seen) & (seen + has_returned * padding.clip(max=1) >= LEAST_YEARS)
+        if not (kept := _are_off_seasons(idle, zeros, seen) & (seen + idle > 0).all(axis=1)).any():
+            return none
+        launches = train.period[is_sale & (sales == 1) & kept[train.series]]
+        shapes, ends = (sold / np.maximum(seen - zeros, 1))[kept], train.period[train.offsets[1:] - 1][kept]
+        rough = cls(train.ids[kept], shapes, launches, ends, np.zeros(len(ends)))
+        return rough._fitted(train.take(kept[train.series]))
+
+    def _fitted(self, train: Panel) -> Self:
+        """Each value is its season's level times its period's shape, and later seasons weigh more."""
+        age, y = -self._seasons(train), self._sound(train)
+        cells = train.series * (ages := age.max() + 1) + age
+        weights, y = (train.observed & np.isfinite(y)) * YEAR_DECAY**age, np.nan_to_num(y).clip(min=0)
+        fitted = self
+        for _ in range(SWEEPS):
+            sold, usual = (
+                np.bincount(cells, weights * each, len(self.ids) * ages) for each in (y, fitted._usual(train))
+            )
+            levels, seen = sold / np.where(usual > 0, usual, 1), usual.reshape(-1, ages)
+            sold, usual = (_by_period(train, weights * each, self.year) for each in (y, levels[cells]))
+            fitted = self._replace(
+                shapes=np.where(usual > 0, sold / np.where(usual > 0, usual, 1), self.shapes)
+            )
+        seen = seen / YEAR_DECAY ** np.arange(ages)
+        return fitted._replace(growth=_growth(levels.reshape(seen.shape), seen, fitted.shapes.sum(axis=1)))
+
+    @property
+    def year(self) -> int:
+        return self.shapes.shape[1]
 
     @property
     def memory(self) -> int:
-        return self.idle.shape[1] if len(self.ids) else 0
+        return 2 * self.year if len(self.ids) else 0
 
-    def bridged(self, panel: Panel) -> Panel:
-        """With the season's last value in place of those zeros, so that the rest can grow by factors."""
+    def levels(self, panel: Panel) -> Panel:
+        """Each such item as though it were always at its peak. A quiet period has the last year's level."""
         if not len(self.ids):
             return panel
-        is_off = self._marks(panel) & (panel.y == 0)
-        held = rolling_last(panel, np.where(is_off, np.nan, panel.y), self.memory)
-        y = np.where(is_off, held, panel.y)
-        return panel.replace(y=y, observed=panel.observed & np.isfinite(y))
-
-    def ahead(self, history: Panel, origins: Ints) -> Bools | bool:
-        """Marks the forecasts in the off-season, unless the item sold in that period when it last came."""
-        if not len(self.ids):
-            return False
-        leads = history.context.leads
-        before = history.lag(history.y, origins[:, None], -leads % self.memory)
-        return self._marks(history)[origins[:, None] + leads] & ~(before > 0)
-
-    def _marks(self, panel: Panel) -> Bools:
-        return (
-            or_else(panel.per_series(self.ids, self.idle * 1.0), 0)[panel.series, panel.period % self.memory]
-            > 0
+        y, shares = self._sound(panel), self._shares(panel)
+        sold, usual = (
+            rolling_mean(panel, np.where(np.isnan(y * shares), np.nan, each), self.year)
+            for each in (y, shares)
         )
+        is_told = (self._usual(panel) >= BUSY_SHARE * self._peaks(panel)) & np.isfinite(y)
+        with np.errstate(all="ignore"):
+            levels = np.where(is_told, y / shares, np.where(usual > 0, sold / usual, np.nan))
+        is_other = np.isnan(shares)
+        return panel.replace(
+            y=np.where(is_other, panel.y, levels), observed=panel.observed & (is_told | is_other)
+        )
+
+    def restored(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
+        """A period of the off-season that sold when it last came is expected to sell as much again.
+
+        If its latest periods have all sold, it is over. An item that has not sold for a year is gone.
+        """
+        if not len(self.ids):
+            return forecast
+        shares, leads = self._shares(history), history.context.leads
+        last_year, were = (
+            history.lag(each, origins[:, None], np.arange(self.year)) for each in (history.y, shares)
+        )
+        latest = np.where((were == 0) & (np.cumsum(were == 0, axis=1) <= SALES_TO_END), last_year, 0)
+        sells_on = ((latest > 0).sum(axis=1) == SALES_TO_END) * np.nansum(latest, axis=1) / SALES_TO_END
+        off = np.fmax(last_year[:, -leads % self.year], sells_on[:, None])
+        ahead = shares[origins[:, None] + leads]
+        own = np.where(ahead == 0, off, forecast * ahead) * (last_year != 0).any(axis=1, keepdims=True)
+        return np.where(np.isnan(ahead), forecast, own)
+
+    def _sound(self, panel: Panel) -> Floats:
+        """The target without the zeros before a launch, and without a few in a busy period."""
+        launches = panel.per_series(self.ids, self.launches * 1.0)[panel.series]
+        is_zero, is_before = panel.y == 0, panel.period < launches
+        is_out = (
+            is_zero
+            & ~is_before
+            & (self._usual(panel) >= np.maximum(BUSY_SHARE * self._peaks(panel), SURE_UNITS))
+        )
+        is_out &= count_within(panel, is_out, np.arange(panel.rows), self.year) <= LONGEST_STOCK_OUT
+        return np.where(is_out | is_zero & is_before, np.nan, panel.y)
+
+    def _shares(self, panel: Panel) -> Floats:
+        """Each row's expected share of the last season's peak."""
+        growth = panel.per_series(self.ids, self.growth)[panel.series]
+        seasons = self._seasons(panel).clip(-FITTED_SEASONS, GROWING_SEASONS)
+        return self._usual(panel) / self._peaks(panel) * np.exp(growth * seasons)
+
+    def _seasons(self, panel: Panel) -> Ints:
+        """By row, counted from the last one of training."""
+        opening = ((self.shapes > 0) & (np.roll(self.shapes, 1, axis=1) == 0)).argmax(axis=1)
+        opened = np.nan_to_num(panel.per_series(self.ids, self.ends - (self.ends - opening) % self.year))
+        return (panel.period - opened.astype(int)[panel.series]) // self.year
+
+    def _usual(self, panel: Panel) -> Floats:
+        """By row; NaN in a series with no off-season."""
+        return panel.per_series(self.ids, self.shapes)[panel.series, panel.period % self.year]
+
+    def _peaks(self, panel: Panel) -> Floats:
+        return panel.per_series(self.ids, self.shapes.max(axis=1))[panel.series]
+
+
+def _growth(levels: Floats, usual: Floats, totals: Floats) -> Floats:
+    """From (series, age) levels of seasons, each seen on periods that bring so much of the `totals`."""
+    ages, logs = np.arange(levels.shape[1]), np.log(np.where(levels > 0, levels, 1))
+    # A season has its own luck, and that of small counts.
+    weights = (levels > 0) * (ages <= FITTED_SEASONS) * usual / (SEASON_LUCK**2 * totals[:, None] + 1)
+    apart = ages - (weights @ ages / (weights.sum(axis=1) + 1e-12))[:, None]
+    precision = (weights * apart**2).sum(axis=1) + 1e-12
+    slope = -(weights * apart * logs).sum(axis=1) / precision
+    return (slope * slope**2 / (slope**2 + 1 / precision)).clip(-MOST_GROWTH, MOST_GROWTH)
+
+
+def _by_period(panel: Panel, values: Floats | Bools, year: int) -> Floats:
+    """Shape (series, periods of the year): the sums."""
+    cells = panel.series * year + panel.period % year
+    return np.bincount(cells, values, len(panel.ids) * year).reshape(-1, year).astype(float)
+
+
+def _are_off_seasons(idle: Bools, zeros: Floats, seen: Floats) -> Bools:
+    from scipy.special import binom
+
+    inside, stray, in_season = (
+        (each * part).sum(axis=1) for each, part in ((zeros, idle), (zeros, ~idle), (seen, ~idle))
+    )
+    is_plain = ((~idle).mean(axis=1) >= LEAST_SEASON) & (stray <= STRAY_ZEROS * in_season)
+    is_no_chance = binom(inside + stray, inside) < CHANCE * binom(inside + in_season, inside)
+    is_one_run = (idle & ~np.roll(idle, 1, axis=1)).sum(axis=1) == 1
+    return (
+        is_one_run
+        & (inside >= LEAST_ZEROS)
+        & (is_plain | is_no_chance & (stray <= MOST_STRAY_ZEROS * in_season))
+    )
