@@ -176,8 +176,8 @@ def test_each_series_gets_its_own_elasticity_even_from_sparse_counts():
     y = rng.poisson(1.5 * price ** np.array([[-1], [-2], [-3]]))
     step = m.KnownEffects()
     step.fit_transform(make_panel(*y, known=price.reshape(-1, 1)))
-    assert step.terms_ == [("log", 0)]
-    np.testing.assert_allclose(step.slopes_[:, 0], [-1, -2, -3, -2], atol=0.35)
+    assert step.groups[0].effects.terms == [("log", 0)]
+    np.testing.assert_allclose(step.groups[0].effects.slopes[:, 0], [-1, -2, -3, -2], atol=0.35)
 
 
 @pytest.fixture(scope="module")

@@ -21,7 +21,7 @@ from daphne.faults.excuses import (
     learn_occasions,
 )
 from daphne.faults.findings import SETTLED, Findings, audited_columns, is_unreal
-from daphne.faults.habits import mild_spikes, spike_leeway
+from daphne.faults.habits import mild_spikes, monthly_peaks, spike_leeway
 from daphne.faults.ranges import factors_ahead, known_ranges
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS, YEAR_SECONDS
@@ -174,7 +174,11 @@ class Audit:
         kinds = np.zeros((panel.rows, len(columns)), dtype=np.uint8)
         until, rescaled = np.full(panel.rows, SETTLED), dict[int, Floats]()
         for at, values in enumerate(columns):
-            excuses = excused(panel, self.excuses) if at == 0 else plain
+            excuses = (
+                excused(panel, self.excuses) | monthly_peaks(panel, round(7 * self.open_share))
+                if at == 0
+                else plain
+            )
             norms, anchors, unjudged = self._norms(panel, at, values, excuses, learned_to)
             settings = self.settings(panel.context, at, estimates_all=estimates_all)
             found, repaired, factors, stands = _core.audit_series(

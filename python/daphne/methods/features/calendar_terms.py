@@ -31,6 +31,7 @@ Window = tuple[int, int]  # the first and the last day, counted from a named one
 # The squared t statistic that a term must reach. It rises with the number of its like that are tried.
 HOLIDAY_BAR, NEARBY_BAR, PLACE_BAR, DATE_BAR = 5.0, 10.0, 13.0, 18.0
 QUARTER_BAR = 50.0  # two holidays, such as 15 May and 15 August, may share their day of the quarter
+REVISION_BAR = 30.0
 FEW_REGIONAL_DAYS = 30  # among more, a single odd day would often meet one by chance
 OFTEN = 3  # a holiday or event seen this many times must stand out on more than one
 LONGEST_WEEK, LONGEST_MONTH, LONGEST_QUARTER = 20, 35, 100  # in days
@@ -85,7 +86,7 @@ class Periods:
         family, *parameters = term
         if family == "week":
             return (week_of_year(self.days[self.first]) == parameters[0]).astype(float)
-        marks = getattr(self, "_" + family.replace(" ", "_"))(*parameters)
+        marks = self._marks(term)
         if self.span <= 1:
             return marks[self.first].astype(float)
         running = np.concatenate([[0], np.cumsum(marks)])
@@ -151,6 +152,12 @@ class Periods:
             yield from (Offer(("named", kind, name, *w), bar, bool(repeats), alone=True) for w in on)
             if kind != "regional" or not crowded or name == EASTER:
                 yield from (Offer(("named", kind, name, *w), PLACE_BAR, True) for w in around)
+
+    def _marks(self, term: Term) -> Bools:
+        return getattr(self, "_" + term[0].replace(" ", "_"))(*term[1:])
+
+    def _since(self, day: int, *term: Any) -> Bools:
+        return self._marks(term) & (self.days >= day)
 
     def _named(self, kind: str, name: str, first: int, last: int) -> Bools:
         dates = self.named.days.get((kind, name), np.empty(0, int))
@@ -253,6 +260,10 @@ class Periods:
     def _dates(self) -> Ints:
         """1225 is 25 December."""
         return 100 * (self._month.astype(int) % 12 + 1) + self._day_of_month
+
+
+def is_monthly_day(term: Term) -> bool:
+    return term[0] in ("payday", "first working day") or (term[0] == "month days" and term[1] == term[2])
 
 
 def occurrences(values: Floats) -> Ints:

@@ -10,7 +10,7 @@ from daphne.methods.features.calendar_terms import IN_A_WEEK, Term
 from daphne.methods.features.closures import Closures
 from daphne.methods.features.covariate_terms import COVARIATES, is_event
 from daphne.methods.features.known_effects import KnownEffects
-from daphne.methods.features.years import Years
+from daphne.methods.features.term_effects import TermEffects
 from daphne.panel import Context
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.gates import Gates
@@ -29,28 +29,35 @@ PLAIN_NAMES = {
 def effects_notes(methods: Iterable[Method], context: Context) -> list[str]:
     """Notes on the fullest fitted `KnownEffects` among `methods`, if it found anything."""
     steps = [method for method in methods if isinstance(method, KnownEffects)]
-    step = max(steps, key=lambda each: len(each.terms_), default=None)
-    if step is None:
+    if not steps:
         return []
-    notes = [*_terms_notes(step, context), *_gates_notes(step.gates, context)]
-    years = max((Years(**each.years_) for each in steps), key=lambda each: len(each.ids))
-    if shaped := len(years.ids) - years.young:
-        notes.append(f"Found a pattern that comes back on the same dates each year{_among(shaped, step)}.")
-    if years.young:
+    step = max(steps, key=lambda each: sum(len(group.effects.terms) for group in each.groups))
+    series = sum(len(group.ids) for group in step.groups)
+
+    def among(count: int) -> str:
+        return f" in {count:,} of {series:,} series" if series > 1 else ""
+
+    notes = [
+        f"Found effects of {_listed(group.effects, context)}{among(len(group.ids)) * (len(step.groups) > 1)}."
+        for group in step.groups
+        if group.effects.terms
+    ]
+    notes += _gates_notes(step.gates, context)
+    years = [[(len(group.years.ids), group.years.young) for group in each.groups] for each in steps]
+    shaped, young = max(np.sum(each, axis=0).tolist() for each in years)
+    if shaped > young:
+        notes.append(f"Found a pattern that comes back on the same dates each year{among(shaped - young)}.")
+    if young:
         notes.append(
-            f"Last year's swings are expected again{_among(years.young, step)}, though most of them have "
-            "been seen only once. Name any that was a one-off in events= or ignore=."
+            f"Last year's swings are expected again{among(young)}, though most of them have been seen only "
+            "once. Name any that was a one-off in events= or ignore=."
         )
     if idle := len(step.off_seasons.ids):
         notes.append(
-            f"Found a yearly off-season{_among(idle, step)}, for which the forecast is zero. A zero at the "
-            "height of the season counts as a stock-out."
+            f"Found a yearly off-season{among(idle)}, for which the forecast is zero. A zero at the height "
+            "of the season counts as a stock-out."
         )
     return notes + _closures_notes(step.closures)
-
-
-def _among(count: int, step: KnownEffects) -> str:
-    return f" in {count:,} of {len(step.ids_):,} series" if len(step.ids_) > 1 else ""
 
 
 def _gates_notes(gates: Gates, context: Context) -> list[str]:
@@ -75,25 +82,23 @@ def _closures_notes(closures: Closures) -> list[str]:
     return [f"Found a yearly closure from {first} to {last}{more}, for which the forecast is zero."]
 
 
-def _terms_notes(step: KnownEffects, context: Context) -> list[str]:
-    if not step.terms_:
-        return []
-    curved = {term[1] for term in step.terms_ if term[0] == "over"}
+def _listed(effects: TermEffects, context: Context) -> str:
+    curved = {term[1] for term in effects.terms if term[0] == "over"}
     phrases = []
-    for term, slope in zip(step.terms_, step.slopes_[-1].tolist(), strict=True):
+    for term, slope in zip(effects.terms, effects.slopes[-1].tolist(), strict=True):
         name = _name(term, context)
         if not slope:
             phrases.append(f"{name} (in some series)")
         elif term[0] in ("linear", "log", "over") and term[1] in curved:
             phrases.append(f"{name} (along a curve)")
-        elif (term[0] == "log" or (term[0] == "leading" and term[3])) and step.factors_:
+        elif (term[0] == "log" or (term[0] == "leading" and term[3])) and effects.factors:
             phrases.append(f"{name} (elasticity {slope:+.2f})")
         else:
-            size = f"{_rounded(100 * np.expm1(min(slope, 10)))}%" if step.factors_ else _rounded(slope)
+            size = f"{_rounded(100 * np.expm1(min(slope, 10)))}%" if effects.factors else _rounded(slope)
             phrases.append(f"{name} ({size}{_unit(term, context)})")
     phrases = list(dict.fromkeys(phrases))
     more = f" and {len(phrases) - MAX_NAMED} more" if len(phrases) > MAX_NAMED else ""
-    return [f"Found effects of {', '.join(phrases[:MAX_NAMED])}{more}."]
+    return ", ".join(phrases[:MAX_NAMED]) + more
 
 
 def _rounded(number: float) -> str:
@@ -134,6 +139,8 @@ def _name(term: Term, context: Context) -> str:
             return f"the day {'before' if offset < 0 else 'after'} any holiday"
         case ("date", date):
             return f"{date % 100} {calendar.month_name[date // 100]}"
+        case ("since", day, *inner):
+            return f"a change to {_name(tuple(inner), context)} since {np.datetime64(day, 'D')}"
         case ("year end", _, _):
             return "the days around Christmas and New Year"
         case ("quarter day", day):

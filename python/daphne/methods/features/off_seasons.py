@@ -62,18 +62,16 @@ class OffSeasons(NamedTuple):
         age, y = -self._seasons(train), self._sound(train)
         cells = train.series * (ages := age.max() + 1) + age
         weights, y = (train.observed & np.isfinite(y)) * YEAR_DECAY**age, np.nan_to_num(y).clip(min=0)
-        fitted = self
+        sales, fitted = weights * y, self
         for _ in range(SWEEPS):
-            sold, usual = (
-                np.bincount(cells, weights * each, len(self.ids) * ages) for each in (y, fitted._usual(train))
-            )
-            levels, seen = sold / np.where(usual > 0, usual, 1), usual.reshape(-1, ages)
-            sold, usual = (_by_period(train, weights * each, self.year) for each in (y, levels[cells]))
-            fitted = self._replace(
-                shapes=np.where(usual > 0, sold / np.where(usual > 0, usual, 1), self.shapes)
-            )
-        seen = seen / YEAR_DECAY ** np.arange(ages)
-        return fitted._replace(growth=_growth(levels.reshape(seen.shape), seen, fitted.shapes.sum(axis=1)))
+            seen = np.bincount(cells, weights * fitted._usual(train), len(self.ids) * ages)
+            levels = np.bincount(cells, sales, len(seen)) / np.where(seen > 0, seen, 1)
+            sold, usual = (_by_period(train, each, self.year) for each in (sales, weights * levels[cells]))
+            fitted = self._replace(shapes=np.divide(sold, usual, out=self.shapes.copy(), where=usual > 0))
+        unweighted = seen.reshape(-1, ages) / YEAR_DECAY ** np.arange(ages)
+        return fitted._replace(
+            growth=_growth(levels.reshape(-1, ages), unweighted, fitted.shapes.sum(axis=1))
+        )
 
     @property
     def year(self) -> int:

@@ -12,6 +12,7 @@ from daphne.methods.features.covariate_terms import (
     leading_offers,
     term_values,
 )
+from daphne.methods.features.revisions import revision_offers
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS, HOUR_SECONDS, WEEK_SECONDS, YEAR_REACH_DAYS, YEAR_SECONDS
 from daphne.panel.named_days import MONTH_DAYS, days_after_new_year
@@ -74,6 +75,11 @@ def choose_terms(
         changes[at] = change / (np.abs(change).max() or 1)
     later, earlier = np.split(period, 2)
     design = Design(calendar.reshape(len(offers), period.max() + 1), later, earlier, changes)
+    if context.period_seconds == DAY_SECONDS and (
+        revised := list(revision_offers(pairs, design, offers, periods.days[periods.first]))
+    ):
+        calendar = np.vstack([calendar, [periods.values(offer.term) for offer in revised]], dtype=np.float32)
+        offers, design = offers + revised, Design(calendar, later, earlier, changes)
     offers += covariates
     # A covariate enters as it is or as its logarithm, not as both.
     rivals = [-1 - o.term[1] if o.term[0] in ("linear", "log") else at for at, o in enumerate(offers)]

@@ -37,6 +37,7 @@ class Years(NamedTuple):
     shapes: Floats  # (series, DAYS) logarithms of factors, or amounts
     sharp: Floats  # the least turn in each shape that is sharp
     common: Floats  # (DAYS,) for the series with no shape of their own
+    factors: bool = True
     young: int = 0  # how many of the shapes rest on little more than a year
 
     @classmethod
@@ -59,7 +60,7 @@ class Years(NamedTuple):
             seen = np.isfinite(weekly).sum(axis=1) * ~(factors & (weekly < np.log(LEAST_WEEK)).any(axis=1))
             years = cls._of_long_series(train, days, weekly, seen >= _least_days(train), is_outline)
             young = np.flatnonzero((seen >= _least_first_days(train)) & (seen < _least_days(train)))
-            return years._with_young(train.ids[young], weekly[young])
+            return years._with_young(train.ids[young], weekly[young])._replace(factors=factors)
 
     @classmethod
     def _of_long_series(

@@ -1,0 +1,49 @@
+"""Monthly payments and peaks that began, ended, moved or changed their size part of the way through."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from daphne.arrays import Floats, Ints
+from daphne.methods.features.calendar_terms import REVISION_BAR, Offer, is_monthly_day
+from daphne.methods.features.contrasts import OVERLAP, Design, Pairs
+
+LEAST_TIMES = 2  # that the day must have come since the change, and before it
+LEAD_DAYS = 10  # a change is dated so long before the day, and so between two of them
+MOST_REVISIONS = 6
+SAME_RULE = 0.8  # of what the best term explains over all of the history
+MEDIAN_SQUARE = 0.455  # of a standard normal value
+
+
+def revision_offers(pairs: Pairs, design: Design, offers: list[Offer], days: Ints) -> Iterator[Offer]:
+    """Terms that hold from a date on, where a day's effect has clearly changed. `days` are by period."""
+    residual = pairs.weight * (pairs.response - pairs.weight @ pairs.response / pairs.weight.sum())
+    by_cell, weights = design.by_cell(residual), design.by_cell(pairs.weight)
+    if not len(terms := [at for at, offer in enumerate(offers) if is_monthly_day(offer.term)]):
+        return
+    changes = design.changes[terms]
+    # Cells ascend in time. Each occurrence is the later row of one, and the earlier row of another.
+    scores, sizes, times = (
+        _sums_around(each) for each in (changes * by_cell, changes**2 * weights, (changes > 0) * 1.0)
+    )
+    is_cut = (changes > 0) & (times[0] >= LEAST_TIMES) & (times[1] >= LEAST_TIMES)
+    with np.errstate(all="ignore"):
+        differences = (scores[1] / sizes[1] - scores[0] / sizes[0]) ** 2 / (1 / sizes[0] + 1 / sizes[1])
+    # The median, as the payments themselves would pass for noise.
+    noise = OVERLAP * np.median(by_cell**2 / np.maximum(weights, 1e-12)) / MEDIAN_SQUARE
+    strengths = np.where(is_cut, differences, 0)
+    overall = (scores[0] + scores[1])[:, 0] ** 2 / np.maximum(sizes[1][:, 0], 1e-12)
+    for at in np.argsort(-strengths.max(axis=1))[:MOST_REVISIONS]:
+        if strengths[at].max() > REVISION_BAR * noise:
+            day = int(days[design.later[strengths[at].argmax()]]) - LEAD_DAYS
+            # A few months may not tell a date from a working day. The rule so far wins, and then the date.
+            term, is_rule = offers[terms[at]].term, overall[at] > SAME_RULE * overall.max()
+            yield Offer(
+                ("since", day, *term), REVISION_BAR - 2 * is_rule - (term[0] == "month days"), repeats=True
+            )
+
+
+def _sums_around(values: Floats) -> tuple[Floats, Floats]:
+    """Each row's sums before each place, and from it on."""
+    earlier = np.cumsum(values, axis=1) - values
+    return earlier, values.sum(axis=1, keepdims=True) - earlier

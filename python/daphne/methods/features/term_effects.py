@@ -1,0 +1,116 @@
+"""The fitted effects of the calendar's and the covariates' terms, as factors or as amounts."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from daphne.arrays import Floats, Ints
+from daphne.methods.features.calendar_terms import COUNTS, Term
+from daphne.methods.features.contrasts import Pairs, series_slopes
+from daphne.methods.features.covariate_terms import COVARIATES, term_values
+from daphne.methods.features.term_choice import LEAST_PAIRS, choose_terms
+from daphne.panel import Panel
+from daphne.panel.durations import DAY_SECONDS
+from daphne.panel.named_days import NamedDays
+from daphne.panel.rolling import or_else, rolling_mean, series_mean, shifted
+
+LEEWAY = 0.5  # how far past its training range a covariate is believed, in widths of that range
+LEAST_LOG_LEEWAY = 0.3
+MAX_EXPONENT = 8.0
+# Twice the days can hardly more than double a total. A larger slope is a shock that met an odd count.
+MAX_DAY_ELASTICITY = 1.5
+LOW_FACTOR = 0.5  # dividing by less would blow up the noise, and cannot undo a closure
+FILL_SEASONS = 3
+
+
+class TermEffects(NamedTuple):
+    terms: list[Term]
+    factors: bool
+    stride: int  # the rows between two that are compared
+    ids: Ints
+    # (series + 1, terms), where the last row serves new series
+    slopes: Floats
+    usual: Floats
+    limits: Floats  # (2, terms): the least and the most by which a term may differ from its usual value
+
+    @classmethod
+    def learn(cls, train: Panel, stride: int, *, factors: bool, covariates: bool) -> Self:
+        pairs = Pairs.of(train, stride, factors)
+        # Under two seasons, neighbours must do. They tell a promotion, but not a date from the season.
+        if by_neighbours := len(pairs.later) < LEAST_PAIRS and stride > 1:
+            pairs = Pairs.of(train, 1, factors)
+        terms, pooled = choose_terms(train, pairs, covariates, with_dates=not by_neighbours)
+        usual = np.zeros((len(train.ids) + 1, len(terms)))
+        limits = np.array([[-np.inf], [np.inf]]).repeat(len(terms), axis=1)
+        changes: list[tuple[Ints, Floats]] = []
+        for at, values in enumerate(term_values(terms, train, train.context.named_days)):
+            family = terms[at][0]
+            if family in (*COVARIATES, *COUNTS):
+                means = series_mean(train, values)
+                usual[:, at] = or_else(np.append(means, np.nan), float(np.nanmean(means)))
+            if family in ("linear", "log", "over", "leading"):
+                moves = values - usual[train.series, at]
+                low, high = np.nanmin(moves), np.nanmax(moves)
+                leeway = max(LEEWAY * (high - low), LEAST_LOG_LEEWAY * (family == "log"))
+                limits[:, at] = low - leeway, high + leeway
+            change = or_else(values[pairs.later] - values[pairs.earlier], 0)
+            changes.append((changed := np.flatnonzero(change), change[changed]))
+        slopes = np.tile(pooled, (len(train.ids) + 1, 1))
+        if len(train.ids) > 1 and terms:
+            luck = max(DAY_SECONDS / (train.context.period_seconds or DAY_SECONDS) / 2, 1)
+            slopes[:-1] = series_slopes(pairs, changes, pooled, len(train.ids), luck)
+        if pairs.scale is not None:
+            slopes *= np.append(pairs.scale, np.median(pairs.scale))[:, None]
+        else:
+            counts = [term[0] in COUNTS for term in terms]
+            most = MAX_DAY_ELASTICITY / usual[:, counts]
+            slopes[:, counts] = slopes[:, counts].clip(-most, most)
+        return cls(terms, factors, stride, train.ids, slopes, usual, limits)
+
+    def removed(self, history: Panel) -> Panel:
+        if not self.terms:
+            return history
+        effect = self.on(history, history.context.named_days, np.arange(history.rows))
+        if not self.factors:
+            return history.replace(y=history.y - effect)
+        factor = np.exp(effect)
+        y = history.y / factor
+        if (low := factor < LOW_FACTOR).any():
+            # What such a row cannot tell comes from the same point of the last seasons.
+            sums = (np.where(np.isnan(y), np.nan, values) for values in (history.y, factor))
+            seen, share = (rolling_mean(history, each, FILL_SEASONS, self.stride) for each in sums)
+            expected = or_else(shifted(history, seen / share, self.stride), y)
+            y = np.where(low, (history.y + (LOW_FACTOR - factor) * expected) / LOW_FACTOR, y)
+        return history.replace(y=y)
+
+    def restored(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
+        if not self.terms:
+            return forecast
+        named, rows = history.context.named_days, origins[:, None] + history.context.leads
+        # Many origins share their rows.
+        wanted = rows.ravel() if rows.size < history.rows else np.arange(history.rows)
+        effect = np.empty(history.rows)
+        effect[wanted] = self.on(history, named, wanted)
+        if named and named.hidden:
+            # Forecasts of rows that are past keep every effect, as an ensemble learns from their errors.
+            ahead = wanted[~history.observed[wanted]]
+            effect[ahead] = self.on(history, named.shown(), ahead)
+        return moved(forecast, effect[rows], self.factors)
+
+    def on(self, panel: Panel, named: NamedDays | None, rows: Ints) -> Floats:
+        """The sum of the effects on `rows`; a logarithm, where they are factors."""
+        owner = or_else(panel.per_series(self.ids, np.arange(len(self.ids), dtype=float)), -1).astype(int)
+        owner, effect = owner[panel.series[rows]], np.zeros(len(rows))
+        for at, values in enumerate(term_values(self.terms, panel, named)):
+            move = values[rows]
+            if self.terms[at][0] in (*COVARIATES, *COUNTS):
+                move = or_else(move - self.usual[owner, at], 0)
+                move = np.where(owner < 0, move, move.clip(*self.limits[:, at]))
+            changed = np.flatnonzero(move)
+            effect[changed] += self.slopes[owner[changed], at] * move[changed]
+        return effect.clip(-MAX_EXPONENT, MAX_EXPONENT) if self.factors else effect
+
+
+def moved(values: Floats, effect: Floats, factors: bool) -> Floats:
+    """`effect` is a logarithm where it is a factor."""
+    return values * np.exp(effect) if factors else values + effect

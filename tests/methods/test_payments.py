@@ -1,0 +1,63 @@
+"""A monthly payment is followed when it changes, and is an amount beside effects that are factors."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import daphne
+from daphne import methods as m
+
+DAYS = pd.date_range("2022-01-01", "2024-07-04")
+HORIZON = 45  # it holds a Saturday the 1st
+TRADE = 1000 * np.array([1, 0.95, 1, 1.05, 1.2, 0.3, 0.15])[DAYS.day_of_week]
+RENT = 8000 * (DAYS.day == 1)
+IS_LATE = DAYS.year == 2024
+SPACE = daphne.Space({"effects": [m.KnownEffects()], "forecaster": [m.ETS()]})
+
+
+def table(trade, payments, seed=0, **columns):
+    y = trade * np.random.default_rng(seed).lognormal(0, 0.1, len(DAYS)) + payments
+    return pd.DataFrame({"ds": DAYS, "y": y, **columns})[:-HORIZON]
+
+
+def fit(data):
+    return daphne.optimize(data, horizon=HORIZON, space=SPACE, executor="inline")
+
+
+@pytest.mark.parametrize(
+    "payments",
+    [RENT * IS_LATE, RENT * ~IS_LATE, RENT * (1 + IS_LATE / 2), 8000 * (DAYS.day == 1 + 4 * IS_LATE)],
+    ids=["began", "ended", "raised", "moved"],
+)
+def test_a_change_five_months_ago_is_followed(payments, tmp_path):
+    result = fit(table(TRADE, payments))
+    result.model.save(tmp_path / "model")
+    forecast = daphne.load(tmp_path / "model").predict().yhat
+    np.testing.assert_allclose(forecast, (TRADE + payments)[-HORIZON:], atol=500)
+    assert any("a change to day" in note for note in result.notes)
+
+
+def test_a_steady_payment_has_no_change():
+    assert not any("a change to" in note for note in fit(table(TRADE, RENT)).notes)
+
+
+def test_two_unlike_spikes_a_month_apart_are_both_faults():
+    spikes = 9000 * (DAYS == "2024-02-07") + 20_000 * (DAYS == "2024-03-07")
+    assert fit(table(TRADE, spikes)).faults.kind.tolist() == ["spike", "spike"]
+
+
+def test_the_year_stays_a_factor_beside_the_rent():
+    trade = TRADE * np.exp(0.7 * np.sin(2 * np.pi * np.arange(len(DAYS)) / 365))
+    forecast = fit(table(trade, RENT)).model.predict().yhat
+    np.testing.assert_allclose(forecast, (trade + RENT)[-HORIZON:], rtol=0.15)
+
+
+@pytest.mark.parametrize("other", ["rent", "profit"])
+def test_each_series_of_a_panel_gets_factors_or_amounts(other):
+    shop = TRADE * 2 ** (np.arange(len(DAYS)) / 365) * np.where(DAYS.day == 15, 4, 1)
+    fixed = RENT if other == "rent" else RENT - 900
+    shops = [table(shop, 0, seed, unique_id=f"shop {seed}") for seed in range(3)]
+    forecast = fit(pd.concat([*shops, table(TRADE, fixed, 3, unique_id=other)])).model.predict()
+    by_series = forecast.groupby("unique_id").yhat
+    np.testing.assert_allclose(by_series.get_group("shop 0"), shop[-HORIZON:], rtol=0.25)
+    np.testing.assert_allclose(by_series.get_group(other), (TRADE + fixed)[-HORIZON:], atol=500)
