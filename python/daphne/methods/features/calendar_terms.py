@@ -15,9 +15,7 @@ from daphne.arrays import Bools, Floats, Ints
 from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.named_days import (
     BLACK_FRIDAY_DAYS,
-    CHRISTMAS_BREAK,
     EASTER,
-    RUN_UP,
     YEAR_END,
     NamedDays,
     days_after_black_friday,
@@ -51,10 +49,6 @@ PARTS_OF_A_MONTH = (
 PAYDAYS = (15, 25, 31)
 # Counted from a quarter's last day. As with a named day, a week may be dated by its end.
 END_OF_A_QUARTER, IN_ITS_LAST_WEEK = ((0, 0), (-2, 0), (-6, 0), (-13, 0)), (6, 6)
-# Counted from New Year: a break may begin from 19 to 27 December, and end from 30 December to 7 January.
-CHRISTMAS_BREAKS = ((-5, -2), *product(range(CHRISTMAS_BREAK[0], -7), range(CHRISTMAS_BREAK[1] + 1)))
-RUN_UPS = tuple(product(range(RUN_UP[0], RUN_UP[1], 7), (RUN_UP[1], -1)))
-LEAST_BREAK, LEAST_RUN_UP = -0.15, 0.2
 COUNTS = ("working days", "weekday", "days")  # families that are never zero
 
 
@@ -116,7 +110,6 @@ class Periods:
             yield Offer(("quarter end", *window), PLACE_BAR, True)
         # One of these is enough to believe in.
         yield from (Offer(("date", date), PLACE_BAR + 1) for date in YEAR_END if self.span <= 1)
-        yield from self._year_end_offers(CHRISTMAS_BREAKS, LEAST_BREAK)
         if len(self.days) > 366:
             # Just behind the days around a holiday, so that Thanksgiving keeps its name.
             for offset in BLACK_FRIDAY_DAYS if self.span < 7 else (0, 6):
@@ -128,10 +121,8 @@ class Periods:
             if self.span == 7:
                 yield from (Offer(("week", week), PLACE_BAR, True, alone=True) for week in range(53))
 
-    def run_up_offers(self) -> Iterator[Offer]:
-        return self._year_end_offers(RUN_UPS, LEAST_RUN_UP)
-
-    def _year_end_offers(self, windows: tuple[Window, ...], least: float) -> Iterator[Offer]:
+    def year_end_offers(self, windows: tuple[Window, ...], least: float) -> Iterator[Offer]:
+        """`least` is the move in logs that such a spell must make."""
         repeats = bool((self._after_new_year == -1).sum() > 1)
         for (first, last), late in product(windows, (0, 6) if self.span == 7 else (0,)):
             # Where the data ends in the window, the shortest wins the tie.

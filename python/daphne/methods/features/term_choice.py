@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from daphne.arrays import Floats
-from daphne.methods.features.calendar_terms import DATE_BAR, LEAST_RUN_UP, Offer, Periods, Term
+from daphne.methods.features.calendar_terms import DATE_BAR, Offer, Periods, Term
+from daphne.methods.features.christmas import christmas_offers
 from daphne.methods.features.contrasts import Design, Pairs, pooled_slopes, select
 from daphne.methods.features.covariate_terms import (
     covariate_offers,
@@ -14,10 +15,10 @@ from daphne.methods.features.covariate_terms import (
 )
 from daphne.methods.features.revisions import revision_offers
 from daphne.panel import Context, Panel
-from daphne.panel.durations import DAY_SECONDS, HOUR_SECONDS, WEEK_SECONDS, YEAR_REACH_DAYS, YEAR_SECONDS
-from daphne.panel.named_days import MONTH_DAYS, days_after_new_year
+from daphne.panel.durations import DAY_SECONDS, HOUR_SECONDS, WEEK_SECONDS, YEAR_SECONDS
+from daphne.panel.named_days import MONTH_DAYS
 from daphne.panel.origins import rows_in_a_week
-from daphne.panel.rolling import or_else, series_mean
+from daphne.panel.rolling import or_else
 
 MAX_PAIRS, MAX_CELLS = 120_000, 12_000_000  # for choosing terms: pairs, and pairs times covariates
 MAX_PERIODS = 4_000
@@ -27,7 +28,6 @@ LEAST_WEEKS = 4  # to compare rows a week apart
 # A longer cycle is the month's, and so is one within the slack of half a month.
 LONGEST_OWN_WEEKS, HALF_MONTH_WEEKS, HALF_MONTH_SLACK = 4, 2.17, 0.08
 LEAST_STRIDES = 2
-SEASONS = (-92, -43), (-29, -8)  # in days after New Year: whole weeks of the autumn and of December
 SETTLING_SECONDS = 6 * HOUR_SECONDS
 
 
@@ -50,7 +50,7 @@ def choose_terms(
     if context.period_seconds:
         periods = Periods(train.clock[rows], context.period_seconds, context.named_days)
         offers, period = list(periods.offers()), periods.of_row
-        offers += periods.run_up_offers() if _has_run_up(train) else []
+        offers += christmas_offers(train, periods)
         # Where rows are compared a day apart, the weekend does not cancel. One is enough to believe in.
         apart = (train.clock[pairs.later] - train.clock[pairs.earlier]).min()
         if context.period_seconds < apart == DAY_SECONDS:
@@ -90,23 +90,6 @@ def choose_terms(
         or_else(v[pairs.later] - v[pairs.earlier], 0) for v in term_values(terms, train, context.named_days)
     ]
     return terms, pooled_slopes(pairs, np.array(chosen)) * np.array(list(trust.values()))
-
-
-def _has_run_up(train: Panel) -> bool:
-    """Whether December stands well above the autumn, in days or weeks that are forecast some way ahead."""
-    seconds = train.context.period_seconds or 0
-    if (
-        not DAY_SECONDS <= seconds <= WEEK_SECONDS
-        or train.context.reach * seconds < YEAR_REACH_DAYS * DAY_SECONDS
-    ):
-        return False
-    days = days_after_new_year(train.clock // DAY_SECONDS)
-    autumn, december = (
-        series_mean(train, np.where((first <= days) & (days < last), train.y, np.nan))
-        for first, last in SEASONS
-    )
-    is_told = (autumn > 0) & (december > 0)
-    return bool(is_told.any() and np.log(december[is_told] / autumn[is_told]).mean() > LEAST_RUN_UP)
 
 
 def stride_of(train: Panel) -> int:
