@@ -3,15 +3,13 @@
 import re
 from collections import defaultdict
 from dataclasses import replace
-from datetime import datetime
 
 import numpy as np
-import pandas as pd
 
 from daphne.arrays import Floats, Ints
 from daphne.errors import DataError
 from daphne.panel.durations import DAY_SECONDS
-from daphne.panel.named_days import EASTER, NamedDays
+from daphne.panel.named_days import EASTER, NamedDays, easter_sunday
 
 YEARS_AHEAD = 10  # a model stores these too, so that a new `holidays` package cannot move its forecasts
 EASTER_YEARS = range(1583, 4100)  # those for which its rule holds
@@ -32,7 +30,7 @@ def covering(named: NamedDays, clock: Ints, ahead: int = 0) -> NamedDays:
     regional, days = _regional(country, others, lacking, public), dict(named.days)
     if EASTER not in public:
         # It moves trade in many places where it is no holiday by law, being a Sunday.
-        regional[EASTER] = {year: {_easter(year)} for year in lacking if year in EASTER_YEARS}
+        regional[EASTER] = {year: {easter_sunday(year)} for year in lacking if year in EASTER_YEARS}
     for kind, found in (("public", public), ("regional", regional)):
         for name, by_year in found.items():
             days[kind, name] = np.array(sorted(set(days.get((kind, name), ())).union(*by_year.values())))
@@ -45,10 +43,6 @@ def holiday_columns(named: NamedDays, clock: Ints, period_seconds: float | None)
     days = named.dates("public")
     counts = np.diff([np.searchsorted(days, day + shift * span) for shift in (-1, 0, 1, 2)], axis=0)
     return counts[[1, 2, 0]].T.astype(float, order="C")
-
-
-def _easter(year: int) -> int:
-    return (datetime(year, 1, 1) + pd.offsets.Easter()).toordinal() - datetime(1970, 1, 1).toordinal()
 
 
 def _resolve(place: str) -> tuple[str, str | None, tuple[str, ...]]:

@@ -15,9 +15,11 @@ from daphne.panel.named_days import (
     BLACK_FRIDAY_DAYS,
     CHRISTMAS_BREAK,
     EASTER,
+    EASTER_DAYS,
     YEAR_END,
     NamedDays,
     days_after_black_friday,
+    days_after_easter,
     days_after_new_year,
     period_days,
 )
@@ -38,6 +40,8 @@ DATE_SIGNS = (
     "closing_day",
     "day_of_quarter",
     "black_friday",
+    "easter",
+    "last_weekday_of_month",
 )
 # A kind of named day, and how many days before and after a period it may lie.
 NAMED_SIGNS = {"event": ("event", 0, 0), "near_event": ("event", 6, 3), "regional_day": ("regional", 0, 0)}
@@ -191,16 +195,17 @@ def _sign(panel: Panel, name: str, column: int) -> Floats:
     days = np.arange(own.min(), own.max() + 1).astype("M8[D]")
     months = days.astype("M8[M]")
     day, month = (days - months).astype(int), months.astype(int) % 12
+    left = (months + 1 - days).astype(int)
     signs: dict[str, Callable[[], np.ndarray]] = {
         "day_of_month": lambda: day,
-        "days_left_in_month": lambda: (months + 1 - days).astype(int),
+        "days_left_in_month": lambda: left,
         "day_of_quarter": lambda: 100 * (month % 3) + day,
         "black_friday": lambda: _from_black_friday(days.astype(int)),
+        "easter": lambda: _from_easter(days.astype(int)),
+        "last_weekday_of_month": lambda: (left <= 7) * (1 + 10 * month + days.astype(int) % 7),
         "date": lambda: 100 * month + day,
         "weekday_of_month": lambda: 100 * month + 10 * (day // 7) + days.astype(int) % 7,
-        "quarter_turn": lambda: (
-            ((month % 3 == 0) & (day < 7)) + 2 * ((month % 3 == 2) & ((months + 1 - days).astype(int) <= 7))
-        ),
+        "quarter_turn": lambda: ((month % 3 == 0) & (day < 7)) + 2 * ((month % 3 == 2) & (left <= 7)),
         # On the last working day of a month: 1, or 2 if it closes a quarter, or 3 if a year.
         "closing_day": lambda: (
             (days == np.busday_offset((months + 1).astype("M8[D]") - 1, 0, "backward"))
@@ -214,6 +219,12 @@ def _from_black_friday(days: Ints) -> Ints:
     """The days around it counted from 1, and 0 for any other."""
     after = days_after_black_friday(days)
     return np.isin(after, BLACK_FRIDAY_DAYS) * (after - BLACK_FRIDAY_DAYS[0] + 1)
+
+
+def _from_easter(days: Ints) -> Ints:
+    """The feasts that move with it counted from 1, and 0 for any other day."""
+    after = days_after_easter(days)
+    return np.isin(after, list(EASTER_DAYS)) * (after - min(EASTER_DAYS) + 1)
 
 
 def _holds(panel: Panel, dates: Ints, before: int, after: int) -> Floats:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import MAXYEAR, MINYEAR
 from itertools import product
 
 import numpy as np
@@ -20,6 +21,20 @@ YEAR_END = (1224, 1225, 1226, 1231, 101)  # months and days that are special nea
 CHRISTMAS_BREAK = (-13, 6)  # days after New Year: a lull from 19 December to 7 January is that of Christmas
 RUN_UP = (-38, -8)  # as is a rise that begins from 24 November to 24 December
 EASTER = "Easter Sunday"
+# The days that many countries keep, counted from it.
+EASTER_DAYS = {
+    -48: "Carnival Monday",
+    -47: "Shrove Tuesday",
+    -21: "Mothering Sunday",
+    -3: "Maundy Thursday",
+    -2: "Good Friday",
+    -1: "Holy Saturday",
+    0: EASTER,
+    1: "Easter Monday",
+    39: "Ascension Day",
+    50: "Whit Monday",
+    60: "Corpus Christi",
+}
 MONTH_DAYS = 365.2425 / 12
 MID_MONTH = 15
 DAYS_PER_GROUP = 1 << 32
@@ -106,6 +121,19 @@ def period_days(clock: Ints, period_seconds: float) -> tuple[Ints, Ints]:
 def days_after_new_year(days: Ints) -> Ints:
     """Counted from the nearest 1 January."""
     return days - (days + 182).astype("M8[D]").astype("M8[Y]").astype("M8[D]").astype(int)
+
+
+def easter_sunday(year: int) -> int:
+    """In days since 1970."""
+    from dateutil.easter import easter
+
+    return int(np.datetime64(easter(year)).astype(int))
+
+
+def days_after_easter(days: Ints) -> Ints:
+    """Counted from that of the same year. The rule is taken to hold for any year."""
+    years, places = np.unique(days.astype("M8[D]").astype("M8[Y]").astype(int) + 1970, return_inverse=True)
+    return days - np.array([easter_sunday(year) for year in years.clip(MINYEAR, MAXYEAR).tolist()])[places]
 
 
 def days_after_black_friday(days: Ints) -> Ints:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import daphne
-from daphne.methods.local.interventions import interventions
+from daphne.methods.structural.interventions import interventions
 from series import frame
 
 TIME = np.arange(48)

@@ -16,9 +16,11 @@ from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.named_days import (
     BLACK_FRIDAY_DAYS,
     EASTER,
+    EASTER_DAYS,
     YEAR_END,
     NamedDays,
     days_after_black_friday,
+    days_after_easter,
     days_after_new_year,
     period_days,
 )
@@ -49,6 +51,9 @@ PARTS_OF_A_MONTH = (
 PAYDAYS = (15, 25, 31)
 # Counted from a quarter's last day. As with a named day, a week may be dated by its end.
 END_OF_A_QUARTER, IN_ITS_LAST_WEEK = ((0, 0), (-2, 0), (-6, 0), (-13, 0)), (6, 6)
+IN_EASTER_WEEK = (-2, 0, 1, 4, 6, 7)  # from Good Friday to Easter Monday, by either way of dating a week
+HOLIDAY_WEEKDAYS = (0, 6)  # a holiday that keeps a weekday is nearly always a Monday or a Sunday
+RULE_RANK = 0.6  # a closure of a few fixed dates holds such a weekday two years running
 COUNTS = ("working days", "weekday", "days")  # families that are never zero
 
 
@@ -60,6 +65,7 @@ class Offer:
     bar: float
     repeats: bool = False  # it must hold without its strongest occurrence
     alone: bool = False  # a single series of a panel may call for it
+    rank: float = 1.0  # its strength counts for this share against its rivals'
     spell: float = 0.0  # it must show at both ends, unlike a step, and move by this much in logs, this way
 
 
@@ -114,6 +120,7 @@ class Periods:
             # Just behind the days around a holiday, so that Thanksgiving keeps its name.
             for offset in BLACK_FRIDAY_DAYS if self.span < 7 else (0, 6):
                 yield Offer(("black friday", offset), PLACE_BAR + 1, True)
+            yield from self._moving_offers()
             if self.span <= 1:
                 days = np.unique(self._days_of_quarter).tolist()
                 yield from (Offer(("quarter day", day), QUARTER_BAR, True) for day in days)
@@ -128,6 +135,14 @@ class Periods:
             # Where the data ends in the window, the shortest wins the tie.
             bar = DATE_BAR + (last - first) / 100
             yield Offer(("year end", first + late, last + late), bar, repeats, spell=least)
+
+    def _moving_offers(self) -> Iterator[Offer]:
+        """Holidays that keep no date, whether or not the user has named a country."""
+        for offset in EASTER_DAYS if self.span <= 1 else IN_EASTER_WEEK:
+            yield Offer(("easter", offset), PLACE_BAR + 1, True)
+        if self.span <= 1:
+            rules = product(range(1, 13), HOLIDAY_WEEKDAYS, (1, 2, 3, 4, -1))
+            yield from (Offer(("nth weekday", *rule), DATE_BAR, True, rank=RULE_RANK) for rule in rules)
 
     def _named_offers(self) -> Iterator[Offer]:
         on: tuple[Window, ...] = IN_A_WEEK if self.span == 7 else ((0, 0),)
@@ -179,6 +194,13 @@ class Periods:
     def _black_friday(self, offset: int) -> Bools:
         return days_after_black_friday(self.days) == offset
 
+    def _easter(self, offset: int) -> Bools:
+        return self._after_easter == offset
+
+    def _nth_weekday(self, month: int, weekday: int, nth: int) -> Bools:
+        """-1 is the month's last."""
+        return self._weekdays_of_year[nth < 0] == 100 * month + 10 * weekday + abs(nth)
+
     def _month_days(self, first: int, last: int) -> Bools:
         place = self._day_of_month if first > 0 else self.days - self._next_month
         return (place >= first) & (place <= last)
@@ -229,6 +251,16 @@ class Periods:
     @cached_property
     def _after_new_year(self) -> Ints:
         return days_after_new_year(self.days)
+
+    @cached_property
+    def _after_easter(self) -> Ints:
+        return days_after_easter(self.days)
+
+    @cached_property
+    def _weekdays_of_year(self) -> tuple[Ints, Ints]:
+        """502 is May's second Monday; and then the same, counted from the month's end."""
+        weekdays = self._dates // 100 * 100 + 10 * weekday_of(self.days)
+        return weekdays + (self._day_of_month + 6) // 7, weekdays + (self._next_month - self.days + 6) // 7
 
     @cached_property
     def _month(self) -> np.ndarray:

@@ -128,6 +128,7 @@ def select(pairs: Pairs, design: Design, offers: list[Offer], rivals: Ints) -> d
     Of the terms with one number in `rivals`, at most one is chosen.
     """
     bars, repeats = np.array([each.bar for each in offers]), [each.repeats for each in offers]
+    ranks = np.array([each.rank for each in offers]) / bars**0.1
     weight, dated = pairs.weight, len(design.calendar)
     total, cells, count = weight.sum(), len(design.later), len(weight)
     basis = [np.full(count, total**-0.5)]
@@ -162,7 +163,7 @@ def select(pairs: Pairs, design: Design, offers: list[Offer], rivals: Ints) -> d
             )
             count_for = (freedom[at] - len(basis) - 1) / OVERLAP * (1 - its_echo) / (1 + its_echo)
             strength[at] = max(strength[at], count_for * shares[at] / max(1 - shares[at], 1e-4))
-        ranked = [at for at in np.argsort(-strength / bars**0.1) if open_[at] and strength[at] > bars[at]]
+        ranked = [at for at in np.argsort(-strength * ranks) if open_[at] and strength[at] > bars[at]]
         for best in ranked:
             if (least := offers[best].spell) and not _is_spell(
                 pairs, design.moves_at_ends(best, weighted, weight) / least

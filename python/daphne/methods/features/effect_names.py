@@ -14,9 +14,11 @@ from daphne.methods.features.term_effects import TermEffects
 from daphne.panel import Context
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.gates import Gates
+from daphne.panel.named_days import EASTER_DAYS
 
 MAX_NAMED = 8
 BLACK_FRIDAY_NAMES = {0: "Black Friday", 3: "Cyber Monday", 6: "Black Friday"}
+ORDINALS = {1: "first", 2: "second", 3: "third", 4: "fourth", -1: "last"}
 PLAIN_NAMES = {
     "bridge days": "a day between a holiday and the weekend",
     "first working day": "the month's first working day",
@@ -141,6 +143,10 @@ def _name(term: Term, context: Context) -> str:
             return f"{date % 100} {calendar.month_name[date // 100]}"
         case ("since", day, *inner):
             return f"a change to {_name(tuple(inner), context)} since {np.datetime64(day, 'D')}"
+        case ("easter", offset):
+            return EASTER_DAYS[offset] if (context.period_seconds or 0) <= DAY_SECONDS else "Easter"
+        case ("nth weekday", month, weekday, nth):
+            return f"the {ORDINALS[nth]} {calendar.day_name[weekday]} of {calendar.month_name[month]}"
         case ("year end", _, _):
             return "the days around Christmas and New Year"
         case ("quarter day", day):

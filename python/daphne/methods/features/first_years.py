@@ -7,8 +7,8 @@ import numpy as np
 
 from daphne.arrays import Bools, Floats
 from daphne.methods.features.years_of_days import DAYS
-from daphne.methods.local.structural_families import FINE, WEEKS
-from daphne.methods.local.structural_models import posterior
+from daphne.methods.structural.families import FINE, WEEKS
+from daphne.methods.structural.models import posterior
 
 LEAST_SWING = 0.4  # the shape's standard deviation, over that of the weeks
 MOST_DISCORD = 0.4  # of the shape's standard deviation

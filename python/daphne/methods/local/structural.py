@@ -7,11 +7,11 @@ import numpy as np
 from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.forecast import TAILS, Forecast
 from daphne.methods.local.intermittent import zeros_are_common
-from daphne.methods.local.interventions import interventions
 from daphne.methods.local.profile import Profile
-from daphne.methods.local.structural_families import FINE, MONTHS, family_of
-from daphne.methods.local.structural_models import DEVIATIONS, TEMPERING, Posterior, mixed, posterior
 from daphne.methods.seasonal_parts import are_factors, seasonal_parts
+from daphne.methods.structural.families import FINE, MONTHS, family_of
+from daphne.methods.structural.interventions import interventions
+from daphne.methods.structural.models import DEVIATIONS, TEMPERING, Posterior, mixed, posterior
 from daphne.panel import Context, Panel
 from daphne.panel.durations import YEAR_SECONDS
 

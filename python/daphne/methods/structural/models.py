@@ -11,7 +11,7 @@ import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.methods.forecast import TAILS
-from daphne.methods.local.structural_families import family_of, models_of
+from daphne.methods.structural.families import family_of, models_of
 
 DEVIATIONS = np.array([0, *map(NormalDist().inv_cdf, TAILS)])[:, None, None]
 IN_LOGS = -1.0  # the log prior of parts that multiply

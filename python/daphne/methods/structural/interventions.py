@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daphne.arrays import Floats, Ints
-from daphne.methods.local.structural_models import Filters, filters_of
+from daphne.methods.structural.models import Filters, filters_of
 
 # The log prior odds of each kind, in one period.
 STEP, PULSE, SPELL, SHOCK = -6.5, -5.0, -9.5, -7.5

@@ -1,0 +1,1 @@
+"""Structural models of a level, a growth and a season, as Gaussian processes."""
