@@ -71,3 +71,16 @@ def test_an_item_that_changes_its_ways_is_followed_with_no_refit(months, sold):
     data.loc[48 - months :, "y"] = sold
     forecast = model.update(data[36:]).predict().yhat
     np.testing.assert_allclose(forecast[: 3 if sold else None], sold)
+
+
+def test_growth_that_ended_with_the_launch_does_not_go_on():
+    forecast = forecast_of(np.outer([0.4, 0.9, 1, 1], YEAR).ravel())
+    assert forecast.sum() == pytest.approx(YEAR.sum(), rel=0.05)
+
+
+def test_slow_sellers_share_their_shape():
+    counts = np.random.default_rng(0).poisson(np.tile(YEAR, 3) / 70, (30, 36)) * 1.0
+    found = OffSeasons.find(make_panel(*counts), 12)
+    shares = found.shapes / found.shapes.sum(axis=1, keepdims=True)
+    own = counts.reshape(30, 3, 12).sum(axis=1) / counts.sum(axis=1, keepdims=True)
+    assert np.abs(shares - YEAR / YEAR.sum()).mean() < 0.6 * np.abs(own - YEAR / YEAR.sum()).mean()

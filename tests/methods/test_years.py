@@ -134,3 +134,8 @@ def test_a_step_at_new_year_is_no_lull():
 def test_a_step_in_december_is_followed_if_last_year_had_none():
     level = np.where(DAYS > "2023-12-05", 1.5, 1)
     assert default_miss(200 * WEEK * level, "2022-01-03", "2023-12-20", 28)[1] < 0.06
+
+
+def test_so_is_a_fall_in_the_week_before_christmas():
+    level = np.where(DAYS > "2023-12-19", 0.5, 1)
+    assert default_miss(200 * WEEK * level, "2021-01-04", "2023-12-31", 14)[1] < 0.1

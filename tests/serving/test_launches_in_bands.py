@@ -23,3 +23,12 @@ def test_the_others_keep_their_bands(name):
     forecast = daphne.optimize(data, horizon=12, executor="inline").model.predict().query("unique_id != 'x'")
     for side in (forecast["yhat-hi-80"] - forecast.yhat, forecast.yhat - forecast["yhat-lo-80"]):
         assert 0.8 < side.mean() / (1.28 * 25) < 1.4
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+def test_days_of_waiting_for_a_launch_are_no_perfect_forecasts():
+    sales = np.random.default_rng(0).normal(300, 25, (20, 200))
+    sales[12:, :175] = 0
+    model = daphne.optimize(panel(dict(enumerate(sales))), horizon=14, executor="inline", effort="fast").model
+    forecast = model.predict().query("unique_id < 12")
+    assert 0.85 < (forecast["yhat-hi-80"] - forecast["yhat-lo-80"]).mean() / (2 * 1.28 * 25) < 1.3

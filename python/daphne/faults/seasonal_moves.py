@@ -7,10 +7,9 @@ import numpy as np
 from daphne.arrays import Bools, Floats, Ints
 from daphne.faults.audit import Audit
 from daphne.panel import Context, Panel
-from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS, YEAR_REACH_DAYS
+from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS, WEEKS
 from daphne.panel.named_days import CHRISTMAS_BREAK, RUN_UP, days_after_new_year
 
-WEEKS = 52  # back to the same weekday last year
 OLD_WINDOWS = 3  # whose median was last year's old level
 SAME_MOVE = 0.5  # of this year's, in logs
 
@@ -18,7 +17,7 @@ SAME_MOVE = 0.5  # of this year's, in logs
 def yearly_memory(audit: Audit, context: Context) -> int:
     """The rows before a move that tell whether it came last year too; none for a brief forecast."""
     seconds = context.period_seconds or np.inf
-    if seconds > WEEK_SECONDS or context.reach * seconds < YEAR_REACH_DAYS * DAY_SECONDS:
+    if seconds > WEEK_SECONDS or not context.heeds_the_year:
         return 0
     week, window = _week_and_window(audit, context)
     return WEEKS * week + (OLD_WINDOWS + 1) * window
@@ -48,7 +47,7 @@ def are_seasonal(
         # A ratio may be net of the season, and a step on a seasonal slope is still a step.
         is_same = (earlier / np.log(ratios)[:, None] > SAME_MOVE) & ~(earlier / latest < SAME_MOVE)
     is_run_up = is_december & (ratios > 1) & (began >= RUN_UP[0]) & (began <= RUN_UP[1])
-    return is_same.any(axis=1) | is_break | is_run_up & np.isnan(earlier).all(axis=1)
+    return is_same.any(axis=1) | (is_break | is_run_up) & np.isnan(earlier).all(axis=1)
 
 
 def _levels(panel: Panel, values: Floats, rows: Ints, backs: Ints, window: int) -> Floats:

@@ -12,10 +12,12 @@ import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.panel.column import Column
+from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.named_days import NamedDays
 from daphne.panel.ragged import offsets_of
 
 ROW_FIELDS = ("y", "observed", "past", "labels", "known", "period", "clock")
+YEAR_REACH_DAYS = 5
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,11 @@ class Context:
     def season(self) -> int:
         """The shortest season, or 1."""
         return self.seasons[0] if self.seasons else 1
+
+    @property
+    def heeds_the_year(self) -> bool:
+        """Whether the time of year matters. In a briefer forecast the latest values tell most of it."""
+        return self.reach * (self.period_seconds or 0) >= YEAR_REACH_DAYS * DAY_SECONDS
 
     def rng(self) -> np.random.Generator:
         """A fresh generator, so that a fit depends on nothing but its input."""

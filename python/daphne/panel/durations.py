@@ -4,6 +4,4 @@ HOUR_SECONDS = 3_600
 DAY_SECONDS = 24 * HOUR_SECONDS
 WEEK_SECONDS = 7 * DAY_SECONDS
 YEAR_SECONDS = 365.2425 * DAY_SECONDS
-YEAR_REACH_DAYS = (
-    5  # a forecast heeds the time of year from here on; nearer, the latest values tell most of it
-)
+WEEKS = 52  # whole ones in a year

@@ -10,9 +10,8 @@ from daphne.errors import DataError
 
 MIN_TRAIN = 4
 WINDOW_SHARE = 0.17
-LEAST_FIT_SHARE = (
-    0.6  # of the rows. Fits on fewer say little of the final one, and would size its bands too wide.
-)
+# Fits on under this share of the rows say little of the final one, and would size its bands too wide.
+LEAST_FIT_SHARE = 0.6
 LONG_SERIES = 3_000
 
 

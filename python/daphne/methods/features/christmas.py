@@ -7,11 +7,11 @@ import numpy as np
 
 from daphne.methods.features.calendar_terms import Offer, Periods
 from daphne.panel import Panel
-from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS, YEAR_REACH_DAYS
+from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.named_days import CHRISTMAS_BREAK, RUN_UP, days_after_new_year
 from daphne.panel.rolling import series_mean
 
-# All days count from New Year. A lull begins from 19 to 27 December, and ends from 30 December to 7 January.
+# All days count from New Year. A lull lies between the feasts, or holds them all and up to 7 January.
 LULLS = ((-5, -2), *product(range(CHRISTMAS_BREAK[0], -7), range(CHRISTMAS_BREAK[1] + 1)))
 RUN_UPS = tuple(product(range(RUN_UP[0], RUN_UP[1], 7), (RUN_UP[1], -1)))
 AUTUMN, DECEMBER = (-92, -43), (-29, -8)  # whole weeks
@@ -23,7 +23,7 @@ def christmas_offers(train: Panel, periods: Periods) -> Iterator[Offer]:
     seconds = train.context.period_seconds or 0
     if seconds > WEEK_SECONDS:
         return
-    is_brief = train.context.reach * seconds < YEAR_REACH_DAYS * DAY_SECONDS
+    is_brief = not train.context.heeds_the_year
     yield from periods.year_end_offers(LULLS, DEEP_LULL if is_brief else LEAST_LULL)
     if not is_brief and seconds >= DAY_SECONDS and _has_run_up(train):
         yield from periods.year_end_offers(RUN_UPS, LEAST_RUN_UP)

@@ -7,11 +7,14 @@ import numpy as np
 
 from daphne.arrays import Bools, Floats
 from daphne.methods.features.years_of_days import DAYS
-from daphne.methods.structural.families import FINE, WEEKS
+from daphne.methods.structural.families import FINE
 from daphne.methods.structural.models import posterior
+from daphne.panel.durations import WEEKS
 
 LEAST_SWING = 0.4  # the shape's standard deviation, over that of the weeks
-MOST_DISCORD = 0.4  # of the shape's standard deviation
+# How much of a shape is believed, by the years' accord over its standard deviation.
+ACCORDS, BELIEFS = (-0.4, 0.3, 0.7), (0.6, 0.6, 1.0)
+LEAST_SERIES, LEAST_CORRELATION = 5, 0.2  # the mean one of a shape with the others
 HALF_WEEK = 3  # days
 
 
@@ -38,10 +41,21 @@ def first_shapes(weekly: Floats) -> tuple[Floats, Bools]:
         ]
     )
     swing = shapes.std(axis=1)
-    return shapes, (swing > LEAST_SWING * np.nanstd(weeks, axis=1)) & (_discord(weeks) < MOST_DISCORD * swing)
+    accord = _accord(weeks) / swing
+    is_clear = (swing > LEAST_SWING * np.nanstd(weeks, axis=1)) & (accord > ACCORDS[0]) & _are_shared(shapes)
+    return shapes * np.interp(accord, ACCORDS, BELIEFS)[:, None], is_clear
 
 
-def _discord(weeks: Floats) -> Floats:
-    """How far the two years move against each other where they overlap, as a rise and its decline do."""
+def _are_shared(shapes: Floats) -> Bools | bool:
+    """Several series that each peak on another date are going through their life cycles."""
+    if len(shapes) < LEAST_SERIES:
+        return True
+    units = shapes / (np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-300)
+    return (units * (units.sum(axis=0) - units)).sum(axis=1) / (len(shapes) - 1) > LEAST_CORRELATION
+
+
+def _accord(weeks: Floats) -> Floats:
+    """How far the two years move together where they overlap. A rise and its decline make it negative."""
     earlier, later = np.split(weeks, 2, axis=1)
-    return np.sqrt(np.maximum(np.nanvar(later - earlier, axis=1) - np.nanvar(later + earlier, axis=1), 0))
+    together = np.nanvar(later + earlier, axis=1) - np.nanvar(later - earlier, axis=1)
+    return np.sign(together) * np.sqrt(np.abs(together))

@@ -21,7 +21,12 @@ MOST_STRAY_ZEROS, CHANCE = 0.25, 1e-5
 BUSY_SHARE = 0.4  # of the best period's sales; a quieter one says little of the level
 SURE_UNITS, LONGEST_STOCK_OUT = 10, 3  # a busy period that sells so many is zero only for want of stock
 SALES_TO_END = 2  # in a row, in what was the off-season
-YEAR_DECAY, SWEEPS = 0.5, 4
+# A year's weight against the next one's, for a peak of so many units. Small counts need every year.
+YEAR_DECAYS, PEAKS = (1.0, 0.5), (10, 100)
+SWEEPS = 4
+# The shapes of like items count for so many sales. They are alike from this cosine on.
+PRIOR_SALES, ALIKE, MOST_PEERS = 200, 0.85, 200
+LATEST_SEASONS = 0.02  # a decay that leaves little but the last two
 # Growth is learned from so many seasons before the last, and goes on for so many after it.
 FITTED_SEASONS, GROWING_SEASONS = 3, 2
 SEASON_LUCK, MOST_GROWTH = 0.15, 0.3  # in logs
@@ -61,17 +66,21 @@ class OffSeasons(NamedTuple):
         """Each value is its season's level times its period's shape, and later seasons weigh more."""
         age, y = -self._seasons(train), self._sound(train)
         cells = train.series * (ages := age.max() + 1) + age
-        weights, y = (train.observed & np.isfinite(y)) * YEAR_DECAY**age, np.nan_to_num(y).clip(min=0)
+        decays = np.interp(self.shapes.max(axis=1), PEAKS, YEAR_DECAYS)
+        weights, y = (
+            (train.observed & np.isfinite(y)) * decays[train.series] ** age,
+            np.nan_to_num(y).clip(min=0),
+        )
         sales, fitted = weights * y, self
         for _ in range(SWEEPS):
             seen = np.bincount(cells, weights * fitted._usual(train), len(self.ids) * ages)
             levels = np.bincount(cells, sales, len(seen)) / np.where(seen > 0, seen, 1)
             sold, usual = (_by_period(train, each, self.year) for each in (sales, weights * levels[cells]))
             fitted = self._replace(shapes=np.divide(sold, usual, out=self.shapes.copy(), where=usual > 0))
-        unweighted = seen.reshape(-1, ages) / YEAR_DECAY ** np.arange(ages)
-        return fitted._replace(
-            growth=_growth(levels.reshape(-1, ages), unweighted, fitted.shapes.sum(axis=1))
-        )
+        unweighted = seen.reshape(-1, ages) / decays[:, None] ** np.arange(ages)
+        growth = _growth(levels.reshape(-1, ages), unweighted, fitted.shapes.sum(axis=1))
+        are_counts = np.bincount(train.series, y % 1) == 0
+        return fitted._replace(shapes=_pooled(fitted.shapes, sold.sum(axis=1), are_counts), growth=growth)
 
     @property
     def year(self) -> int:
@@ -148,15 +157,34 @@ class OffSeasons(NamedTuple):
         return panel.per_series(self.ids, self.shapes.max(axis=1))[panel.series]
 
 
+def _pooled(shapes: Floats, sold: Floats, are_counts: Bools) -> Floats:
+    """A few dozen sales are a rough shape, so each is drawn towards those of the items that are like it."""
+    units = shapes / np.linalg.norm(shapes, axis=1, keepdims=True)
+    peers = units[:: -(-len(units) // MOST_PEERS)]
+    usual = (units @ peers.T > ALIKE) @ peers * (shapes > 0) + 1e-9 * units
+    usual *= (shapes.sum(axis=1) / usual.sum(axis=1))[:, None]
+    return shapes + (usual - shapes) * (are_counts * PRIOR_SALES / (PRIOR_SALES + sold))[:, None]
+
+
 def _growth(levels: Floats, usual: Floats, totals: Floats) -> Floats:
     """From (series, age) levels of seasons, each seen on periods that bring so much of the `totals`."""
     ages, logs = np.arange(levels.shape[1]), np.log(np.where(levels > 0, levels, 1))
     # A season has its own luck, and that of small counts.
     weights = (levels > 0) * (ages <= FITTED_SEASONS) * usual / (SEASON_LUCK**2 * totals[:, None] + 1)
+    (slope, precision), (lately, _) = (_slope(logs, weights * decay**ages) for decay in (1, LATEST_SEASONS))
+    # Growth that has stopped, as after a launch or a step, must not go on.
+    slope = np.clip(
+        slope * slope**2 / (slope**2 + 1 / precision), np.minimum(lately, 0), np.maximum(lately, 0)
+    )
+    return slope.clip(-MOST_GROWTH, MOST_GROWTH)
+
+
+def _slope(logs: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Of a weighted line through each row, which runs back in time; and its precision."""
+    ages = np.arange(logs.shape[1])
     apart = ages - (weights @ ages / (weights.sum(axis=1) + 1e-12))[:, None]
     precision = (weights * apart**2).sum(axis=1) + 1e-12
-    slope = -(weights * apart * logs).sum(axis=1) / precision
-    return (slope * slope**2 / (slope**2 + 1 / precision)).clip(-MOST_GROWTH, MOST_GROWTH)
+    return -(weights * apart * logs).sum(axis=1) / precision, precision
 
 
 def _by_period(panel: Panel, values: Floats | Bools, year: int) -> Floats:

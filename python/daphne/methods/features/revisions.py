@@ -8,7 +8,7 @@ from daphne.arrays import Floats, Ints
 from daphne.methods.features.calendar_terms import REVISION_BAR, Offer, is_monthly_day
 from daphne.methods.features.contrasts import OVERLAP, Design, Pairs
 
-LEAST_TIMES = 2  # that the day must have come since the change, and before it
+LEAST_TIMES = 3  # that the day must have come since the change, and before it
 LEAD_DAYS = 10  # a change is dated so long before the day, and so between two of them
 MOST_REVISIONS = 6
 SAME_RULE = 0.8  # of what the best term explains over all of the history

@@ -13,7 +13,7 @@ from daphne.arrays import Bools, Floats, Ints, finite_median
 from daphne.methods.features.first_years import first_shapes
 from daphne.methods.features.years_of_days import DAYS, YearsOfDays, fixed_dates
 from daphne.panel import Panel
-from daphne.panel.durations import DAY_SECONDS, YEAR_REACH_DAYS
+from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.rolling import or_else
 
 # More series teach a pooled table the details. They get a rough shape, and only from this reach on.
@@ -47,8 +47,10 @@ class Years(NamedTuple):
     @staticmethod
     def suit(train: Panel) -> bool:
         spans = train.clock[train.offsets[1:] - 1] - train.clock[train.offsets[:-1]]
-        least = YEAR_REACH_DAYS if len(train.ids) <= FEW_SERIES else MANY_REACH_DAYS
-        is_fine = (train.context.period_seconds or 0) <= DAY_SECONDS and _reach(train) >= least
+        is_far = (
+            train.context.heeds_the_year if len(train.ids) <= FEW_SERIES else _reach(train) >= MANY_REACH_DAYS
+        )
+        is_fine = (train.context.period_seconds or 0) <= DAY_SECONDS and is_far
         return bool(is_fine and spans.max() >= _least_first_days(train) * DAY_SECONDS)
 
     @classmethod

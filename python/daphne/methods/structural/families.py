@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from daphne.arrays import Floats, Ints
+from daphne.panel.durations import WEEKS
 
-WEEKS, DAYS, HOURS = 52, 365, 8766  # in a year
+DAYS, HOURS = 365, 8766  # in a year
 MONTHS = 12
 WEEKS_IN_A_YEAR = 365.2425 / 7
 PASSING_GROWTH = 0.5

@@ -14,7 +14,7 @@ from daphne.task.levels import Levels
 from daphne.training.calibration.counts import fit_counts
 from daphne.training.calibration.dependence import fit_dependence
 from daphne.training.calibration.following import fit_following
-from daphne.training.calibration.regimes import within_regimes
+from daphne.training.calibration.regimes import once_sold, within_regimes
 from daphne.training.calibration.widths import fit_widths
 
 MAX_GROUPINGS = 8
@@ -36,11 +36,12 @@ def fit_bands(
     is_open = ~outlook.gates.zeros(panel)[outlook.origins[:, None] + panel.context.leads]
     truth = np.where(is_open, truth, np.nan) if np.isfinite(truth[is_open]).any() else truth
     truth = within_regimes(outlook, truth)
-    bands = fit_widths(outlook, truth, modelled)
+    sized = once_sold(outlook, truth)
+    bands = fit_widths(outlook, sized, modelled)
     bands = replace(bands, counts=fit_counts(outlook, truth, bands, bounds))
     marginals, dates = bands.marginals(outlook, bounds), panel.period[outlook.origins]
-    dependence = fit_dependence(marginals, truth, dates, groups, bands.errors or 0, panel.context)
-    return replace(bands, dependence=dependence, following=fit_following(outlook, truth, bands, lookbacks))
+    dependence = fit_dependence(marginals, sized, dates, groups, bands.errors or 0, panel.context)
+    return replace(bands, dependence=dependence, following=fit_following(outlook, sized, bands, lookbacks))
 
 
 def error_groups(dataset: Dataset, levels: Levels) -> Ints:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from daphne.arrays import Floats
+from daphne.panel.origins import count_so_far
 from daphne.serving.distribution.outlook import LEAST_BASE, Outlook
 
 YOUNG_CYCLES, YOUNG_SHARE = 1.25, 0.05  # of history at an origin; of the origins
@@ -20,15 +21,25 @@ def lacks_seasonal_changes(outlook: Outlook) -> bool:
 
 
 def within_regimes(outlook: Outlook, truth: Floats) -> Floats:
-    """`truth`, drawn near the forecasts from before a launch, and NaN where the history had no size."""
-    measured, periods = outlook.by_period or (outlook, np.ones(1))
-    measured = measured.unseasonal if lacks_seasonal_changes(outlook) else measured
+    """`truth`, drawn near the forecasts from before a launch."""
+    measured, periods = _measured(outlook)
     base, errors = measured.base[:, None], truth - outlook.yhat
     growth = _last_base(measured, truth)[:, None] / base
     most = np.maximum(np.abs(errors) / growth, OLD_REGIME_ERROR * base * periods)
-    truth = np.where(growth > NEW_REGIME, outlook.yhat + errors.clip(-most, most), truth)
-    sized = np.where(base > LEAST_BASE, truth, np.nan)
+    return np.where(growth > NEW_REGIME, outlook.yhat + errors.clip(-most, most), truth)
+
+
+def once_sold(outlook: Outlook, truth: Floats) -> Floats:
+    """`truth`, or NaN where the history gave a width nothing to go by. Its errors are nil, or vast."""
+    has_size = count_so_far(outlook.panel, np.abs(outlook.panel.y) > 0)[outlook.origins] > 0
+    sized = np.where((has_size & (_measured(outlook)[0].base > LEAST_BASE))[:, None], truth, np.nan)
     return sized if np.isfinite(sized).any() else truth
+
+
+def _measured(outlook: Outlook) -> tuple[Outlook, Floats]:
+    """The outlook whose base is the unit of the widths, and how many times as large a total's errors are."""
+    measured, periods = outlook.by_period or (outlook, np.ones(1))
+    return measured.unseasonal if lacks_seasonal_changes(outlook) else measured, periods
 
 
 def _last_base(outlook: Outlook, truth: Floats) -> Floats:
