@@ -56,7 +56,7 @@ RARE_FLAG, COMMON_EXTREMES, COMMON_FLAG, FLAG_CHANCE = 0.1, 0.003, 0.4, 0.06
 FEW_ROWS = 36  # which show too few extremes to prove anything
 # A peak is an occasion if so many series, and this share of them, have it at once.
 OCCASION_SERIES, OCCASION_SHARE = 3, 0.25
-FREQUENT_FAULTS = 0.05  # of the rows, at which some fall on any date
+FREQUENT_FAULTS = 0.05  # of the days, at which some fall on any date
 # Days after New Year. An extreme on the day before or after them is part of something longer.
 YEAR_END_SPANS = {HIGH: (-9, 2), LOW: CHRISTMAS_BREAK}
 YEARLY_SIGNS = ("date", "weekday_of_month")
@@ -137,11 +137,16 @@ def _year_end(panel: Panel, faults: dict[int, Bools]) -> Iterator[Excuse]:
     if not 0 < (panel.context.period_seconds or 0) <= DAY_SECONDS or not any(map(np.any, faults.values())):
         return
     dates = _sign(panel, "date", -1)
+    series_days = np.cumsum(np.diff(dates, prepend=dates[0]) != 0)
     for direction, marks in faults.items():
         (first, last), struck = YEAR_END_SPANS[direction], dates[marks]
         days = days_after_new_year(panel.clock[marks] // DAY_SECONDS)
         is_near = (first <= days) & (days <= last)
-        if np.isin(days, (first - 1, last + 1)).any() or (~is_near).sum() >= FREQUENT_FAULTS * panel.rows:
+        # By days, as an outage of an hour strikes its date as well as a long one.
+        other_days = len(np.unique(series_days[marks][~is_near]))
+        if np.isin(days, (first - 1, last + 1)).any() or other_days >= FREQUENT_FAULTS * (
+            1 + series_days[-1]
+        ):
             continue
         # The sign counts months and days from 0.
         is_feast = np.isin(struck + 101, YEAR_END)
