@@ -159,7 +159,8 @@ def test_a_day_s_yield_stands_still_at_night_and_is_stuck_only_for_longer():
 
 def test_an_outage_at_christmas_is_one_in_a_feed_that_has_many():
     data = frame(seasonal(24 * 120, season=24), "h", "2023-10-01")
-    is_out = (data.ds.dt.day_of_year % 7 == 2) & data.ds.dt.hour.between(9, 12)
+    days = [284, 291, 303, 308, 322, 331, 345, 359, 15, 24]
+    is_out = data.ds.dt.day_of_year.isin(days) & data.ds.dt.hour.between(9, 12)
     faults = quick(data.assign(y=data.y.mask(is_out, 0)), space=SPACE).faults
     assert faults.rows.sum() == is_out.sum()
-    assert (faults.start.dt.strftime("%m-%d") == "12-24").any()
+    assert (faults.start.dt.strftime("%m-%d") == "12-25").any()
