@@ -174,3 +174,24 @@ def test_a_short_table_between_long_titles_and_footnotes(sep, tmp_path):
     remarks = ["Sales report", "By region, in euros"] * 4
     (tmp_path / "in.csv").write_text("\n".join([*remarks, *rows, *remarks]))
     assert read(tmp_path / "in.csv")["y"].tolist() == [1.5, 2.5, 3.5, 4.5]
+
+
+@pytest.mark.parametrize("from_file", [True, False])
+def test_the_table_that_read_returns_can_be_edited_without_touching_its_source(tmp_path, from_file):
+    days = pd.date_range("2024-01-01", periods=30)
+    source = pd.DataFrame({"unique_id": "a", "ds": days, "y": np.arange(30) / 7, "units": np.arange(30) * 3})
+    source.to_csv(tmp_path / "a.csv", index=False)
+    before = source.copy()
+    table = read(tmp_path / "a.csv" if from_file else source)
+    for name in table:
+        table.loc[0, name] = table.loc[1, name]
+    assert table.iloc[0].equals(table.iloc[1])
+    pd.testing.assert_frame_equal(source, before)
+
+
+@pytest.mark.parametrize("first", ["north", "True", "inf", "NaN", "e5"])
+def test_labels_keep_their_spelling_whatever_the_first_one_looks_like(tmp_path, first):
+    labels = [first, "1.10", "1.1", "007"]
+    lines = [f"{label},2024-01-{day:02},{day}" for label in labels for day in range(1, 20)]
+    (tmp_path / "a.csv").write_text("\n".join(["unique_id,ds,y", *lines]))
+    assert read(tmp_path / "a.csv").unique_id.unique().tolist() == labels

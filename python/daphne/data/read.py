@@ -27,15 +27,15 @@ def read(path: Any, **options: Any) -> pd.DataFrame:
     columns: dict[str, Any] = {}
     for name in table.columns:
         if name in named["time"]:
-            columns.setdefault(time_name(named["time"]), parsed.blank.as_times(parsed.stamps.ticks))
+            columns.setdefault(time_name(named["time"]), parsed.blank.as_times(parsed.stamps.ticks.copy()))
         elif name in named["series"]:
             at = named["series"].index(name)
             levels = key_column([key[at] for key in parsed.keys], parsed.dtypes[at])
             columns[name] = levels.take(parsed.series)
         else:
             values = parsed.columns[name]
-            columns[name] = _cells(table.columns[name], values.numbers, values.labels)
-    frame = pd.DataFrame(columns)
+            columns[name] = _cells(table.columns[name], values.numbers, values.labels).copy()
+    frame = pd.DataFrame(columns, copy=False)  # pandas' own copy also joins the columns, which is slow
     frame.attrs[ATTRS_KEY] = {"reading": dict(vars(table.reading)), "notes": table.notes}
     return frame
 

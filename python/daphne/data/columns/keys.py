@@ -61,7 +61,9 @@ def read_keys(table: RawTable, names: tuple[str, ...], dtypes: tuple[str, ...]) 
     series: Ints = np.zeros(len(table), dtype=np.int64)
     keys: list[Key] = [()]
     for name, dtype in zip(names, dtypes, strict=True):
-        codes, cells = distinct(filled_down(table, name))
+        codes, cells = distinct(table.columns[name])
+        if codes.min() < 0:
+            codes, cells = distinct(filled_down(table, name))
         if codes.min() < 0:
             raise DataError(
                 f"The series column {name!r} is empty in {table.where(np.argmin(codes))}. Fill it in."

@@ -57,7 +57,8 @@ def settle_decimal(table: RawTable, names: Sequence[str]) -> None:
         column = table.columns[name]
         if not is_text(column):
             if (typed := table.typed_decimal) and column.dtype.kind == "f" and votes[typed] < SAMPLE:
-                votes[typed] += min(sample, len(column)) * bool(np.any(column.to_numpy()[:sample] % 1 > 0))
+                first = np.asarray(column.values)[:sample]
+                votes[typed] += len(first) * bool((first > np.floor(first)).any())
             continue
         cells = [c for c in column.iloc[:: len(column) // sample + 1].tolist() if isinstance(c, str)]
         if not any(map(NUMBER.fullmatch, (cell.translate(PADDING) for cell in set(cells)))):

@@ -19,7 +19,9 @@ LIKELY = np.array([-99, -99.9, -99.99, -888, -8888, -777, -7777, -127, -273.15, 
 ROUND = np.array([-200.0])
 HIGH = np.array([*NINES, 32767, 65535, 2147483647, 4294967295])
 FILL = 1e20  # the fill values of scientific formats start here
-USUAL = np.concatenate([SURE, LIKELY, ROUND, HIGH])
+CODES = np.concatenate([SURE, LIKELY, ROUND, HIGH])[::-1].tolist()
+# Each code under its own value and under that in single precision. Of two that share one, the first counts.
+USUAL = {value: code for code in CODES for value in (code, float(np.float32(code)))}
 FEW_LEVELS = 5
 
 
@@ -60,8 +62,7 @@ def blank_out(numbers: Floats, codes: Sequence[float | str]) -> tuple[Floats, di
 def _usual(value: float) -> float | None:
     if abs(value) >= FILL:
         return value
-    match = USUAL[(value == USUAL) | (value == USUAL.astype(np.float32).astype(float))]
-    return float(match[0]) if len(match) else None
+    return USUAL.get(value)
 
 
 def _lone_low(numbers: Floats) -> float | None:

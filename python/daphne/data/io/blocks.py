@@ -38,19 +38,22 @@ def as_table(body: pd.DataFrame, header: Header, options: DataOptions, sep: str 
     """
     noun = "line" if sep else "sheet row"
     body.index = pd.RangeIndex(header.end + 1, header.end + 1 + len(body))
-    blocks = _blocks(body, header)
-    block = _asked_for(blocks, as_names(options.target), noun)
+    whole, columns = body, [column for _, column in body.items()]
+    # A row with a time is neither empty nor a header, so most files need no search for those.
+    dated = any(column.dtype.kind == "M" and not column.hasnans for column in columns)
+    blocks = [Block(header.names, body, header.end, header.title)] if dated else _blocks(body, header)
+    block = blocks[0] if dated else _asked_for(blocks, as_names(options.target), noun)
     body = _within(block.body, len(block.names), sep) if sep and block.names else block.body
     table = RawTable({}, body.index, noun)
     if len(body) < len(block.body):
         table.notes.append(f"Left out the total in {noun} {block.body.index.difference(body.index)[0]}.")
     names = [GUARD.sub("", name).removeprefix("# ") for name in block.names]
-    keep = np.zeros(len(body), dtype=bool)
-    for at, (_, column) in enumerate(body.items()):
+    keep = np.full(len(body), dated)
+    for at, column in enumerate(columns if body is whole else (column for _, column in body.items())):
         name = names[at] if at < len(names) else ""
         if name in table.columns and not grain_of(name) and sum(map(bool, map(grain_of, names))) > 2:
             name = f"{name} (column {at + 1})"  # each year of a wide table may have its Total
-        if name and keep.all():  # as in most files, from the first column on
+        if name and (dated or keep.all()):  # as in most files, from the first column on
             table.add(name, column)
         elif (filled := column.notna().to_numpy()).any() or name:
             keep |= filled
@@ -58,7 +61,7 @@ def as_table(body: pd.DataFrame, header: Header, options: DataOptions, sep: str 
     if len(table.columns) == 1:  # an empty line is then a missing value
         keep = np.logical_or.accumulate(keep) & np.logical_or.accumulate(keep[::-1])[::-1]
     titled = [at for at, name in enumerate(names[: body.shape[1]]) if name][:2]
-    if titled and all(dtype.kind == "O" for dtype in body.dtypes.to_numpy()[titled]):
+    if not dated and titled and all(dtype.kind == "O" for dtype in body.dtypes.to_numpy()[titled]):
         keep &= ~np.all([_holds(body.iloc[:, at], block.names[at]) for at in titled], axis=0)
     if header.skipped:
         table.notes.append(f"Skipped {counted(header.skipped, 'row')} above the table.")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from daphne.data.columns.raw import fold
@@ -57,15 +58,18 @@ def _usual_header(rows: Sequence[Sequence[Any]]) -> Header:
 
 def _kinds_until_settled(rows: Sequence[Sequence[Any]], judged: list[int]) -> dict[int, list[Kind]]:
     """The kinds in each row that is not empty, until a long run of rows is like the last."""
+    known_kind = cache(kind_of)  # labels repeat, and take the longest to judge
 
     def kinds_in(row: Sequence[Any]) -> list[Kind]:
-        return [kind_of(row[at]) if at < len(row) else "blank" for at in judged]
+        return [known_kind(row[at]) if at < len(row) else "blank" for at in judged]
 
     def is_like_last(own: list[Kind], row: Sequence[Any]) -> bool:
         """It may have other gaps, if it is as long and has values beside its time."""
+        if own == last:
+            return True
         differences = {kind for pair in zip(own, last, strict=True) if pair[0] != pair[1] for kind in pair}
         is_as_full = len(row) == len(rows[-1]) and own.count("value") > max(1, last.count("value") / 2)
-        return not differences or (is_as_full and "word" not in differences)
+        return is_as_full and "word" not in differences
 
     kinds: dict[int, list[Kind]] = {}
     last, run = kinds_in(rows[-1] if rows else ()), 0

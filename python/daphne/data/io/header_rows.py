@@ -13,6 +13,7 @@ from daphne.data.time.written_dates import month_number
 JUDGED_COLUMNS = 24  # of a wide table, which are enough to tell its header from its data
 MAX_LEVELS = 3
 PLAIN = re.compile(r"-?\d+[.,]?\d*")
+USUAL_VALUE = re.compile(rf"{PLAIN.pattern}|\d{{4}}-\d\d-\d\d[ T\d:]*")
 DATE_LIKE = re.compile(r"\d[-/.:]\d|\b\d{4}\b|\d\d?[- ][^\W\d]{3}|[^\W\d]{3}[- ]\d\d|\dQ\d|Q\d")
 Kind = Literal["blank", "value", "word"]
 
@@ -21,7 +22,7 @@ def kind_of(cell: Any) -> Kind:
     if isinstance(cell, int | float | date | time | timedelta):
         return "value" if cell == cell else "blank"
     text = "" if cell is None else str(cell).strip()
-    if PLAIN.fullmatch(text) or text == FORMULA:
+    if USUAL_VALUE.fullmatch(text) or text == FORMULA:
         return "value"
     if is_blank(text):
         return "blank"

@@ -55,8 +55,11 @@ def period_row(rows: Sequence[Sequence[Any]], order: list[int]) -> int | None:
         return texts_of([rows[row][column] if column < len(rows[row]) else "" for column in columns])
 
     for at, below in pairwise(order):
-        if sum(map(_is_number, texts_of(rows[at][:JUDGED_COLUMNS]))) > 2:
+        numbers = [*map(_is_number, texts_of(rows[at][:JUDGED_COLUMNS]))]
+        if sum(numbers) > 2:
             return None  # the data has begun
+        if numbers[-1] and len(numbers) == len(rows[at]):
+            continue  # no row of periods ends in a number
         names = without_prefix(texts_of(rows[at]))
         named = [column for column, name in enumerate(names) if grain_of(name)]
         if not _runs_through_periods(names, named):

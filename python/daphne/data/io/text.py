@@ -23,6 +23,7 @@ from daphne.errors import DataError
 CELL = re.compile(rf"(?:\"[^\"]*\"|[^{SEPARATORS}\n])+")
 HAS_VALUE = re.compile(rf"(?:^|[{SEPARATORS}])[^\w#]*\d")  # a cell that starts like a number or a date
 CLOCK_NAME = re.compile(r"time|zeit|hour|hr|hh|stunde|heure|hora")  # 18.00 is then no number
+WORD = re.compile(r"(?!true|false|inf|nan)[a-z]", re.I)  # one such cell makes pandas keep a column as text
 GUARDED = re.compile(GUARD.pattern.removeprefix("^"))  # anywhere in a file
 LONG_HEAD = 50_000  # characters past the titles, in which the header is looked for
 SNIFFED_LINES = 10
@@ -37,7 +38,7 @@ class Layout:
     skipped: int
     width: int
     decimal: str
-    numbers: set[int]
+    inferred: set[int]  # the columns that need not be forced to text
     times: list[int]
 
 
@@ -76,7 +77,8 @@ def load_text(content: bytes | str, options: DataOptions, earlier: Reading) -> R
             if CLOCK_NAME.search(name.lower()) and mark in "".join(columns[at : at + 1])
         }
         plain -= clocks | _kept_as_text(header, options)
-        layout = Layout(sep, header.end, width, mark, plain, _plain_times(columns, header, options))
+        worded = {at for at, column in enumerate(columns) if at not in plain and WORD.match(column)}
+        layout = Layout(sep, header.end, width, mark, plain | worded, _plain_times(columns, header, options))
         body = _read_body(encoded, layout)
     except (csv.Error, pd.errors.ParserError, pd.errors.EmptyDataError) as error:
         cause = str(error).rpartition("error: ")[2].strip()
@@ -118,7 +120,7 @@ def _first_lines(encoded: bytes) -> list[str]:
 
 def _separator(lines: list[str], earlier: str | None) -> str:
     # Titles and footers are not part of the table, so the sample is from the middle of the lines with values.
-    rows = [line for line in lines if HAS_VALUE.search(line)] or lines
+    rows = [*filter(HAS_VALUE.search, lines)] or lines
     middle = rows[len(rows) // 3 :][: max(2, min(SNIFFED_LINES, len(rows) // 3))]
     sample = "\n".join(line.rstrip("\r\n") for line in middle)
     if earlier and earlier in sample and (earlier != "," or earlier in "".join(lines[:1])):
@@ -178,7 +180,7 @@ def _read_body(encoded: bytes, layout: Layout) -> pd.DataFrame:
     settings |= {"decimal": layout.decimal if layout.decimal != layout.sep else ".", "low_memory": False}
 
     def read(width: int, times: list[int]) -> pd.DataFrame:
-        types = {at: str for at in range(width) if at not in layout.numbers and at not in times}
+        types = {at: str for at in range(width) if at not in layout.inferred and at not in times}
         # Even an empty dict of types makes pandas wrap each column in a Series.
         return pd.read_csv(
             io.BytesIO(encoded), names=range(width), dtype=types or None, parse_dates=times, **settings

@@ -145,6 +145,6 @@ def _read_columns(table: RawTable, named: Roles, options: DataOptions, series: I
     numeric = named["target"] + named["weights"]
     columns = {n: read_column(table, n, numeric=n in numeric, blanks=given.get(n, ())) for n in names}
     # Until the series are named, any column of labels may be the one that names them.
-    groups = [series] if named["series"] else [v.numbers for v in columns.values() if v.labels is not None]
-    remove_codes(table, columns, given, [np.nan_to_num(group).astype(np.intp) for group in groups])
+    labelled = (np.nan_to_num(v.numbers).astype(np.intp) for v in columns.values() if v.labels is not None)
+    remove_codes(table, columns, given, [series] if named["series"] else list(labelled))
     return columns
