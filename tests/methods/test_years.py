@@ -104,6 +104,37 @@ def test_they_show_none_where_there_is_none(level):
     assert not any("seen only once" in note for note in result.notes)
 
 
+SPELL = np.clip((DAYS - pd.Timestamp("2022-07-20")).days.to_numpy() / 42, 0, 1) % 1
+
+
+@pytest.mark.parametrize("first", ["2022-05-01", "2021-10-01"], ids=["14 months", "21 months"])
+@pytest.mark.parametrize(
+    "level",
+    [
+        1 - 0.45 * (SPELL > 0),
+        1 + 0.8 * (SPELL > 0),
+        1 + np.sin(np.pi * SPELL),
+        1 + 0.5 * (DAYS > "2022-08-10"),
+    ],
+    ids=["slump", "promotion", "hump", "step"],
+)
+def test_one_event_in_a_flat_year_is_not_replayed(level, first):
+    result, miss = fit_and_miss(np.where(first > DAYS, np.nan, 200 * WEEK * level), "2023-07-01", 90)
+    assert miss < 0.06
+    assert not any("each year" in note or "seen only once" in note for note in result.notes)
+
+
+def test_a_spell_that_came_twice_in_under_two_years_is_expected_again():
+    truth = np.where(DAYS < "2022-07-01", np.nan, 200 * WEEK * np.where(holidays(), 0.5, 1))
+    assert fit_and_miss(truth, "2024-06-01", 90)[1] < 0.08
+
+
+def test_so_is_a_first_hump_at_christmas():
+    to_peak = (DAYS - pd.to_datetime(DAYS.year.astype(str) + "-12-12")).days.to_numpy()
+    truth = np.where(DAYS < "2022-09-01", np.nan, 200 * WEEK * (1 + np.exp(-((to_peak / 14) ** 2))))
+    assert fit_and_miss(truth, "2023-11-10", 60)[1] < 0.15
+
+
 LULL = np.where((DATE >= 1223) | (DATE <= 101), 0.25, 1)
 DECEMBER = np.where(DATE > 1200, 2.5, 1)
 

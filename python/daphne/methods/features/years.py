@@ -11,6 +11,7 @@ import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints, finite_median
 from daphne.methods.features.first_years import first_shapes
+from daphne.methods.features.one_offs import are_one_offs
 from daphne.methods.features.years_of_days import DAYS, YearsOfDays, fixed_dates
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS
@@ -74,7 +75,7 @@ class Years(NamedTuple):
             np.interp(_reach(train), REACHES, LEAST_SHARED),
         )
         likely = np.flatnonzero(suits & (_shared(weekly, lead) > least))
-        if not len(likely):
+        if not len(likely := likely[~are_one_offs(weekly[likely])]):
             return cls.none()
         days, is_few = days.take(likely), len(train.ids) <= FEW_SERIES
         days = days.without_steps() if is_few else days
@@ -89,6 +90,7 @@ class Years(NamedTuple):
         if self.common.any() or not len(ids):
             return self
         shapes, is_clear = first_shapes(weekly)
+        is_clear[is_clear] = ~are_one_offs(weekly[is_clear])
         ids, shapes = np.append(self.ids, ids[is_clear]), np.vstack([self.shapes, shapes[is_clear]])
         never = np.ptp(shapes[len(self.ids) :], axis=1)
         return self._replace(ids=ids, shapes=shapes, sharp=np.append(self.sharp, never), young=len(never))
