@@ -61,3 +61,28 @@ def test_each_series_of_a_panel_gets_factors_or_amounts(other):
     by_series = forecast.groupby("unique_id").yhat
     np.testing.assert_allclose(by_series.get_group("shop 0"), shop[-HORIZON:], rtol=0.25)
     np.testing.assert_allclose(by_series.get_group(other), (TRADE + fixed)[-HORIZON:], atol=500)
+
+
+def skipping(*months):
+    return RENT * ~(IS_LATE & DAYS.month.isin(months))
+
+
+@pytest.mark.parametrize("months", [(4, 5), (3, 4)], ids=["the last two", "paid since"])
+def test_two_skipped_payments_are_no_change(months):
+    result = fit(table(TRADE, skipping(*months)))
+    forecast = result.model.predict().yhat
+    np.testing.assert_allclose(
+        forecast[RENT[-HORIZON:] == 0], TRADE[-HORIZON:][RENT[-HORIZON:] == 0], atol=90
+    )
+    np.testing.assert_allclose(forecast, (TRADE + RENT)[-HORIZON:], atol=1000)
+    assert not any("a change to" in note for note in result.notes)
+
+
+def test_they_leave_the_other_days_and_their_bands_as_they_were(tmp_path):
+    paid, skipped = table(TRADE, RENT), table(TRADE, skipping(4, 5))
+    fit(paid[:-90]).model.save(tmp_path / "model")
+    model, is_ordinary = daphne.load(tmp_path / "model"), RENT[-HORIZON:] == 0
+    usual, after = (model.predict(each, level=[80]).set_index("ds")[is_ordinary] for each in (paid, skipped))
+    np.testing.assert_allclose(after.yhat, usual.yhat, atol=30)
+    widths = [(each["yhat-hi-80"] - each["yhat-lo-80"]).mean() for each in (after, usual)]
+    assert widths[0] == pytest.approx(widths[1], rel=0.2)

@@ -286,6 +286,7 @@ class Periods:
 
 
 def is_monthly_day(term: Term) -> bool:
+    term = term[2:] if term[0] == "since" else term
     return term[0] in ("payday", "first working day") or (term[0] == "month days" and term[1] == term[2])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from daphne.arrays import Floats, Ints
+from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.features.calendar_terms import REVISION_BAR, Offer, is_monthly_day
 from daphne.methods.features.contrasts import OVERLAP, Design, Pairs
 
@@ -32,15 +32,28 @@ def revision_offers(pairs: Pairs, design: Design, offers: list[Offer], days: Int
     # The median, as the payments themselves would pass for noise.
     noise = OVERLAP * np.median(by_cell**2 / np.maximum(weights, 1e-12)) / MEDIAN_SQUARE
     strengths = np.where(is_cut, differences, 0)
+    means = by_cell / np.maximum(weights, 1e-12)
     overall = (scores[0] + scores[1])[:, 0] ** 2 / np.maximum(sizes[1][:, 0], 1e-12)
+    # The 1st is mostly the first working day too. Where both are, only the one that fits better can change.
+    are_days = (changes > 0) * 1.0
+    is_twin = are_days @ are_days.T > are_days.sum(axis=1, keepdims=True) / 2
+    strengths[overall < SAME_RULE * (is_twin * overall).max(axis=1)] = 0
     for at in np.argsort(-strengths.max(axis=1))[:MOST_REVISIONS]:
-        if strengths[at].max() > REVISION_BAR * noise:
-            day = int(days[design.later[strengths[at].argmax()]]) - LEAD_DAYS
+        cut = strengths[at].argmax()
+        if strengths[at, cut] > REVISION_BAR * noise and _has_held(means, changes[at] > 0, cut):
+            day = int(days[design.later[cut]]) - LEAD_DAYS
             # A few months may not tell a date from a working day. The rule so far wins, and then the date.
             term, is_rule = offers[terms[at]].term, overall[at] > SAME_RULE * overall.max()
             yield Offer(
                 ("since", day, *term), REVISION_BAR - 2 * is_rule - (term[0] == "month days"), repeats=True
             )
+
+
+def _has_held(means: Floats, is_day: Bools, cut: np.intp) -> bool:
+    """Whether the day has mostly kept the new way. One or two skipped payments move its mean too."""
+    old, new = np.median(means[:cut][is_day[:cut]]), means[cut:][is_day[cut:]]
+    is_new = np.abs(new - np.median(new)) < np.abs(new - old)
+    return bool(is_new.sum() >= LEAST_TIMES and abs(np.median(new) - old) > abs(new.mean() - old) / 2)
 
 
 def _sums_around(values: Floats) -> tuple[Floats, Floats]:

@@ -5,14 +5,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from daphne.arrays import Floats, Ints
-from daphne.methods.features.calendar_terms import COUNTS, Term
+from daphne.methods.features.calendar_terms import COUNTS, Term, is_monthly_day
 from daphne.methods.features.contrasts import Pairs, series_slopes
 from daphne.methods.features.covariate_terms import COVARIATES, term_values
 from daphne.methods.features.term_choice import LEAST_PAIRS, choose_terms
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.named_days import NamedDays
-from daphne.panel.rolling import or_else, rolling_mean, series_mean, shifted
+from daphne.panel.rolling import or_else, rolling_mean, rolling_median, series_mean, shifted
 
 LEEWAY = 0.5  # how far past its training range a covariate is believed, in widths of that range
 LEAST_LOG_LEEWAY = 0.3
@@ -21,6 +21,8 @@ MAX_EXPONENT = 8.0
 MAX_DAY_ELASTICITY = 1.5
 LOW_FACTOR = 0.5  # dividing by less would blow up the noise, and cannot undo a closure
 FILL_SEASONS = 3
+# A payment of so many times an ordinary day was skipped if under this share of it came.
+LEAST_PAYMENT, SKIPPED_SHARE = 1.0, 0.25
 
 
 class TermEffects(NamedTuple):
@@ -71,6 +73,7 @@ class TermEffects(NamedTuple):
         if not self.terms:
             return history
         effect = self.on(history, history.context.named_days, np.arange(history.rows))
+        effect -= self._skipped(history, effect)
         if not self.factors:
             return history.replace(y=history.y - effect)
         factor = np.exp(effect)
@@ -82,6 +85,18 @@ class TermEffects(NamedTuple):
             expected = or_else(shifted(history, seen / share, self.stride), y)
             y = np.where(low, (history.y + (LOW_FACTOR - factor) * expected) / LOW_FACTOR, y)
         return history.replace(y=y)
+
+    def _skipped(self, history: Panel, effect: Floats) -> Floats | float:
+        """The part of `effect` that is a monthly payment which never came, and would leave a pit."""
+        if not any(is_monthly := [is_monthly_day(term) for term in self.terms]):
+            return 0.0
+        monthly = self._replace(slopes=self.slopes * is_monthly)
+        payment = monthly.on(history, history.context.named_days, np.arange(history.rows))
+        plain = moved(history.y, -effect, self.factors)
+        usual = shifted(history, rolling_median(history, plain, FILL_SEASONS, self.stride), self.stride)
+        unpaid, paid = (moved(usual, each, self.factors) for each in (effect - payment, effect))
+        is_large = np.abs(paid - unpaid) > LEAST_PAYMENT * np.abs(unpaid)
+        return payment * (is_large & (np.abs(history.y - unpaid) < SKIPPED_SHARE * np.abs(paid - unpaid)))
 
     def restored(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
         if not self.terms:

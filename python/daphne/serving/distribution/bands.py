@@ -64,6 +64,7 @@ class Bands:
     whole: bool  # the target is in whole numbers
     reaches_repeats: bool = True  # the 80% band holds a recurring value, such as zero at night
     in_steps: bool = False  # calibration saw too few seasonal changes for them to be the unit of a width
+    skips_lumps: bool = False  # monthly payments are foreseen, so their changes are no part of that unit
     blind: Blind | None = None
     counts: Counts | None = None
     dependence: Dependence | None = None
@@ -96,6 +97,7 @@ class Bands:
         """Shape (origins, horizon, 2): below and above, before the latest errors are taken into account."""
         outlook, growth = outlook.by_period or (outlook, np.ones(1))
         outlook = outlook.unseasonal if self.in_steps else outlook
+        outlook = outlook.ordinary if self.skips_lumps else outlook
         terms = zip(self.features, self.low, self.high, self.slopes, strict=True)
         logs = sum(slope * outlook.width_features[name].clip(low, high) for name, low, high, slope in terms)
         leads = outlook.panel.context.leads

@@ -7,8 +7,9 @@ import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.panel import Context, Panel
+from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.gates import Gates
-from daphne.panel.rolling import or_else, rolling_mean, shifted
+from daphne.panel.rolling import or_else, rolling_mean, rolling_median, shifted
 from daphne.serving.counting import Counted
 
 CYCLES = 14
@@ -16,6 +17,7 @@ STILL_ROWS = 6
 PATTERN_CYCLES, NEW_LEVEL = 4, 6.0  # a level is new if it lies so many typical changes from their mean
 # A known covariate is half unusual at so many deviations. The weight gives it the other features' spread.
 UNUSUAL_DEVIATIONS, UNUSUAL_WEIGHT = 2.0, 3.0
+LUMP, LUMP_DAYS = 10.0, 28  # a lump's change is so many times the median one of so many days
 ROUNDING = 1e-9
 LEAST_BASE = 1e-100  # of a series that has only been zero
 
@@ -41,10 +43,12 @@ class Outlook:
     counted: Counted | None = None
     surprises: Floats | float = 0.0  # (origins, 2) tallies of the errors made since training
     launch: Launch | None = None
+    skips_lumps: bool = False
 
     @staticmethod
     def memory(context: Context) -> int:
-        return max(long_window(context), CYCLES * context.season) + 2 * context.season
+        lumps = LUMP_DAYS * (context.period_seconds == DAY_SECONDS)
+        return max(long_window(context), CYCLES * context.season) + 2 * context.season + lumps
 
     @property
     def ids(self) -> Ints:
@@ -66,6 +70,11 @@ class Outlook:
         """The same forecasts, with every change taken from one period to the next."""
         panel = self.panel.replace(context=replace(self.panel.context, seasons=()))
         return replace(self, panel=panel, scales=np.full_like(self.scales, np.nan))
+
+    @cached_property
+    def ordinary(self) -> "Outlook":
+        """The same forecasts, with the changes that a lump sum made left out."""
+        return replace(self, skips_lumps=True)
 
     @cached_property
     def by_period(self) -> tuple["Outlook", Floats] | None:
@@ -200,7 +209,11 @@ class Outlook:
 
     @cached_property
     def _change(self) -> Floats:
-        return np.abs(self.ungated.y - shifted(self.ungated, self.ungated.y, self.panel.context.season))
+        change = np.abs(self.ungated.y - shifted(self.ungated, self.ungated.y, self.panel.context.season))
+        if not self.skips_lumps:
+            return change
+        usual = rolling_median(self.ungated, change, LUMP_DAYS)
+        return np.where((change > LUMP * usual) & (usual > 0), np.nan, change)
 
     @cached_property
     def _size(self) -> Floats:

@@ -39,6 +39,7 @@ def _from_format_1(fields: Fields) -> None:
     fields["bands"] |= dict.fromkeys(("errors", *PARTS)) | {
         "reaches_repeats": False,
         "in_steps": False,
+        "skips_lumps": False,
         "growth": np.zeros(len(GROWTH_LEADS)),
         "whole": not np.nan_to_num(fields["history"]["y"] % 1).any(),
     }

@@ -13,6 +13,7 @@ from daphne.serving.distribution.blind import Blind
 from daphne.serving.distribution.marginals import PROBABILITIES, standard_quantiles
 from daphne.serving.distribution.outlook import Outlook, log_lead
 from daphne.training.calibration.own_bands import fit_own_bands
+from daphne.training.calibration.payments import has_payments
 from daphne.training.calibration.regimes import lacks_seasonal_changes
 
 # Between a normal and a Laplace distribution, with a mean absolute value of 1: the prior for small samples.
@@ -42,6 +43,8 @@ def fit_widths(outlook: Outlook, truth: Floats, modelled: float) -> Bands:
         outlook, truth = part, part.yhat + (truth - outlook.yhat) / growth
     in_steps = lacks_seasonal_changes(outlook)
     outlook = outlook.unseasonal if in_steps else outlook
+    skips_lumps = has_payments(outlook)
+    outlook = outlook.ordinary if skips_lumps else outlook
     panel, origins, context = outlook.ungated, outlook.origins, outlook.panel.context
     origin, lead = np.nonzero(np.isfinite(truth))
     if len(origin) > MAX_CELLS:
@@ -79,7 +82,7 @@ def fit_widths(outlook: Outlook, truth: Floats, modelled: float) -> Bands:
     widths = widths * np.exp(margin)
     own = fit_own_bands(outlook, truth, widths[..., None] * bands.ends, overlap, modelled)
     blind = Blind.fit(outlook, widths, (origins[:, None] + context.leads)[np.isfinite(truth)])
-    return replace(bands, blind=blind, own=own, in_steps=in_steps)
+    return replace(bands, blind=blind, own=own, in_steps=in_steps, skips_lumps=skips_lumps)
 
 
 def _persistence(naive: Floats, context: Context) -> float:
