@@ -8,6 +8,7 @@ from daphne.arrays import Floats, Ints
 from daphne.methods.features.calendar_terms import COUNTS, Term, is_monthly_day
 from daphne.methods.features.contrasts import Pairs, series_slopes
 from daphne.methods.features.covariate_terms import COVARIATES, term_values
+from daphne.methods.features.revisions import LEAST_TIMES
 from daphne.methods.features.term_choice import LEAST_PAIRS, choose_terms
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS
@@ -37,6 +38,18 @@ class TermEffects(NamedTuple):
 
     @classmethod
     def learn(cls, train: Panel, stride: int, *, factors: bool, covariates: bool) -> Self:
+        """A skipped payment or two would shrink the others, and call for terms that mimic their dates."""
+        effects = cls._fitted(train, stride, factors, covariates)
+        effect = effects.on(train, train.context.named_days, np.arange(train.rows))
+        is_skipped = effects._skipped(train, effect) != 0
+        is_skipped &= (np.bincount(train.series, is_skipped) < LEAST_TIMES)[train.series]
+        if not is_skipped.any():
+            return effects
+        paid = train.replace(y=np.where(is_skipped, np.nan, train.y), observed=train.observed & ~is_skipped)
+        return cls._fitted(paid, stride, factors, covariates)
+
+    @classmethod
+    def _fitted(cls, train: Panel, stride: int, factors: bool, covariates: bool) -> Self:
         pairs = Pairs.of(train, stride, factors)
         # Under two seasons, neighbours must do. They tell a promotion, but not a date from the season.
         if by_neighbours := len(pairs.later) < LEAST_PAIRS and stride > 1:
@@ -86,11 +99,11 @@ class TermEffects(NamedTuple):
             y = np.where(low, (history.y + (LOW_FACTOR - factor) * expected) / LOW_FACTOR, y)
         return history.replace(y=y)
 
-    def _skipped(self, history: Panel, effect: Floats) -> Floats | float:
-        """The part of `effect` that is a monthly payment which never came, and would leave a pit."""
-        if not any(is_monthly := [is_monthly_day(term) for term in self.terms]):
-            return 0.0
-        monthly = self._replace(slopes=self.slopes * is_monthly)
+    def _skipped(self, history: Panel, effect: Floats) -> Floats:
+        """The part of `effect` that is a monthly payment which never came. It would leave a pit."""
+        if not (days := [at for at, term in enumerate(self.terms) if is_monthly_day(term)]):
+            return np.zeros(history.rows)
+        monthly = self._replace(terms=[self.terms[at] for at in days], slopes=self.slopes[:, days])
         payment = monthly.on(history, history.context.named_days, np.arange(history.rows))
         plain = moved(history.y, -effect, self.factors)
         usual = shifted(history, rolling_median(history, plain, FILL_SEASONS, self.stride), self.stride)
