@@ -84,3 +84,26 @@ def test_slow_sellers_share_their_shape():
     shares = found.shapes / found.shapes.sum(axis=1, keepdims=True)
     own = counts.reshape(30, 3, 12).sum(axis=1) / counts.sum(axis=1, keepdims=True)
     assert np.abs(shares - YEAR / YEAR.sum()).mean() < 0.6 * np.abs(own - YEAR / YEAR.sum()).mean()
+
+
+def missing(*seasons, years=4):
+    y = sales(1, 12 * years)[0].y.to_numpy()
+    return y * ~np.isin(np.arange(len(y)) // 12, seasons)
+
+
+@pytest.mark.parametrize(("season", "years"), [(3, 4), (2, 3), (1, 3)])
+def test_one_missed_season_is_a_stock_out(season, years):
+    assert np.abs(forecast_of(missing(season, years=years)) - YEAR).sum() < 0.1 * YEAR.sum()
+
+
+def test_two_are_the_end():
+    assert not forecast_of(missing(3, 4, years=5)).any()
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+@pytest.mark.parametrize("fitted", [36, 48], ids=["since the fit", "before it"])
+def test_the_band_after_a_missed_season_spans_both_its_return_and_its_end(fitted):
+    data = frame(missing(3), "MS", "2020-01-01")
+    model = daphne.optimize(data[:fitted], horizon=12, executor="inline").model
+    july = model.predict(data, level=[80]).iloc[YEAR.argmax()]
+    assert july["yhat-lo-80"] < 0.2 * YEAR.max() and july["yhat-hi-80"] > 0.8 * YEAR.max()

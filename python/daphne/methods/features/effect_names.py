@@ -57,7 +57,7 @@ def effects_notes(methods: Iterable[Method], context: Context) -> list[str]:
     if idle := len(step.off_seasons.ids):
         notes.append(
             f"Found a yearly off-season{among(idle)}, for which the forecast is zero. A zero at the height "
-            "of the season counts as a stock-out."
+            "of the season counts as a stock-out, and so does one whole season with no sale."
         )
     return notes + _closures_notes(step.closures)
 

@@ -20,6 +20,7 @@ LEAST_SEASON, STRAY_ZEROS = 0.25, 0.1
 MOST_STRAY_ZEROS, CHANCE = 0.25, 1e-5
 BUSY_SHARE = 0.4  # of the best period's sales; a quieter one says little of the level
 SURE_UNITS, LONGEST_STOCK_OUT = 10, 3  # a busy period that sells so many is zero only for want of stock
+MOST_MISSED = 1.25  # seasons' worth of sales; an item that has missed more is gone
 SALES_TO_END = 2  # in a row, in what was the off-season
 # A year's weight against the next one's, for a peak of so many units. Small counts need every year.
 YEAR_DECAYS, PEAKS = (1.0, 0.5), (10, 100)
@@ -55,10 +56,15 @@ class OffSeasons(NamedTuple):
         # The zeros before a first season are an off-season too, once that season has come again.
         has_returned = (seen - zeros).max(axis=1, keepdims=True) >= LEAST_YEARS
         idle = (zeros == seen) & (seen + has_returned * padding.clip(max=1) >= LEAST_YEARS)
-        if not (kept := _are_off_seasons(idle, zeros, seen) & (seen + idle > 0).all(axis=1)).any():
+        shapes = sold / np.maximum(seen - zeros, 1)
+        # A season that a good seller missed altogether is no sign of sparse demand.
+        missed = _by_period(train, is_zero & is_seen & _in_idle_year(train, is_sale, year), year) * ~idle
+        missed *= has_returned & (shapes.max(axis=1, keepdims=True) >= SURE_UNITS)
+        kept = _are_off_seasons(idle, zeros - missed, seen - missed) & (seen + idle > 0).all(axis=1)
+        if not kept.any():
             return none
         launches = train.period[is_sale & (sales == 1) & kept[train.series]]
-        shapes, ends = (sold / np.maximum(seen - zeros, 1))[kept], train.period[train.offsets[1:] - 1][kept]
+        shapes, ends = shapes[kept], train.period[train.offsets[1:] - 1][kept]
         rough = cls(train.ids[kept], shapes, launches, ends, np.zeros(len(ends)))
         return rough._fitted(train.take(kept[train.series]))
 
@@ -100,8 +106,10 @@ class OffSeasons(NamedTuple):
             for each in (y, shares)
         )
         is_told = (self._usual(panel) >= BUSY_SHARE * self._peaks(panel)) & np.isfinite(y)
+        # After a missed season, the last year holds only the few sales at the end of the one before.
+        is_known = count_within(panel, is_told, np.arange(panel.rows), self.year) > 0
         with np.errstate(all="ignore"):
-            levels = np.where(is_told, y / shares, np.where(usual > 0, sold / usual, np.nan))
+            levels = np.where(is_told, y / shares, np.where(is_known, sold / usual, np.nan))
         is_other = np.isnan(shares)
         return panel.replace(
             y=np.where(is_other, panel.y, levels), observed=panel.observed & (is_told | is_other)
@@ -110,7 +118,7 @@ class OffSeasons(NamedTuple):
     def restored(self, forecast: Floats, history: Panel, origins: Ints) -> Floats:
         """A period of the off-season that sold when it last came is expected to sell as much again.
 
-        If its latest periods have all sold, it is over. An item that has not sold for a year is gone.
+        If its latest periods have all sold, it is over.
         """
         if not len(self.ids):
             return forecast
@@ -122,19 +130,34 @@ class OffSeasons(NamedTuple):
         sells_on = ((latest > 0).sum(axis=1) == SALES_TO_END) * np.nansum(latest, axis=1) / SALES_TO_END
         off = np.fmax(last_year[:, -leads % self.year], sells_on[:, None])
         ahead = shares[origins[:, None] + leads]
-        own = np.where(ahead == 0, off, forecast * ahead) * (last_year != 0).any(axis=1, keepdims=True)
+        own = np.where(ahead == 0, off, forecast * ahead) * ~self._are_gone(history, origins)[:, None]
         return np.where(np.isnan(ahead), forecast, own)
 
+    def _are_gone(self, history: Panel, origins: Ints) -> Bools:
+        """Those with no sale for a year, unless the fit took that for one season out of stock."""
+        y, usual = (
+            history.lag(each, origins[:, None], np.arange(self.memory))
+            for each in (history.y, self._usual(history))
+        )
+        is_idle = np.cumsum(y != 0, axis=1) == 0
+        idle, season = is_idle.sum(axis=1), usual[:, : self.year]
+        is_out = np.nansum(usual * is_idle, axis=1) < MOST_MISSED * season.sum(axis=1)
+        is_out &= season.max(axis=1) >= SURE_UNITS
+        ends = history.per_series(self.ids, self.ends * 1.0)[history.series[origins]]
+        is_out &= idle - (history.period[origins] - ends) >= self.year
+        return (idle >= self.year) & ~is_out
+
     def _sound(self, panel: Panel) -> Floats:
-        """The target without the zeros before a launch, and without a few in a busy period."""
+        """The target without its zeros before a launch, in a season with no sale yet, and in a stock-out."""
         launches = panel.per_series(self.ids, self.launches * 1.0)[panel.series]
         is_zero, is_before = panel.y == 0, panel.period < launches
-        is_out = (
-            is_zero
-            & ~is_before
-            & (self._usual(panel) >= np.maximum(BUSY_SHARE * self._peaks(panel), SURE_UNITS))
-        )
+        usual, peaks = self._usual(panel), self._peaks(panel)
+        is_busy, is_sure = usual >= BUSY_SHARE * peaks, usual >= SURE_UNITS
+        is_out = is_zero & ~is_before & is_busy & is_sure
         is_out &= count_within(panel, is_out, np.arange(panel.rows), self.year) <= LONGEST_STOCK_OUT
+        since_opening = (panel.period - self._openings(panel)) % self.year + 1
+        is_unsold = count_within(panel, panel.y > 0, np.arange(panel.rows), since_opening) == 0
+        is_out |= is_zero & is_unsold & (is_busy | is_sure) & (peaks >= SURE_UNITS)
         return np.where(is_out | is_zero & is_before, np.nan, panel.y)
 
     def _shares(self, panel: Panel) -> Floats:
@@ -145,9 +168,13 @@ class OffSeasons(NamedTuple):
 
     def _seasons(self, panel: Panel) -> Ints:
         """By row, counted from the last one of training."""
+        return (panel.period - self._openings(panel)) // self.year
+
+    def _openings(self, panel: Panel) -> Ints:
+        """By row, the first period of the last season of training."""
         opening = ((self.shapes > 0) & (np.roll(self.shapes, 1, axis=1) == 0)).argmax(axis=1)
         opened = np.nan_to_num(panel.per_series(self.ids, self.ends - (self.ends - opening) % self.year))
-        return (panel.period - opened.astype(int)[panel.series]) // self.year
+        return opened.astype(int)[panel.series]
 
     def _usual(self, panel: Panel) -> Floats:
         """By row; NaN in a series with no off-season."""
@@ -185,6 +212,12 @@ def _slope(logs: Floats, weights: Floats) -> tuple[Floats, Floats]:
     apart = ages - (weights @ ages / (weights.sum(axis=1) + 1e-12))[:, None]
     precision = (weights * apart**2).sum(axis=1) + 1e-12
     return -(weights * apart * logs).sum(axis=1) / precision, precision
+
+
+def _in_idle_year(panel: Panel, is_sale: Bools, year: int) -> Bools:
+    """Marks the rows of each run of a year or more with no sale."""
+    runs = np.cumsum(is_sale | (panel.position == 0))
+    return np.bincount(runs, ~is_sale)[runs] >= year
 
 
 def _by_period(panel: Panel, values: Floats | Bools, year: int) -> Floats:

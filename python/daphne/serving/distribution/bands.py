@@ -125,6 +125,8 @@ class Bands:
         if self.counts:
             demand = Demand.of(outlook, self.whole)
             counted, counts = self.counts.suits(demand), self.counts.distribution(demand)
+            # A count around the forecast cannot span both a season and its absence.
+            counted &= ~outlook.missed_sales.any(axis=1)
             counts = replace(counts, mean=np.where(outlook.is_shut, LEAST_MEAN, counts.mean))
         low, high = (np.broadcast_to(bound, (len(counted), 1)) for bound in bounds)
         if outlook.counted:

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
+from daphne.methods.features.off_seasons import SURE_UNITS
+from daphne.methods.features.term_choice import year_rows
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.gates import Gates
@@ -123,6 +125,21 @@ class Outlook:
     def restart(self) -> Floats:
         """How far each forecast lies from the zero at which its series has long stood, or else 0."""
         return np.abs(self.yhat) * (self.trailing(np.abs(self.ungated.y), STILL_ROWS) == 0)[:, None]
+
+    @cached_property
+    def missed_sales(self) -> Floats:
+        """What a seasonal item used to sell, if it has had no sale for a year."""
+        panel, origins = self.ungated, self.origins[:, None]
+        if (year := year_rows(panel.context)) == 1:
+            return np.zeros(self.yhat.shape)
+        last, before, first = (
+            panel.lag(panel.y, origins, back * year + np.arange(year)) for back in range(3)
+        )
+        is_seasonal = (np.minimum(before, first) >= SURE_UNITS).any(axis=1) & (before + first == 0).any(
+            axis=1
+        )
+        usual = np.where(((last == 0).all(axis=1) & is_seasonal)[:, None], np.nan_to_num(before), 0)
+        return usual[:, -panel.context.leads % year]
 
     @property
     def move(self) -> Floats:
