@@ -37,7 +37,7 @@ def _is_one_off(weekly: Floats, seen: Ints) -> bool:
     if year @ year - both @ both < odds * (spell @ spell - both @ both):
         return False
     lift = _left(inside * 1.0, line)
-    size = y @ lift / (lift @ lift)
+    size = float(y @ lift / (lift @ lift))
     # Dates are a week apart, so those of the other year are the nearest ones.
     other = ~inside & (np.abs(np.abs(dates[:, None] - dates[inside]) - DAYS) <= 7 / 2).any(axis=1)
     is_repeated = other.any() and spell[other].mean() / size > REPEATED
@@ -63,5 +63,5 @@ def _is_christmas(dates: Ints, size: float) -> bool:
 
 def _left(y: Floats, *columns: Floats | Bools) -> Floats:
     """The residuals of a regression."""
-    x = np.column_stack(columns)
+    x = np.column_stack(columns).astype(float)
     return y - x @ np.linalg.lstsq(x, y)[0]
