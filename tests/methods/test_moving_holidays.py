@@ -42,3 +42,29 @@ def test_a_country_still_names_its_own():
 
 def test_plain_weeks_have_none():
     assert not any("Found effects" in note for note in fit(WEEK, "2024-05-23").notes)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_nor_have_sundays_that_are_merely_erratic(seed):
+    luck = np.where(DAYS.day_of_week == 6, np.random.default_rng(seed + 1).lognormal(0, 0.4, len(DAYS)), 1)
+    assert not any("Sunday" in note for note in fit(WEEK * luck, "2024-05-23").notes)
+
+
+def test_a_dip_a_week_after_easter_is_no_peak_at_easter():
+    later = pd.to_datetime(["2021-04-12", "2022-04-25", "2023-04-17"])
+    assert not any("Easter" in note for note in fit(WEEK * (1 - 0.5 * DAYS.isin(later)), "2024-03-25").notes)
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+def test_easter_monday_follows_good_friday_in_working_days(tmp_path):
+    fridays, days = pd.to_datetime(HOLIDAYS["Good Friday"][0]), DAYS[DAYS.day_of_week < 5]
+    truth = pd.Series(np.where(days.isin(fridays.union(fridays + pd.Timedelta(days=3))), 50, 200), days)
+    y = truth * np.random.default_rng(0).lognormal(0, 0.05, len(days))
+    result = daphne.optimize(y[:"2024-03-25"], horizon=7, space=SPACE, executor="inline")
+    assert result.faults.empty
+    result.model.save(tmp_path / "model")
+    model = daphne.load(tmp_path / "model")
+    forecast = model.predict().set_index("ds").yhat
+    np.testing.assert_allclose(forecast, truth[forecast.index], rtol=0.2)
+    backtest = model.backtest(y[:"2024-04-30"], step=1)
+    np.testing.assert_allclose(backtest[backtest.cutoff == "2024-03-25"].yhat, forecast, rtol=1e-6)

@@ -104,8 +104,10 @@ def learn_excuses(panel: Panel, learned: Bools, kinds: Ints) -> tuple[Excuse, ..
         counts = np.bincount(level, minlength=len(values))
         for direction, marks in events.items():
             explains = _gather(level, counts, marks[rows], panel.period[rows])
-            if name == "date":
-                explains |= _also_in_runs(level, explains, marks[rows], faults[direction][rows])
+            if name in ("date", "easter"):
+                # Good Friday's run goes on to Easter Monday, but must not excuse every ordinary day.
+                is_named = is_raised | (name == "date")
+                explains |= is_named & _also_in_runs(level, explains, marks[rows], faults[direction][rows])
             # An unusual price explains the level, and no outage in its time.
             is_flag = name in NAMED_BY_THE_USER and not (column in stepping and direction == LOW)
             if is_flag and _needs_no_proof(share, is_raised[level], marks[rows]):

@@ -52,7 +52,8 @@ PAYDAYS = (15, 25, 31)
 # Counted from a quarter's last day. As with a named day, a week may be dated by its end.
 END_OF_A_QUARTER, IN_ITS_LAST_WEEK = ((0, 0), (-2, 0), (-6, 0), (-13, 0)), (6, 6)
 IN_EASTER_WEEK = (-2, 0, 1, 4, 6, 7)  # from Good Friday to Easter Monday, by either way of dating a week
-HOLIDAY_WEEKDAYS = (0, 6)  # a holiday that keeps a weekday is nearly always a Monday or a Sunday
+MONDAY, SUNDAY = 0, 6
+HOLIDAY_WEEKDAYS = (MONDAY, SUNDAY)  # a holiday that keeps a weekday nearly always keeps one of these
 RULE_RANK = 0.6  # a closure of a few fixed dates holds such a weekday two years running
 COUNTS = ("working days", "weekday", "days")  # families that are never zero
 
@@ -66,6 +67,7 @@ class Offer:
     repeats: bool = False  # it must hold without its strongest occurrence
     alone: bool = False  # a single series of a panel may call for it
     rank: float = 1.0  # its strength counts for this share against its rivals'
+    weekday: int | None = None  # the only one that it falls on, whose noise it must stand out from
     spell: float = 0.0  # it must show at both ends, unlike a step, and move by this much in logs, this way
 
 
@@ -139,10 +141,11 @@ class Periods:
     def _moving_offers(self) -> Iterator[Offer]:
         """Holidays that keep no date, whether or not the user has named a country."""
         for offset in EASTER_DAYS if self.span <= 1 else IN_EASTER_WEEK:
-            yield Offer(("easter", offset), PLACE_BAR + 1, True)
+            weekday = (SUNDAY + offset) % 7 if self.span <= 1 else None
+            yield Offer(("easter", offset), PLACE_BAR + 1, True, weekday=weekday)
         if self.span <= 1:
-            rules = product(range(1, 13), HOLIDAY_WEEKDAYS, (1, 2, 3, 4, -1))
-            yield from (Offer(("nth weekday", *rule), DATE_BAR, True, rank=RULE_RANK) for rule in rules)
+            for rule in product(range(1, 13), HOLIDAY_WEEKDAYS, (1, 2, 3, 4, -1)):
+                yield Offer(("nth weekday", *rule), DATE_BAR, True, rank=RULE_RANK, weekday=rule[1])
 
     def _named_offers(self) -> Iterator[Offer]:
         on: tuple[Window, ...] = IN_A_WEEK if self.span == 7 else ((0, 0),)

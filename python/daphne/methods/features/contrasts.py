@@ -169,6 +169,11 @@ def select(pairs: Pairs, design: Design, offers: list[Offer], rivals: Ints) -> d
                 pairs, design.moves_at_ends(best, weighted, weight) / least
             ):
                 continue
+            # A dip that the offers lack, such as Orthodox Easter, looks like half a peak a week earlier.
+            if offers[best].weekday is not None:
+                moves = design.moves_at_ends(best, weighted, weight)
+                if (moves / moves.mean()).min() < WEAKER_END:
+                    continue
             kept = design.share_without_strongest(best, weighted) if repeats[best] else 1
             if kept**2 * min(strength[best], freedom[best]) >= REPEAT_SHARE * bars[best] or not repeats[best]:
                 break

@@ -1,13 +1,14 @@
 """Which rows `KnownEffects` compares, and which of the calendar's and the covariates' terms it keeps."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from daphne.arrays import Floats
-from daphne.methods.features.calendar_terms import DATE_BAR, Offer, Periods, Term
+from daphne.arrays import Floats, Ints
+from daphne.methods.features.calendar_terms import DATE_BAR, Offer, Periods, Term, weekday_of
 from daphne.methods.features.christmas import christmas_offers
-from daphne.methods.features.contrasts import Design, Pairs, pooled_slopes, select
+from daphne.methods.features.contrasts import TINY, Design, Pairs, pooled_slopes, select
 from daphne.methods.features.covariate_terms import (
     covariate_offers,
     leading_offers,
@@ -80,6 +81,9 @@ def choose_terms(
     ):
         calendar = np.vstack([calendar, [periods.values(offer.term) for offer in revised]], dtype=np.float32)
         offers, design = offers + revised, Design(calendar, later, earlier, changes)
+    if any(offer.weekday is not None for offer in offers):
+        noise = _weekday_noise(pairs, design, weekday_of(periods.days[periods.first]))
+        offers = [o if o.weekday is None else replace(o, bar=o.bar * noise[o.weekday]) for o in offers]
     offers += covariates
     # A covariate enters as it is or as its logarithm, not as both.
     rivals = [-1 - o.term[1] if o.term[0] in ("linear", "log") else at for at, o in enumerate(offers)]
@@ -90,6 +94,18 @@ def choose_terms(
         or_else(v[pairs.later] - v[pairs.earlier], 0) for v in term_values(terms, train, context.named_days)
     ]
     return terms, pooled_slopes(pairs, np.array(chosen)) * np.array(list(trust.values()))
+
+
+def _weekday_noise(pairs: Pairs, design: Design, weekdays: Ints) -> Floats:
+    """Each weekday's variance over the usual one, if greater. Medians leave out the holidays themselves."""
+    residual = pairs.weight * (pairs.response - pairs.weight @ pairs.response / pairs.weight.sum())
+    squares, own = (
+        design.by_cell(residual) ** 2 / (design.by_cell(pairs.weight) + TINY),
+        weekdays[design.later],
+    )
+    noise, present = np.zeros(7), np.unique(own)
+    noise[present] = [np.median(squares[own == day]) for day in present]
+    return np.maximum(noise / (noise[present].mean() + TINY), 1)
 
 
 def stride_of(train: Panel) -> int:
