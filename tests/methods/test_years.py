@@ -124,6 +124,22 @@ def test_one_event_in_a_flat_year_is_not_replayed(level, first):
     assert not any("each year" in note or "seen only once" in note for note in result.notes)
 
 
+@pytest.mark.parametrize(
+    ("level", "learns_the_year"),
+    [(1 + 0.8 * (SPELL > 0), False), (1 + 0.4 * np.sin(2 * np.pi * DAYS.day_of_year.to_numpy() / 365), True)],
+    ids=["promotion", "season"],
+)
+def test_a_table_forecaster_replays_a_season_but_no_single_event(level, learns_the_year):
+    truth = 200 * WEEK * level
+    data = pd.DataFrame({"ds": DAYS, "y": truth * np.random.default_rng(0).lognormal(0, 0.05, len(DAYS))})
+    space = daphne.Space({"level": [m.Anchor()], "forecaster": [m.Boosting()]}, table=m.Signals())
+    seen = data[data.ds.between("2021-10-01", "2023-07-01")]
+    model = daphne.optimize(seen, horizon=90, space=space, executor="inline").model
+    ahead = truth[DAYS > "2023-07-01"][:90]
+    assert np.abs(model.predict().yhat - ahead).sum() / ahead.sum() < (0.1 if learns_the_year else 0.04)
+    assert ("day_of_year" in dict(model.state.predictor.chains[0].methods[0].features_)) == learns_the_year
+
+
 def test_a_spell_that_came_twice_in_under_two_years_is_expected_again():
     truth = np.where(DAYS < "2022-07-01", np.nan, 200 * WEEK * np.where(holidays(), 0.5, 1))
     assert fit_and_miss(truth, "2024-06-01", 90)[1] < 0.08

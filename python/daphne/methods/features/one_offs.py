@@ -3,7 +3,9 @@
 import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
-from daphne.methods.features.years_of_days import DAYS
+from daphne.methods.features.years_of_days import DAYS, YearsOfDays
+from daphne.panel import Panel
+from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.named_days import CHRISTMAS_BREAK, RUN_UP
 
 HARMONICS = 2  # of a smooth year
@@ -12,6 +14,8 @@ HARMONICS = 2  # of a smooth year
 STEP_ODDS, SPELL_ODDS = 2.0, 8.0
 LONGEST_SPELL = 26  # weeks; a longer one is rather the time between two
 REPEATED = 0.4  # of a spell's size, on its dates in the other year
+# What an earlier step leaves of a real season may look like an event, but explains less of the variance.
+PLAIN_SHARE = 0.6
 CHRISTMAS_SLACK = 14  # days by which a spell may outlast the run-up and the break
 
 
@@ -27,7 +31,20 @@ def are_one_offs(weekly: Floats) -> Bools:
     )
 
 
-def _is_one_off(weekly: Floats, seen: Ints) -> bool:
+def has_one_off(train: Panel) -> bool:
+    """Whether that holds for the total of these daily or finer series, which a pooled fit would learn."""
+    seconds = train.context.period_seconds or 0
+    if not 0 < seconds <= DAY_SECONDS or np.median(train.lengths) * seconds >= 2 * DAYS * DAY_SECONDS:
+        return False
+    with np.errstate(all="ignore"):
+        days = YearsOfDays.of(train, factors=False)
+        total = YearsOfDays(days.sums.sum(axis=0)[None], days.weights.sum(axis=0)[None], factors=False)
+        weekly = total.smoothed(7)[0]
+        seen = np.flatnonzero(np.isfinite(weekly))
+        return DAYS < len(seen) < 2 * DAYS and _is_one_off(weekly, seen, PLAIN_SHARE)
+
+
+def _is_one_off(weekly: Floats, seen: Ints, least_share: float = 0.0) -> bool:
     dates = seen[::7]
     y, angles = weekly[dates], 2 * np.pi * np.outer(dates / DAYS, 1 + np.arange(HARMONICS))
     line, waves = np.vander(dates / DAYS, 2), np.hstack([np.sin(angles), np.cos(angles)])
@@ -35,6 +52,8 @@ def _is_one_off(weekly: Floats, seen: Ints) -> bool:
     spell, year, both = (_left(y, line, *parts) for parts in ([inside], [waves], [inside, waves]))
     odds = STEP_ODDS if inside[0] or inside[-1] else SPELL_ODDS
     if year @ year - both @ both < odds * (spell @ spell - both @ both):
+        return False
+    if spell @ spell > (1 - least_share) * np.square(_left(y, line)).sum():
         return False
     lift = _left(inside * 1.0, line)
     size = float(y @ lift / (lift @ lift))

@@ -14,6 +14,7 @@ from daphne.methods.features import signal_context, signal_history, signal_rules
 from daphne.methods.features.bridging import Bridge, bridge_memory
 from daphne.methods.features.covariate_choice import choose_covariates, longest_delay
 from daphne.methods.features.library import build
+from daphne.methods.features.one_offs import has_one_off
 from daphne.methods.features.pairs import forecast_pairs, training_pairs
 from daphne.panel import Context, Panel
 from daphne.panel.durations import YEAR_SECONDS
@@ -109,6 +110,7 @@ def _affordable(train: Panel, most: int) -> Bools:
 def _choose(train: Panel) -> list[tuple[str, State]]:
     """The features that the training rows call for, with their parameters."""
     yearly = np.median(train.lengths) * (train.context.period_seconds or 0) >= LEAST_YEARS * YEAR_SECONDS
+    yearly = yearly and not has_one_off(train)
     past, known = choose_covariates(train, "past"), choose_covariates(train, "known")
     flags, gaps = signal_context.free_days(train, known.columns), bool((~train.observed).mean() > GAPPY_SHARE)
     year = signal_context.year_length(train.context)
