@@ -53,3 +53,16 @@ def test_the_effort_survives_a_file_a_spec_and_a_refit(effort, several, tmp_path
 def test_an_unknown_effort_is_refused(effort):
     with pytest.raises(daphne.DataError, match="'fast', 'default', 'best'"):
         quick(DATA, effort=effort)
+
+
+@pytest.mark.parametrize("effort", ["default", "best"])
+def test_only_the_best_effort_tries_the_settings_that_no_start_has(effort):
+    started, other = m.Perceptron(width=8, steps=30), m.Perceptron(width=8, steps=30, stretch=0.5)
+    space = daphne.Space(
+        {"level": [m.Anchor(), m.Anchor(level="long")], "forecaster": [m.Ridge(), started, other]},
+        table=m.Signals(),
+        starts=[{}, {"forecaster": started}],
+    )
+    # Too many rows for any further search.
+    result = quick(frame(seasonal(9000)), space=space, effort=effort, max_evals=None)
+    assert result.leaderboard.forecaster.eq(repr(other)).any() == (effort == "best")

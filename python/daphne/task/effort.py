@@ -22,6 +22,7 @@ class Effort:
     promoted: int  # the best screened framings that go on to validation
     batches: Mapping[float, int]  # of guided search after the starts, under so many rows over all folds
     all_starts: bool = True  # else the costly ones give way to two networks
+    all_settings: bool = False  # whether the settings of table forecasters that no start has are tried too
     members: int = 6  # of the ensemble, safeguards aside
 
     def arranged(self, windows: list[Window]) -> list[Window]:
@@ -39,7 +40,12 @@ EFFORTS = {
     ),
     "default": Effort(0.04, 0.25, 0.4, 1.0, "as split", frames=36, promoted=1, batches={25_000: 1, inf: 0}),
     "best": Effort(
-        0.2, 1.0, 4.0, 12.0, "halved", frames=36, promoted=3, batches={25_000: 2, inf: 0}, members=14
+        *(0.2, 1.0, 4.0, 12.0, "halved"),
+        frames=36,
+        promoted=3,
+        batches={25_000: 2, inf: 0},
+        all_settings=True,
+        members=18,
     ),
 }
 
