@@ -195,3 +195,12 @@ def test_labels_keep_their_spelling_whatever_the_first_one_looks_like(tmp_path, 
     lines = [f"{label},2024-01-{day:02},{day}" for label in labels for day in range(1, 20)]
     (tmp_path / "a.csv").write_text("\n".join(["unique_id,ds,y", *lines]))
     assert read(tmp_path / "a.csv").unique_id.unique().tolist() == labels
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_column_can_be_added_to_a_wide_table_without_a_warning(tmp_path):
+    wide = pd.DataFrame(np.random.default_rng(0).random((20, 120))).add_prefix("sensor ").assign(ds=days(20))
+    wide.to_csv(tmp_path / "a.csv", index=False)
+    table = read(tmp_path / "a.csv")
+    table["new"] = 1
+    assert table.shape == (20, 122)

@@ -37,6 +37,12 @@ def test_a_change_five_months_ago_is_followed(payments, tmp_path):
     assert any("a change to day" in note for note in result.notes)
 
 
+def test_a_payment_that_has_come_three_times_is_expected_again():
+    result = fit(table(TRADE, RENT * (DAYS >= "2024-03-01")))
+    assert result.model.predict().set_index("ds").yhat["2024-07-01"] > RENT.max() / 2
+    assert any("a change to" in note for note in result.notes)
+
+
 def test_a_steady_payment_has_no_change():
     assert not any("a change to" in note for note in fit(table(TRADE, RENT)).notes)
 

@@ -145,6 +145,11 @@ def test_a_spell_that_came_twice_in_under_two_years_is_expected_again():
     assert fit_and_miss(truth, "2024-06-01", 90)[1] < 0.08
 
 
+def test_so_is_a_high_season_of_three_months_that_came_once():
+    truth = np.where(DAYS < "2022-10-01", np.nan, 200 * WEEK * (1 + DAYS.month.isin([6, 7, 8])))
+    assert fit_and_miss(truth, "2024-05-15", 90)[1] < 0.25
+
+
 def test_so_is_a_first_hump_at_christmas():
     to_peak = (DAYS - pd.to_datetime(DAYS.year.astype(str) + "-12-12")).days.to_numpy()
     truth = np.where(DAYS < "2022-09-01", np.nan, 200 * WEEK * (1 + np.exp(-((to_peak / 14) ** 2))))

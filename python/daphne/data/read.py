@@ -13,6 +13,9 @@ from daphne.data.options import DataOptions
 from daphne.data.parsing.parse import parse
 from daphne.errors import DataError
 
+# Joining the columns in one block is slow, but pandas warns of a table that grows past 100 separate ones.
+MOST_UNJOINED = 30
+
 
 def read(path: Any, **options: Any) -> pd.DataFrame:
     """A CSV, TSV, Excel or Parquet file as a table with one time column, numbers, and NaN for missing values.
@@ -35,7 +38,7 @@ def read(path: Any, **options: Any) -> pd.DataFrame:
         else:
             values = parsed.columns[name]
             columns[name] = _cells(table.columns[name], values.numbers, values.labels).copy()
-    frame = pd.DataFrame(columns, copy=False)  # pandas' own copy also joins the columns, which is slow
+    frame = pd.DataFrame(columns, copy=len(columns) > MOST_UNJOINED)
     frame.attrs[ATTRS_KEY] = {"reading": dict(vars(table.reading)), "notes": table.notes}
     return frame
 

@@ -13,6 +13,7 @@ HARMONICS = 2  # of a smooth year
 # a spell may well be a summer break.
 STEP_ODDS, SPELL_ODDS = 2.0, 8.0
 LONGEST_SPELL = 26  # weeks; a longer one is rather the time between two
+LONGEST_PROMOTION = 10  # weeks; a longer rise that ends again is rather a high season
 REPEATED = 0.4  # of a spell's size, on its dates in the other year
 # What an earlier step leaves of a real season may look like an event, but explains less of the variance.
 PLAIN_SHARE = 0.6
@@ -50,13 +51,16 @@ def _is_one_off(weekly: Floats, seen: Ints, least_share: float = 0.0) -> bool:
     line, waves = np.vander(dates / DAYS, 2), np.hstack([np.sin(angles), np.cos(angles)])
     inside = _likeliest_spell(y, np.linalg.qr(line)[0])
     spell, year, both = (_left(y, line, *parts) for parts in ([inside], [waves], [inside, waves]))
-    odds = STEP_ODDS if inside[0] or inside[-1] else SPELL_ODDS
+    is_step = inside[0] or inside[-1]
+    odds = STEP_ODDS if is_step else SPELL_ODDS
     if year @ year - both @ both < odds * (spell @ spell - both @ both):
         return False
     if spell @ spell > (1 - least_share) * np.square(_left(y, line)).sum():
         return False
     lift = _left(inside * 1.0, line)
     size = float(y @ lift / (lift @ lift))
+    if size > 0 and not is_step and inside.sum() > LONGEST_PROMOTION:
+        return False
     # Dates are a week apart, so those of the other year are the nearest ones.
     other = ~inside & (np.abs(np.abs(dates[:, None] - dates[inside]) - DAYS) <= 7 / 2).any(axis=1)
     is_repeated = other.any() and spell[other].mean() / size > REPEATED

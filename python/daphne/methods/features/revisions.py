@@ -53,7 +53,11 @@ def _has_held(means: Floats, is_day: Bools, cut: np.intp) -> bool:
     """Whether the day has mostly kept the new way. One or two skipped payments move its mean too."""
     old, new = np.median(means[:cut][is_day[:cut]]), means[cut:][is_day[cut:]]
     is_new = np.abs(new - np.median(new)) < np.abs(new - old)
-    return bool(is_new.sum() >= LEAST_TIMES and abs(np.median(new) - old) > abs(new.mean() - old) / 2)
+    # The audit may have taken the first of a new payment for a spike.
+    has_begun = abs(np.median(new)) > abs(old) and is_new[1:].all()
+    return bool(
+        (has_begun or is_new.sum() >= LEAST_TIMES) and abs(np.median(new) - old) > abs(new.mean() - old) / 2
+    )
 
 
 def _sums_around(values: Floats) -> tuple[Floats, Floats]:

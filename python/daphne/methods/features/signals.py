@@ -109,8 +109,8 @@ def _affordable(train: Panel, most: int) -> Bools:
 
 def _choose(train: Panel) -> list[tuple[str, State]]:
     """The features that the training rows call for, with their parameters."""
-    yearly = np.median(train.lengths) * (train.context.period_seconds or 0) >= LEAST_YEARS * YEAR_SECONDS
-    yearly = yearly and not has_one_off(train)
+    span = float(np.median(train.lengths)) * (train.context.period_seconds or 0)
+    yearly = span >= LEAST_YEARS * YEAR_SECONDS and not has_one_off(train)
     past, known = choose_covariates(train, "past"), choose_covariates(train, "known")
     flags, gaps = signal_context.free_days(train, known.columns), bool((~train.observed).mean() > GAPPY_SHARE)
     year = signal_context.year_length(train.context)

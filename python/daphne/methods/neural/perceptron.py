@@ -115,7 +115,7 @@ class Perceptron(TableForecaster, name="perceptron"):
         self.weights_ = np.concatenate(networks)
 
     def predict(self, table: Table) -> Forecast:
-        x, gated = self._inputs(table, np.float64), self._gated(table)
+        x, gated = np.asarray(self._inputs(table, np.float64), np.float64), self._gated(table)
         networks = self.weights_.astype(float).reshape(-1, self._size(x.shape[1], len(gated)))
         outputs = [_core.perceptron_output(x, each, self.width, gated, self.has_tails_) for each in networks]
         middle, tails = (np.mean(each, axis=0) for each in zip(*outputs, strict=True))
