@@ -23,6 +23,7 @@ class Effort:
     batches: Mapping[float, int]  # of guided search after the starts, under so many rows over all folds
     all_starts: bool = True  # else the costly ones give way to two networks
     all_settings: bool = False  # whether the settings of table forecasters that no start has are tried too
+    promise: float = 1.0  # how much more than usual validation undersells the final networks
     members: int = 6  # of the ensemble, safeguards aside
 
     def arranged(self, windows: list[Window]) -> list[Window]:
@@ -45,6 +46,7 @@ EFFORTS = {
         promoted=3,
         batches={25_000: 2, inf: 0},
         all_settings=True,
+        promise=1.5,
         members=18,
     ),
 }
