@@ -5,6 +5,7 @@ import pytest
 import daphne
 from daphne import methods as m
 from daphne.data.build import build_dataset
+from daphne.spaces import resolve_space
 from daphne.task.posing import pose
 from daphne.task.question import Question
 from series import frame, quick, seasonal
@@ -66,3 +67,14 @@ def test_only_the_best_effort_tries_the_settings_that_no_start_has(effort):
     # Too many rows for any further search.
     result = quick(frame(seasonal(9000)), space=space, effort=effort, max_evals=None)
     assert result.leaderboard.forecaster.eq(repr(other)).any() == (effort == "best")
+
+
+def test_only_a_named_default_space_is_widened():
+    plain = daphne.Space.named("default")
+    wide = resolve_space("default", wide=True)
+    added = wide.steps["forecaster"][plain.shape[-1] :]
+    assert len(added) == 4
+    assert all(each.stretch or each.squashed for each in added)
+    assert wide.start_choices() == plain.start_choices()
+    assert resolve_space(plain, wide=True) is plain
+    assert resolve_space("default").shape == plain.shape

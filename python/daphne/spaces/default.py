@@ -16,9 +16,6 @@ def default_space() -> Blueprint:
     keen, sharp = (wide(decay=decay, gated=True) for decay in (0.4, 1.2))
     plain = narrow(decay=1.5)
     soft, stiff = narrow(decay=2.0, noise=0.2, gated=True), narrow(decay=6.0, noise=0.3)
-    # These are in no start: they pay beside the five above, and not in their place.
-    free = partial(wide, decay=0.4, gated=True)
-    further = [free(stretch=0.4), free(squashed=True), free(stretch=0.8), free(stretch=0.8, squashed=True)]
     statistical = [
         *(m.Decomposition(), m.ETS(), m.Theta(), m.DoubleSeasonal(), m.SARIMA()),
         *(m.IMAPA(), m.Tracker(), m.Profile(), m.Structural(), m.PooledRate(), m.SeasonalNaive()),
@@ -43,7 +40,7 @@ def default_space() -> Blueprint:
             "forecaster": [
                 *(m.Ridge(), m.Ridge(local="phase"), m.Ridge(local="series")),
                 *(trees, m.Boosting(start="ridge"), counts),
-                *(sharp, keen, plain, soft, stiff, *further),
+                *(sharp, keen, plain, soft, stiff),
                 *statistical,
                 *(m.TSB(), m.SeasonalMean(), m.Naive()),
             ],
@@ -66,6 +63,12 @@ def default_space() -> Blueprint:
         ],
         varied=("fill", "forecaster"),
     )
+
+
+def further_networks() -> list[m.Perceptron]:
+    """These pay beside the default's five, but not in their place, and would distract a short search."""
+    free = partial(m.Perceptron, steps=1500, dropout=0.1, decay=0.4, gated=True)
+    return [free(stretch=0.4), free(squashed=True), free(stretch=0.8), free(stretch=0.8, squashed=True)]
 
 
 def pretrained_space() -> Blueprint:
