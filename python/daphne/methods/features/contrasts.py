@@ -97,6 +97,11 @@ class Design:
             float
         )
 
+    def centred_sums(self, pairs: Pairs) -> tuple[Floats, Floats]:
+        """By cell: the weighted responses less their overall mean, and the weights."""
+        residual = pairs.weight * (pairs.response - pairs.weight @ pairs.response / pairs.weight.sum())
+        return self.by_cell(residual), self.by_cell(pairs.weight)
+
     def by_cell(self, values: Floats) -> Floats:
         return np.bincount(self.cell, values).astype(float)
 

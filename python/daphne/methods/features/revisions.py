@@ -17,8 +17,7 @@ MEDIAN_SQUARE = 0.455  # of a standard normal value
 
 def revision_offers(pairs: Pairs, design: Design, offers: list[Offer], days: Ints) -> Iterator[Offer]:
     """Terms that hold from a date on, where a day's effect has clearly changed. `days` are by period."""
-    residual = pairs.weight * (pairs.response - pairs.weight @ pairs.response / pairs.weight.sum())
-    by_cell, weights = design.by_cell(residual), design.by_cell(pairs.weight)
+    by_cell, weights = design.centred_sums(pairs)
     if not len(terms := [at for at, offer in enumerate(offers) if is_monthly_day(offer.term)]):
         return
     changes = design.changes[terms]

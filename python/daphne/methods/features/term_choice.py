@@ -98,11 +98,8 @@ def choose_terms(
 
 def _weekday_noise(pairs: Pairs, design: Design, weekdays: Ints) -> Floats:
     """Each weekday's variance over the usual one, if greater. Medians leave out the holidays themselves."""
-    residual = pairs.weight * (pairs.response - pairs.weight @ pairs.response / pairs.weight.sum())
-    squares, own = (
-        design.by_cell(residual) ** 2 / (design.by_cell(pairs.weight) + TINY),
-        weekdays[design.later],
-    )
+    sums, weights = design.centred_sums(pairs)
+    squares, own = sums**2 / (weights + TINY), weekdays[design.later]
     noise, present = np.zeros(7), np.unique(own)
     noise[present] = [np.median(squares[own == day]) for day in present]
     return np.maximum(noise / (noise[present].mean() + TINY), 1)

@@ -40,6 +40,8 @@ class TermEffects(NamedTuple):
     def learn(cls, train: Panel, stride: int, *, factors: bool, covariates: bool) -> Self:
         """A skipped payment or two would shrink the others, and call for terms that mimic their dates."""
         effects = cls._fitted(train, stride, factors, covariates)
+        if not any(map(is_monthly_day, effects.terms)):
+            return effects
         effect = effects.on(train, train.context.named_days, np.arange(train.rows))
         is_skipped = effects._skipped(train, effect) != 0
         is_skipped &= (np.bincount(train.series, is_skipped) < LEAST_TIMES)[train.series]
