@@ -28,6 +28,7 @@ def read(path: Any, **options: Any) -> pd.DataFrame:
     parsed = parse(path, DataOptions.of(options))
     table, named = parsed.table, parsed.named
     columns: dict[str, Any] = {}
+    is_joined = len(table.columns) > MOST_UNJOINED
     for name in table.columns:
         if name in named["time"]:
             columns.setdefault(time_name(named["time"]), parsed.blank.as_times(parsed.stamps.ticks.copy()))
@@ -37,8 +38,9 @@ def read(path: Any, **options: Any) -> pd.DataFrame:
             columns[name] = levels.take(parsed.series)
         else:
             values = parsed.columns[name]
-            columns[name] = _cells(table.columns[name], values.numbers, values.labels).copy()
-    frame = pd.DataFrame(columns, copy=len(columns) > MOST_UNJOINED)
+            cells = _cells(table.columns[name], values.numbers, values.labels)
+            columns[name] = cells if is_joined else cells.copy()
+    frame = pd.DataFrame(columns, copy=is_joined)
     frame.attrs[ATTRS_KEY] = {"reading": dict(vars(table.reading)), "notes": table.notes}
     return frame
 

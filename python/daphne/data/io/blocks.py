@@ -40,7 +40,7 @@ def as_table(body: pd.DataFrame, header: Header, options: DataOptions, sep: str 
     body.index = pd.RangeIndex(header.end + 1, header.end + 1 + len(body))
     whole, columns = body, [column for _, column in body.items()]
     # A row with a time is neither empty nor a header, so most files need no search for those.
-    dated = any(column.dtype.kind == "M" and not column.hasnans for column in columns)
+    dated = any(column.dtype.kind == "M" and not np.isnat(column.values).any() for column in columns)
     blocks = [Block(header.names, body, header.end, header.title)] if dated else _blocks(body, header)
     block = blocks[0] if dated else _asked_for(blocks, as_names(options.target), noun)
     body = _within(block.body, len(block.names), sep) if sep and block.names else block.body

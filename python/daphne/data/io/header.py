@@ -46,7 +46,9 @@ def _usual_header(rows: Sequence[Sequence[Any]]) -> Header:
     kinds = _kinds_until_settled(rows, judged)
     main, end, valued = _main_row(rows, kinds)
     valued = [judged[at] for at in valued]
-    if (across := period_row(rows, list(kinds)[:TITLE_ROWS])) is not None:
+    # Under a first row that gives every column a name of its own, periods are data.
+    is_named = kinds.get(0) == ["word"] * width and len({*texts_of(rows[0])}) == width
+    if (across := period_row(rows, list(kinds)[: 2 if is_named else TITLE_ROWS])) is not None:
         names = without_plans(rows, across)
         periods = [at for at, name in enumerate(without_prefix(names)) if grain_of(name)]
         return Header(names, across + 1, sum(at < across for at in kinds), periods, _title(rows[:across]))
@@ -76,7 +78,8 @@ def _kinds_until_settled(rows: Sequence[Sequence[Any]], judged: list[int]) -> di
     for at, row in enumerate(rows):
         if {*(own := kinds_in(row))} - {"blank"}:
             kinds[at], run = own, (run + 1) * is_like_last(own, row)
-        if run > SETTLED_ROWS + len(kinds) / 2:
+        # The run must outnumber the rows before it, unless those are a header alone.
+        if run > SETTLED_ROWS + (len(kinds) / 2 if len(kinds) > run + 1 else 0):
             break
     return kinds
 
