@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import daphne
@@ -143,3 +144,20 @@ def test_last_year_s_shift_is_no_new_level_this_year():
     y = seasonal(140, 52, level=200) * np.where(np.isin(np.arange(140), range(66, 90)), 2, 1)
     task = pose(build_dataset(frame(y, "W")), Question(4, season=52))
     assert latest_shifts(task.audit, task.panel, np.arange(118, 130))[0].max() < 118
+
+
+@pytest.mark.parametrize("weeks", [112, 157])
+def test_promotions_of_this_year_or_the_last_neither_fake_nor_hide_a_new_level(weeks):
+    rng, items, moved = np.random.default_rng(0), 30, 24
+    promo = rng.random((items, weeks + 4)) < 0.15
+    levels = np.where(np.arange(items) < moved, 1, 0.5)
+    y = 100 * np.where(promo, 3, 1) * np.exp(rng.normal(0, 0.06, promo.shape))
+    y[:, weeks - 8 :] *= levels[:, None]
+    y[:, weeks:] = np.nan
+    data = pd.concat(frame(y[at], "W").assign(unique_id=at, promo=promo[at] * 1) for at in range(items))
+    space = daphne.Space({"effects": [m.KnownEffects()], "forecaster": [m.SeasonalMean()]})
+    with warnings.catch_warnings(action="ignore"):
+        forecast = quick(data, 4, known=["promo"], space=space).model.predict()
+    shares = (forecast.yhat.to_numpy().reshape(items, 4) / np.where(promo[:, weeks:], 300, 100)).mean(axis=1)
+    assert shares[:moved] == pytest.approx(1, rel=0.12)
+    assert np.median(shares[moved:]) == pytest.approx(0.5, rel=0.12)

@@ -41,17 +41,16 @@ def latest_shifts(audit: Audit, panel: Panel, origins: Ints) -> tuple[Ints, Floa
     starts = origins - np.minimum(panel.position[origins], _step_memory(audit, context) - 1)
     values = levels_of(panel, audit.excuses)
     reach, settings = _followed_rows(audit, context), audit.settings(context, 0)
-    given = values, starts, origins + 1, norms.ravel(), reach, audit.following, settings
+    # A promotion moves the level too, now or a year ago, but the chains know of it.
+    bits = excused(panel, audit.excuses)
+    plain = np.where(bits & (HIGH | LOW) > 0, np.nan, values)
+    given = plain, starts, origins + 1, norms.ravel(), reach, audit.following, settings
     rows, ratios = _core.latest_shifts(*given)
-    if (rows >= 0).any() and audit.excuses:
-        # A promotion moves the level too, but the chains know of it.
-        bits = excused(panel, audit.excuses)
-        is_unusual = bits & (HIGH | LOW) > 0
-        rows[(is_unusual[rows] & is_unusual[origins]) | (bits[rows] & LEVEL > 0)] = -1
+    rows[bits[rows] & LEVEL > 0] = -1
     if (rows >= 0).any() and audit.lacks_the_week(context):
         rows[_is_near_a_weekend_edge(panel.clock[rows])] = -1
     if len(moved := np.flatnonzero(rows >= 0)):
-        rows[moved[are_seasonal(audit, panel, values, rows[moved], origins[moved], ratios[moved])]] = -1
+        rows[moved[are_seasonal(audit, panel, plain, rows[moved], origins[moved], ratios[moved])]] = -1
     # Last year's season, or an earlier burst, shows that this is no launch.
     firsts = np.minimum(starts, origins - np.minimum(panel.position[origins], audit.memory(context) - 1))
     launches = _launches(values, firsts, origins, reach)

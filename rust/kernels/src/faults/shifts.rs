@@ -131,8 +131,11 @@ fn old_share(
     }
     // A share also steps where the earlier years did, and where the baseline first has three of them. So
     // the values themselves must step too, and by more than they did a season before.
-    let sum = |rows: Range<usize>| reference.sound[rows].iter().sum::<f64>();
-    let step_at = |row: usize| (sum(row..row + first.len()) / sum(row - first.len()..row)).ln();
+    let mean = |rows: Range<usize>| {
+        let seen = reference.sound[rows].iter().filter(|value| !value.is_nan());
+        seen.clone().sum::<f64>() / seen.count() as f64
+    };
+    let step_at = |row: usize| (mean(row..row + first.len()) / mean(row - first.len()..row)).ln();
     let (step, earlier) = (
         step_at(start),
         (start >= season + first.len()).then(|| step_at(start - season)),
