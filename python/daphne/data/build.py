@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from daphne.arrays import Floats, Ints
+from daphne.data.columns.marks import is_mark, unmarked_filled
 from daphne.data.columns.numbers import Values
 from daphne.data.columns.raw import listed
 from daphne.data.columns.time_columns import time_name
@@ -50,6 +51,7 @@ def build_dataset(data: Any, **arguments: Any) -> Dataset:
     target, past, known, static = _sort_columns(rows, columns, named, useless)
     attributes = {name: roles.per_series(rows, name, "static") for name in static}
     rows.values = {name: rows.values[name] for name in (target, *past, *known)}
+    _fill_marks(rows, columns, target, known)
     categorical = {name for name in rows.values if columns[name].labels is not None}
     calendar, resampling = plan_grid(
         rows, parsed.blank, options, {"target": (target,), "known": tuple(known)}, categorical
@@ -118,6 +120,20 @@ def _sort_columns(
     if found:
         rows.note(f"Taken as static, having one value per series: {listed(found)}.")
     return target, [name for name in others if name not in found], known, static + found
+
+
+def _fill_marks(rows: SortedRows, columns: dict[str, Values], target: str, known: list[str]) -> None:
+    has_target, marks = ~np.isnan(rows.values[target]), []
+    for name in known:
+        if is_mark(values := Values(rows.values[name], columns[name].labels), rows.series, has_target):
+            columns[name] = unmarked_filled(values)
+            rows.values[name] = columns[name].numbers
+            marks.append(name)
+            meaning = "zero" if values.labels is None else "a category of its own"
+            rows.note(
+                f"{name!r} is mostly empty, so an empty cell was taken as {meaning}, and not as unknown."
+            )
+    rows.table.remember(marks=tuple(marks))
 
 
 def _describe(

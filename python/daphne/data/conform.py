@@ -134,6 +134,11 @@ def require_future(dataset: Dataset, reach: int) -> None:
     label = schema.calendar.label(int(dataset.ends[series] + 1 + lead))
     name = schema.known[index].name
     text = f"The known column {name!r} has no value for {label}{of_series(dataset.keys[series])}."
+    if refused.any() and states[series, lead, index] == layout.EMPTY:
+        raise DataError(
+            f"{text} Fill in its empty cells for the {counted(reach, 'period')} after the origin, with zero "
+            "if that is what they mean, or pass future= with its values."
+        )
     if refused.any():
         raise DataError(
             f"{text} Pass future= with its values for the {counted(reach, 'period')} after the origin."

@@ -33,6 +33,7 @@ class Reading:
     decimal: str | None = None
     missing: dict[str, list[float | str]] = field(default_factory=dict)
     guarded: tuple[str, ...] = ()  # columns in which a later -999 can only be a code
+    marks: tuple[str, ...] = ()  # known columns in which an empty cell means "none"
     units: dict[str, str] = field(default_factory=dict)  # as written after a column's numbers; "" for 1.2M
     week_system: int | None = None  # an index into WEEK_SYSTEMS, where week numbers were not ISO's
     ignore: list[Any] = field(default_factory=list)  # the rules of `ignoring`
@@ -47,7 +48,7 @@ class Reading:
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> Reading:
-        lists = ("time", "guarded", "series", "row_order", "targets", "peers")
+        lists = ("time", "guarded", "marks", "series", "row_order", "targets", "peers")
         tuples: dict[str, Any] = {name: tuple(plain[name]) for name in lists}
         reading = cls(**plain | tuples)
         usable = {

@@ -9,7 +9,9 @@ import numpy as np
 from daphne.arrays import Floats, Ints
 from daphne.data.columns.cells import gist
 from daphne.data.columns.keys import Key, read_keys
+from daphne.data.columns.marks import unmarked_filled
 from daphne.data.columns.numbers import (
+    Values,
     as_categories,
     read_column,
     refuse_formulas,
@@ -183,6 +185,7 @@ def _read_values(
         name, codes = names[column.name], table.reading.missing.get(column.name, [])
         if column.categories is not None:
             read = as_categories(table.columns[name], codes)
+            read = unmarked_filled(read) if column.name in table.reading.marks else read
             values[column.name] = recode(table.notes, column, read.numbers, read.labels or [])
             continue
         refuse_formulas(table, [name] if column.name in targets else [])
@@ -191,7 +194,9 @@ def _read_values(
             refuse_lost(table, name, read, series, ticks)
         numbers, counts = blank_out(read.numbers, codes)
         fresh = new_codes(numbers, series) if column.name in table.reading.guarded else []
-        values[column.name], fresh_counts = blank_out(numbers, fresh)
+        numbers, fresh_counts = blank_out(numbers, fresh)
+        is_mark = column.name in table.reading.marks
+        values[column.name] = unmarked_filled(Values(numbers)).numbers if is_mark else numbers
         for code, count in (counts | fresh_counts).items():
             text = f"{code:.10g} was treated as missing in {column.name!r} ({counted(count, 'cell')})."
             (table.tell if code in fresh else table.notes.append)(text)

@@ -1,0 +1,61 @@
+"""A promotion column that is empty when nothing is on gives the forecast of one that says so."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import daphne
+from daphne import methods as m
+from daphne.data.build import build_dataset
+from data.helpers import days, table, values
+from series import quick
+
+ROWS, HORIZON = 210, 14
+IS_ON = np.isin(np.arange(ROWS + HORIZON) // 4, [2, 7, 9, 18, 25, 28, 39, 43, 50, 54])
+SPACE = daphne.Space({"effects": [m.KnownEffects()], "forecaster": [m.SeasonalMean()]})
+
+
+def sales(deal):
+    noise = np.random.default_rng(0).normal(0, 0.03, len(IS_ON))
+    return pd.DataFrame(
+        {"ds": days(len(IS_ON)), "y": np.where(IS_ON, 300, 100) * np.exp(noise), "deal": deal}
+    )
+
+
+@pytest.mark.parametrize("mark", ["half price", 1, 0.25])
+def test_an_empty_cell_means_no_promotion_from_a_file_and_after_load_update_and_refit(mark, tmp_path):
+    data = sales(pd.Series(mark, range(len(IS_ON))).where(IS_ON))
+    data[: ROWS - 7].to_csv(tmp_path / "sales.csv", index=False)
+    data[ROWS:].drop(columns="y").to_csv(tmp_path / "plan.csv", index=False)
+    result = quick(tmp_path / "sales.csv", HORIZON, known=["deal"], space=SPACE)
+    assert any("'deal' is mostly empty" in note for note in result.notes)
+    result.model.save(tmp_path / "model.daphne")
+    updated = daphne.load(tmp_path / "model.daphne").update(data[ROWS - 7 : ROWS])
+    for model in (updated, updated.refit(data[:ROWS])):
+        forecast = model.predict(future=tmp_path / "plan.csv").yhat.to_numpy()
+        assert forecast == pytest.approx(np.where(IS_ON[ROWS:], 300, 100), rel=0.06)
+    nothing_planned = data[ROWS:].drop(columns="y").assign(deal=np.nan)
+    assert updated.predict(future=nothing_planned).yhat.to_numpy() == pytest.approx(100, rel=0.06)
+    with pytest.raises(daphne.DataError, match="Pass future="):
+        updated.predict(future=nothing_planned[:5])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        np.where(np.arange(100) < 70, np.nan, 3.0),  # recorded only lately
+        np.where(np.arange(100) % 5, np.nan, values(100, 1)),  # measured now and then
+        np.where(np.arange(100) % 5, np.nan, np.arange(100) % 2),  # has zeros of its own
+        np.where(np.arange(100) % 5, 1, np.nan),
+    ],
+)
+def test_other_empty_cells_stay_unknown(cells):
+    dataset = build_dataset(table(days(100), price=cells), known=["price"])
+    np.testing.assert_array_equal(dataset.known[:, 0], cells)
+
+
+def test_a_plan_with_too_many_empty_cells_is_refused_with_what_to_do():
+    data = sales(np.where(IS_ON, values(len(IS_ON), 1), np.nan))
+    model = quick(data[:ROWS], HORIZON, known=["deal"], space=SPACE).model
+    with pytest.raises(daphne.DataError, match="Fill in its empty cells"):
+        model.predict(future=data[ROWS:].drop(columns="y"))
