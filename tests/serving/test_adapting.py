@@ -88,3 +88,11 @@ def test_a_band_allows_for_a_fresh_level_in_fine_data(rows_since):
     y[-72 - rows_since :] += 35
     forecast = model.predict(frame(y[:-72], "5min"))
     assert (y[-72:] < forecast["yhat-hi-95"]).mean() > 0.9
+
+
+def test_a_spike_that_has_passed_does_not_move_the_level():
+    y = np.zeros(30)
+    y[21] = 1000
+    blend = Blend(np.array([0.5, 0.5]), agility=6.0, lookbacks=(3, 5, 8), usual_error=1.0)
+    _, shifts = blend.mix(make_panel(y, horizon=8), np.arange(10, 22), np.zeros((2, 12, 8)), np.ones(12))
+    assert not shifts.any()

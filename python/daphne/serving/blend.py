@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from daphne.arrays import Floats, Ints
+from daphne.arrays import Floats, Ints, finite_median
 from daphne.panel import Panel
 from daphne.panel.gates import Gate
 from daphne.panel.rolling import rolling_mean
@@ -94,7 +94,9 @@ class Blend:
             counts.append(scored[:, seen].sum(axis=1)[at] * found)
             share = found / np.maximum(counts[-1], 1)
             sizes.append(((np.abs(errors[..., seen]) ** power).sum(axis=2)[:, at] * share) ** (1 / power))
-            biases.append(errors[..., seen].sum(axis=2)[:, at] * share)
+            # The median, since a spike that has passed would make every forecast before it look low.
+            medians = finite_median(np.where(scored, errors, np.nan)[..., : max(seen.sum(), 1)], axis=2)
+            biases.append(np.where(counts[-1] > 0, medians[:, at, 0], 0))
         return np.stack(counts, -1), np.stack(sizes, -1), np.stack(biases, -1)
 
 
