@@ -64,11 +64,11 @@ def test_a_season_of_two_months_is_one_too():
 
 
 @pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
-@pytest.mark.parametrize(("months", "sold"), [(2, 70), (12, 0)], ids=["all year now", "gone"])
-def test_an_item_that_changes_its_ways_is_followed_with_no_refit(months, sold):
-    data = sales(1)[0][:48]
-    model = daphne.optimize(data[:36], horizon=3 + months // 2, executor="inline").model
-    data.loc[48 - months :, "y"] = sold
+@pytest.mark.parametrize(("first", "end", "sold"), [(46, 48, 70), (36, 55, 0)], ids=["all year now", "gone"])
+def test_an_item_that_changes_its_ways_is_followed_with_no_refit(first, end, sold):
+    data = sales(1, 60)[0][:end]
+    model = daphne.optimize(data[:36], horizon=4 if sold else 12, executor="inline").model
+    data.loc[first:, "y"] = sold
     forecast = model.update(data[36:]).predict().yhat
     np.testing.assert_allclose(forecast[: 3 if sold else None], sold)
 
@@ -102,8 +102,29 @@ def test_two_are_the_end():
 
 @pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
 @pytest.mark.parametrize("fitted", [36, 48], ids=["since the fit", "before it"])
-def test_the_band_after_a_missed_season_spans_both_its_return_and_its_end(fitted):
-    data = frame(missing(3), "MS", "2020-01-01")
-    model = daphne.optimize(data[:fitted], horizon=12, executor="inline").model
-    july = model.predict(data, level=[80]).iloc[YEAR.argmax()]
-    assert july["yhat-lo-80"] < 0.2 * YEAR.max() and july["yhat-hi-80"] > 0.8 * YEAR.max()
+@pytest.mark.parametrize("stop", [36, 40, 42], ids=["whole", "after its first month", "at its height"])
+def test_after_a_missed_season_the_next_is_usual_and_its_band_reaches_zero(fitted, stop, tmp_path):
+    data = frame(missing() * (np.arange(48) < stop), "MS", "2020-01-01")
+    daphne.optimize(data[:fitted], horizon=12, executor="inline").model.save(tmp_path / "model")
+    model = daphne.load(tmp_path / "model")
+    for forecast in (model.predict(data, level=[80]), model.refit(data).predict(level=[80])):
+        july = forecast.iloc[YEAR.argmax()]
+        assert np.abs(forecast.yhat - YEAR).sum() < 0.1 * YEAR.sum()
+        assert july["yhat-lo-80"] == pytest.approx(0, abs=1e-6)
+        assert 0.95 * YEAR.max() < july["yhat-hi-80"] < 1.4 * YEAR.max()
+
+
+def test_a_season_that_was_missed_earlier_does_not_widen_the_bands():
+    fits = (
+        daphne.optimize(frame(y, "MS", "2020-01-01"), horizon=12, executor="inline")
+        for y in (missing(2), missing())
+    )
+    after, usual = (each.model.predict(level=[80]).iloc[YEAR.argmax()]["yhat-hi-80"] for each in fits)
+    assert after == pytest.approx(usual, rel=0.2)
+
+
+def test_a_closing_month_that_sold_nothing_after_a_full_peak_is_no_stock_out():
+    y = missing()
+    y[[20, 31, 32]] = 0
+    panel = make_panel(y)
+    assert np.flatnonzero(OffSeasons.find(panel, 12).stock_outs(panel)).tolist() == [31, 32]

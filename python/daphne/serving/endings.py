@@ -24,7 +24,7 @@ def warn_of_endings(dataset: Dataset, panel: Panel, audit: Audit, shifts: tuple[
     if (first := first_closing_zero(audit, panel)) is not None:
         warn(
             f"{name_target(dataset, np.arange(len(origins)))} has been zero since {date(first)}, and the "
-            f"forecast follows it. If those periods are not reported yet, {REMEDY}."
+            f"forecast may follow it. If those periods are not reported yet, {REMEDY}."
         )
     elif len(series):
         warn(

@@ -10,6 +10,7 @@ import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.chain import Chain, forecast_chains
+from daphne.methods.features.known_effects import off_seasons_of
 from daphne.methods.forecast import Forecast
 from daphne.methods.local.naive import seasonal_naive
 from daphne.methods.local.profile import Profile
@@ -114,13 +115,15 @@ class Predictor:
         forecasts, spread, fell_back = self._members(panel, every)
         asked = np.searchsorted(every, origins)
         outlook = combine(panel, every, forecasts, self.blend, bounds, self.scales, spread, asked)
+        off_seasons = off_seasons_of(method for chain in self.chains for method in chain.methods)
+        outlook = replace(outlook, off_seasons=off_seasons)
         if self.bands.lookbacks and len(earlier):
             # Adapting these too would take yet earlier origins.
             fixed, limits = replace(self.blend, lookbacks=()), self.unpassed_bounds(panel, earlier)
             before = combine(
                 panel, every, forecasts, fixed, limits, self.scales, spread, np.searchsorted(every, earlier)
             )
-            outlook = self.bands.informed(outlook, before)
+            outlook = self.bands.informed(outlook, replace(before, off_seasons=off_seasons))
         return outlook, fell_back[asked]
 
     def _members(self, panel: Panel, origins: Ints) -> tuple[Floats, Floats, Bools]:

@@ -12,6 +12,10 @@ from daphne.errors import SearchError
 from daphne.execution.runner import Runner
 from daphne.methods.chain import Chain
 from daphne.methods.features.effect_names import effects_notes
+from daphne.methods.features.known_effects import KnownEffects
+from daphne.methods.features.off_seasons import OffSeasons
+from daphne.methods.features.term_choice import year_rows
+from daphne.panel.gates import Gates
 from daphne.panel.origins import rows_past_last_origin
 from daphne.serving.blend import Blend
 from daphne.serving.checking import error_scores
@@ -27,6 +31,7 @@ from daphne.serving.launches import launch_notes
 from daphne.serving.predictor import Predictor, combine, forecast_all
 from daphne.serving.state import ModelState
 from daphne.serving.tables import name_series
+from daphne.task.folds import Fold
 from daphne.task.posing import Task
 from daphne.training.calibration.fitting import error_groups, fit_bands
 from daphne.training.ensemble import choose, lookbacks_of, structural_share, weigh
@@ -205,7 +210,19 @@ def outlook_on(
     forecasts = [member.stacked(folds) for member in members]
     points = np.array([each.point for each in forecasts])
     spread = own_spread(forecasts, blend.shares)
-    return combine(task.panel, origins, points, blend, bounds, task.scales, spread)
+    outlook = combine(task.panel, origins, points, blend, bounds, task.scales, spread)
+    # The holdout by itself is being scored, and beside other folds it is learned from.
+    fold = task.final if task.holdout_index in folds and len(folds) > 1 else task.holdout
+    return replace(outlook, off_seasons=_off_seasons(task, members, blend, fold))
+
+
+def _off_seasons(task: Task, members: Sequence[Candidate], blend: Blend, fold: Fold) -> OffSeasons | None:
+    """Those that the members find when they are fitted for `fold`."""
+    year, methods = year_rows(task.panel.context), (step for each in members for step in each.chain.methods)
+    if year == 1 or not any(isinstance(step, KnownEffects) for step in methods):
+        return None
+    found = OffSeasons.find(Gates(blend.gates).blanked(task.panel.take(fold.training_rows(task.panel))), year)
+    return found if len(found.ids) else None
 
 
 def _calibrate(

@@ -1,12 +1,12 @@
 """Takes the effects of holidays, events, dates and known covariates out of a series, and puts them back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 import numpy as np
 
 from daphne.arrays import Floats, Ints
-from daphne.methods.base import SeriesStep, State
+from daphne.methods.base import Method, SeriesStep, State
 from daphne.methods.features.closures import Closures
 from daphne.methods.features.covariate_terms import LONGEST_LEAD
 from daphne.methods.features.effect_groups import Group, learn_groups
@@ -108,3 +108,9 @@ class KnownEffects(SeriesStep, name="known-effects"):
         is_zero, ungated = self.gates.ahead(history, origins), self.gates.blanked(history)
         is_zero |= self.closures.ahead(ungated, origins) | Stops(**self.stops_).at(ungated, origins)[:, None]
         return np.where(is_zero, 0, self.off_seasons.restored(restored, ungated, origins))
+
+
+def off_seasons_of(methods: Iterable[Method]) -> OffSeasons | None:
+    """Those of the first fitted `KnownEffects` among `methods` that found any."""
+    found = (each.off_seasons for each in methods if isinstance(each, KnownEffects))
+    return next((each for each in found if len(each.ids)), None)

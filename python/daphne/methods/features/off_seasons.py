@@ -19,8 +19,9 @@ LEAST_SEASON, STRAY_ZEROS = 0.25, 0.1
 # ...or this share, if shuffled zeros would fill those months with less than this chance.
 MOST_STRAY_ZEROS, CHANCE = 0.25, 1e-5
 BUSY_SHARE = 0.4  # of the best period's sales; a quieter one says little of the level
-SURE_UNITS, LONGEST_STOCK_OUT = 10, 3  # a busy period that sells so many is zero only for want of stock
-MOST_MISSED = 1.25  # seasons' worth of sales; an item that has missed more is gone
+SURE_UNITS = 10  # a busy period that sells so many is zero only for want of stock
+# In seasons' worth of sales: an item that has missed the first may be gone, and after the second it is.
+DOUBTFUL_MISSED, MOST_MISSED = 0.25, 1.25
 SALES_TO_END = 2  # in a row, in what was the off-season
 # A year's weight against the next one's, for a peak of so many units. Small counts need every year.
 YEAR_DECAYS, PEAKS = (1.0, 0.5), (10, 100)
@@ -31,6 +32,13 @@ LATEST_SEASONS = 0.02  # a decay that leaves little but the last two
 # Growth is learned from so many seasons before the last, and goes on for so many after it.
 FITTED_SEASONS, GROWING_SEASONS = 3, 2
 SEASON_LUCK, MOST_GROWTH = 0.15, 0.3  # in logs
+
+
+class Absence(NamedTuple):
+    """What it means, at each origin, that an item has not sold lately."""
+
+    is_gone: Bools
+    at_stake: Floats  # (origins, horizon) its usual sales, if it may as well be out of stock as gone; else 0
 
 
 class OffSeasons(NamedTuple):
@@ -130,35 +138,35 @@ class OffSeasons(NamedTuple):
         sells_on = ((latest > 0).sum(axis=1) == SALES_TO_END) * np.nansum(latest, axis=1) / SALES_TO_END
         off = np.fmax(last_year[:, -leads % self.year], sells_on[:, None])
         ahead = shares[origins[:, None] + leads]
-        own = np.where(ahead == 0, off, forecast * ahead) * ~self._are_gone(history, origins)[:, None]
+        own = np.where(ahead == 0, off, forecast * ahead) * ~self.absence(history, origins).is_gone[:, None]
         return np.where(np.isnan(ahead), forecast, own)
 
-    def _are_gone(self, history: Panel, origins: Ints) -> Bools:
-        """Those with no sale for a year, unless the fit took that for one season out of stock."""
-        y, usual = (
-            history.lag(each, origins[:, None], np.arange(self.memory))
-            for each in (history.y, self._usual(history))
-        )
+    def absence(self, history: Panel, origins: Ints) -> Absence:
+        """A good seller is judged by the sales that it has missed, and any other is gone after a year."""
+        usual = self._usual(history)
+        y, due = (history.lag(each, origins[:, None], np.arange(self.memory)) for each in (history.y, usual))
         is_idle = np.cumsum(y != 0, axis=1) == 0
-        idle, season = is_idle.sum(axis=1), usual[:, : self.year]
-        is_out = np.nansum(usual * is_idle, axis=1) < MOST_MISSED * season.sum(axis=1)
-        is_out &= season.max(axis=1) >= SURE_UNITS
-        ends = history.per_series(self.ids, self.ends * 1.0)[history.series[origins]]
-        is_out &= idle - (history.period[origins] - ends) >= self.year
-        return (idle >= self.year) & ~is_out
+        missed = np.nansum(due * is_idle, axis=1) / due[:, : self.year].sum(axis=1)
+        is_good = self._peaks(history)[origins] >= SURE_UNITS
+        is_doubtful = is_good & (missed >= DOUBTFUL_MISSED) & ~is_idle.all(axis=1)
+        return Absence(
+            np.where(is_good, missed >= MOST_MISSED, is_idle[:, : self.year].all(axis=1)),
+            np.where(is_doubtful[:, None], usual[origins[:, None] + history.context.leads], 0),
+        )
+
+    def stock_outs(self, panel: Panel) -> Bools:
+        """Marks the runs of zeros that begin on a season's way up or at its height. It may well end early."""
+        usual, peaks, rows = self._usual(panel), self._peaks(panel), np.arange(panel.rows)
+        is_busy, is_sure = usual >= BUSY_SHARE * peaks, usual >= SURE_UNITS
+        is_start = is_busy & is_sure | (usual > np.roll(usual, 1)) | (panel.position == 0)
+        since_start = rows - np.maximum.accumulate(rows * is_start) + 1
+        is_unsold = count_within(panel, panel.y > 0, rows, since_start) == 0
+        return (panel.y == 0) & is_unsold & (is_busy | is_sure) & (peaks >= SURE_UNITS)
 
     def _sound(self, panel: Panel) -> Floats:
-        """The target without its zeros before a launch, in a season with no sale yet, and in a stock-out."""
-        launches = panel.per_series(self.ids, self.launches * 1.0)[panel.series]
-        is_zero, is_before = panel.y == 0, panel.period < launches
-        usual, peaks = self._usual(panel), self._peaks(panel)
-        is_busy, is_sure = usual >= BUSY_SHARE * peaks, usual >= SURE_UNITS
-        is_out = is_zero & ~is_before & is_busy & is_sure
-        is_out &= count_within(panel, is_out, np.arange(panel.rows), self.year) <= LONGEST_STOCK_OUT
-        since_opening = (panel.period - self._openings(panel)) % self.year + 1
-        is_unsold = count_within(panel, panel.y > 0, np.arange(panel.rows), since_opening) == 0
-        is_out |= is_zero & is_unsold & (is_busy | is_sure) & (peaks >= SURE_UNITS)
-        return np.where(is_out | is_zero & is_before, np.nan, panel.y)
+        """The target without its stock-outs, and its zeros before a launch."""
+        is_before = panel.period < panel.per_series(self.ids, self.launches * 1.0)[panel.series]
+        return np.where(self.stock_outs(panel) | (panel.y == 0) & is_before, np.nan, panel.y)
 
     def _shares(self, panel: Panel) -> Floats:
         """Each row's expected share of the last season's peak."""

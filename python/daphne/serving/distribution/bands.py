@@ -126,7 +126,7 @@ class Bands:
             demand = Demand.of(outlook, self.whole)
             counted, counts = self.counts.suits(demand), self.counts.distribution(demand)
             # A count around the forecast cannot span both a season and its absence.
-            counted &= ~outlook.missed_sales.any(axis=1)
+            counted &= ~outlook.at_stake.any(axis=1)
             counts = replace(counts, mean=np.where(outlook.is_shut, LEAST_MEAN, counts.mean))
         low, high = (np.broadcast_to(bound, (len(counted), 1)) for bound in bounds)
         if outlook.counted:
@@ -143,6 +143,10 @@ class Bands:
             gap = outlook.to_repeat
             least = np.abs(gap) / np.maximum(np.where(gap > 0, upper, -lower), LEAST_SHAPE)
             width = np.maximum(width, least[..., None] * (gap[..., None] * SIDES > 0))
+        if outlook.at_stake.any():
+            # The 80% band spans both the season's absence and its return.
+            gaps = np.stack([outlook.yhat * (outlook.at_stake > 0), outlook.at_stake - outlook.yhat], axis=2)
+            width = np.maximum(width, gaps / self.ends)
         if self.blind:
             least = self.blind.least_deviation(outlook) / np.maximum(deviation, LEAST_SHAPE)
             width = np.maximum(width, least[..., None])

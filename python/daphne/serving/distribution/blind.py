@@ -16,8 +16,6 @@ TELLING_CYCLES, TELLING_CHANGES = 3, 14
 RESTART_SHARE = 0.08  # of a move from a standstill, as when an off-season ends
 NEW_LEVEL_DEVIATIONS, DISSENT = 1.5, 1.5
 NAMED_DAY_SHARE = 0.2  # of the forecast's move on such a day, or of what is left
-# A missed season's share of what it would have sold, so that the 80% band spans both that and nothing.
-MISSED_SHARE = 0.8
 BEYOND = 1.5  # of the forecast's move, for each range's width that a covariate lies beyond it
 MOST_BEYOND = 0.5  # widths
 TURNS = 0.1  # the least share of a covariate's changes that go against its trend
@@ -50,7 +48,6 @@ class Blind:
         context = outlook.panel.context
         deviation = np.maximum(DISSENT * outlook.disagreement, self._extrapolation(outlook))
         deviation = np.maximum(deviation, _on_named_days(outlook))
-        deviation = np.maximum(deviation, MISSED_SHARE * outlook.missed_sales)
         if context.seasons and 0 < (context.period_seconds or 0) < DAY_SECONDS:
             # A new level is followed only after hours. Until then the 95% band must reach it.
             return np.maximum(deviation, np.abs(outlook.to_new_level) / NEW_LEVEL_DEVIATIONS)

@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
-from daphne.methods.features.off_seasons import SURE_UNITS
-from daphne.methods.features.term_choice import year_rows
+from daphne.methods.features.off_seasons import OffSeasons
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.gates import Gates
@@ -46,6 +45,7 @@ class Outlook:
     surprises: Floats | float = 0.0  # (origins, 2) tallies of the errors made since training
     launch: Launch | None = None
     skips_lumps: bool = False
+    off_seasons: OffSeasons | None = None
 
     @staticmethod
     def memory(context: Context) -> int:
@@ -94,8 +94,12 @@ class Outlook:
 
     @cached_property
     def ungated(self) -> Panel:
-        """The panel without the zeros behind a gate, which say nothing of the errors elsewhere."""
-        return self.gates.blanked(self.panel)
+        """The panel without the zeros of a gate or a stock-out, which say nothing of the errors elsewhere."""
+        panel = self.gates.blanked(self.panel)
+        if not self.off_seasons:
+            return panel
+        is_out = self.off_seasons.stock_outs(panel)
+        return panel.replace(y=np.where(is_out, np.nan, panel.y), observed=panel.observed & ~is_out)
 
     @cached_property
     def is_shut(self) -> Bools:
@@ -127,19 +131,11 @@ class Outlook:
         return np.abs(self.yhat) * (self.trailing(np.abs(self.ungated.y), STILL_ROWS) == 0)[:, None]
 
     @cached_property
-    def missed_sales(self) -> Floats:
-        """What a seasonal item used to sell, if it has had no sale for a year."""
-        panel, origins = self.ungated, self.origins[:, None]
-        if (year := year_rows(panel.context)) == 1:
+    def at_stake(self) -> Floats:
+        """What a seasonal item usually sells, if it may as well be out of stock as gone; else 0."""
+        if not self.off_seasons:
             return np.zeros(self.yhat.shape)
-        last, before, first = (
-            panel.lag(panel.y, origins, back * year + np.arange(year)) for back in range(3)
-        )
-        is_seasonal = (np.minimum(before, first) >= SURE_UNITS).any(axis=1) & (before + first == 0).any(
-            axis=1
-        )
-        usual = np.where(((last == 0).all(axis=1) & is_seasonal)[:, None], np.nan_to_num(before), 0)
-        return usual[:, -panel.context.leads % year]
+        return self.off_seasons.absence(self.gates.blanked(self.panel), self.origins).at_stake
 
     @property
     def move(self) -> Floats:

@@ -33,7 +33,8 @@ def fit_bands(
     `modelled` is the weight of the members whose quantiles come from a model of the series.
     """
     panel, outlook = outlook.panel, replace(outlook, scales=_scales_so_far(outlook))
-    is_open = ~outlook.gates.zeros(panel)[outlook.origins[:, None] + panel.context.leads]
+    # The zeros of a gate or a stock-out are no errors to size a band by.
+    is_open = (outlook.ungated.observed == panel.observed)[outlook.origins[:, None] + panel.context.leads]
     truth = np.where(is_open, truth, np.nan) if np.isfinite(truth[is_open]).any() else truth
     truth = within_regimes(outlook, truth)
     sized = once_sold(outlook, truth)
