@@ -1,4 +1,4 @@
-"""A monthly payment is followed when it changes, and is an amount beside effects that are factors."""
+"""A regular payment is followed when it changes, and is an amount beside effects that are factors."""
 
 import numpy as np
 import pandas as pd
@@ -6,6 +6,8 @@ import pytest
 
 import daphne
 from daphne import methods as m
+from daphne.methods.features.paydays import are_paid
+from panels import make_panel
 
 DAYS = pd.date_range("2022-01-01", "2024-07-04")
 HORIZON = 45  # it holds a Saturday the 1st
@@ -39,8 +41,54 @@ def test_a_change_five_months_ago_is_followed(payments, tmp_path):
 
 def test_a_payment_that_has_come_three_times_is_expected_again():
     result = fit(table(TRADE, RENT * (DAYS >= "2024-03-01")))
-    assert result.model.predict().set_index("ds").yhat["2024-07-01"] > RENT.max() / 2
+    forecast = result.model.predict(level=[80])
+    np.testing.assert_allclose(forecast.yhat, (TRADE + RENT)[-HORIZON:], atol=400)
+    assert (forecast["yhat-hi-80"] - forecast["yhat-lo-80"]).median() < 500
     assert any("a change to" in note for note in result.notes)
+    assert result.faults.empty
+
+
+def every(days):
+    return 8000 * ((DAYS - pd.Timestamp("2024-05-17")).days % days == 0)
+
+
+@pytest.mark.parametrize("trade", [TRADE, 0 * TRADE], ids=["beside trade", "alone"])
+@pytest.mark.parametrize(
+    ("payments", "days"),
+    [(RENT, 90), (every(14), 56), (every(28), 120), (every(14) * (DAYS != "2024-05-03"), 300)],
+    ids=["three months", "four fortnights", "every four weeks", "a fortnight skipped"],
+)
+def test_a_payment_is_forecast_in_full(trade, payments, days):
+    forecast = fit(table(trade, payments)[-days:]).model.predict().yhat
+    np.testing.assert_allclose(forecast, (trade + payments)[-HORIZON:], atol=400)
+
+
+@pytest.mark.parametrize("days", [14, 28])
+def test_a_new_pay_cycle_is_followed(days, tmp_path):
+    payments = every(days) * (DAYS >= "2024-02-20")
+    result = fit(table(TRADE, payments))
+    result.model.save(tmp_path / "model")
+    model = daphne.load(tmp_path / "model")
+    for each in (model, model.refit()):
+        np.testing.assert_allclose(each.predict().yhat, (TRADE + payments)[-HORIZON:], atol=400)
+    assert any(f"a Friday every {days // 7} weeks" in note for note in result.notes)
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+def test_the_first_payments_are_spikes_until_the_third_has_come():
+    data = table(TRADE, every(14) * (DAYS >= "2024-02-01"))
+    model = fit(data[data.ds < "2024-02-01"]).model
+    backtest = model.backtest(data, step=1)
+    for cutoff in pd.to_datetime(["2024-02-09", "2024-02-24", "2024-03-07", "2024-03-08", "2024-03-11"]):
+        then = backtest[backtest.cutoff == cutoff].yhat
+        np.testing.assert_allclose(then, model.predict(data[data.ds <= cutoff]).yhat, rtol=1e-5)
+    assert [len(fit(data[data.ds <= last]).faults) for last in ("2024-03-07", "2024-03-08")] == [2, 0]
+
+
+@pytest.mark.parametrize("rate", [0.02, 0.1, 0.4])
+def test_sparse_demand_has_no_payday(rate):
+    sales = make_panel(*np.random.default_rng(0).poisson(rate, (500, 400)) * 1.0)
+    assert are_paid(sales, sales.observed).mean() < 0.01
 
 
 def test_a_steady_payment_has_no_change():

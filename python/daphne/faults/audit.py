@@ -12,6 +12,7 @@ from daphne import _core
 from daphne.arrays import Bools, Floats, Ints
 from daphne.data.panels import MAX_SERIES_ROWS
 from daphne.faults.excuses import (
+    HIGH,
     RESTART,
     SIGNS,
     Excuse,
@@ -20,12 +21,13 @@ from daphne.faults.excuses import (
     learn_excuses,
     learn_occasions,
 )
-from daphne.faults.findings import SETTLED, Findings, audited_columns, is_unreal
-from daphne.faults.habits import mild_spikes, monthly_peaks, spike_leeway
+from daphne.faults.findings import SETTLED, Findings, Kind, audited_columns, is_unreal
+from daphne.faults.habits import mild_spikes, repeated_peaks, spike_leeway
 from daphne.faults.ranges import factors_ahead, known_ranges
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS, YEAR_SECONDS
 from daphne.panel.origins import count_so_far, last_origins, rows_in_a_week
+from daphne.panel.ragged import runs
 from daphne.panel.totals import is_to_date, restarts, turns
 
 # The Rust kernel's `Norms`, which says what each means.
@@ -173,17 +175,23 @@ class Audit:
         columns, plain = _columns(panel, self.known), np.zeros(panel.rows, dtype=np.uint8)
         kinds = np.zeros((panel.rows, len(columns)), dtype=np.uint8)
         until, rescaled = np.full(panel.rows, SETTLED), dict[int, Floats]()
+        payments, known_from = repeated_peaks(panel, round(7 * self.open_share))
         for at, values in enumerate(columns):
-            excuses = (
-                excused(panel, self.excuses) | monthly_peaks(panel, round(7 * self.open_share))
-                if at == 0
-                else plain
-            )
+            excuses: Ints = plain
+            if at == 0:
+                excuses = excused(panel, self.excuses)
+                excuses[payments[payments == known_from]] |= HIGH
             norms, anchors, unjudged = self._norms(panel, at, values, excuses, learned_to)
             settings = self.settings(panel.context, at, estimates_all=estimates_all)
-            found, repaired, factors, stands = _core.audit_series(
-                values, excuses, starts, ends, anchors, norms.ravel(), settings
-            )
+            arguments = starts, ends, anchors, norms.ravel(), settings
+            found, repaired, factors, stands = _core.audit_series(values, excuses, *arguments)
+            if at == 0 and (is_spike := found[payments] == Kind.SPIKE).any():
+                # The first payments pass for spikes, but only until the third comes.
+                cleared, waits = payments[is_spike], (known_from - payments)[is_spike]
+                excuses[cleared] |= HIGH
+                found, repaired, factors, later = _core.audit_series(values, excuses, *arguments)
+                stands = np.minimum(stands, later)
+                np.minimum.at(stands, runs(cleared, waits), panel.position[cleared + waits].repeat(waits))
             if unjudged.any():
                 # These rows were needed to learn from, so a history that ends among them has no faults.
                 stands = np.where(panel.position < unjudged[panel.series], unjudged[panel.series], stands)

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
-from daphne.faults.excuses import HIGH
 from daphne.faults.findings import Kind
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS
-from daphne.panel.rolling import shifted
+from daphne.panel.named_days import PAY_CYCLES
+from daphne.panel.rolling import rolling_mean, shifted
 
 # A habit takes this many mild spikes, which are this share of the values and this share of all spikes.
 LEAST_SPIKES, LEAST_RATE, LEAST_SHARE = 8, 0.02, 0.6
@@ -52,22 +52,33 @@ def mild_spikes(panel: Panel, kinds: Ints, repaired: Floats, factors: Floats) ->
     return rows[panel.y[rows] * factors[rows] < MILD_RATIO * repaired[rows]]
 
 
-def monthly_peaks(panel: Panel, week: int) -> Ints:
-    """The excuse `HIGH` for a day that repeats last month's peak, as a new payment does."""
-    bits = np.zeros(panel.rows, dtype=np.uint8)
+def repeated_peaks(panel: Panel, week: int) -> tuple[Ints, Ints]:
+    """The peaks that recur as payments do, and for each the row from which that is known.
+
+    It takes three alike in a row, a month or a pay cycle apart. A month's second is believed at once.
+    """
     if panel.context.period_seconds != DAY_SECONDS:
-        return bits
+        return np.zeros(0, dtype=np.int64), np.zeros(0, dtype=np.int64)
     before = shifted(panel, panel.y, week)
-    rows = np.flatnonzero((before > 0) & (panel.y > PEAK_RATIO * before))
-    if len(rows):
-        days, sizes = (panel.clock[rows] // DAY_SECONDS).astype("M8[D]"), (panel.y - before)[rows]
-        months = days.astype("M8[M]")
-        keys = (panel.series[rows].astype(np.int64) << 32) + days.astype(np.int64)
-        wanted = keys - (months.astype("M8[D]") - (months - 1)).astype(np.int64)
-        found = np.searchsorted(keys, wanted)
-        is_alike = (keys[found] == wanted) & (np.abs(np.log(sizes / sizes[found])) < np.log(ALIKE))
-        bits[rows[is_alike & (np.arange(len(rows)) - found <= MOST_PEAKS)]] = HIGH
-    return bits
+    # A series' first week has only the next to go by, which has passed by the time of any repeat.
+    opening = np.flatnonzero((panel.position < week) & (panel.position + week < panel.lengths[panel.series]))
+    before[opening] = panel.y[opening + week]
+    if (before == 0).any():
+        # Beside a zero, any small sale would be a peak. It must stand out from the whole week's.
+        before = np.where(before == 0, week * shifted(panel, rolling_mean(panel, panel.y, week), 1), before)
+    rows = np.flatnonzero((before >= 0) & (panel.y > PEAK_RATIO * before))
+    days, sizes = (panel.clock[rows] // DAY_SECONDS).astype("M8[D]"), (panel.y - before)[rows]
+    months = days.astype("M8[M]")
+    keys = (panel.series[rows].astype(np.int64) << 32) + days.astype(np.int64)
+    last_month = (months.astype("M8[D]") - (months - 1)).astype(np.int64)
+    wanted = np.array([keys - back for back in (last_month, *PAY_CYCLES)])
+    found = np.searchsorted(keys, wanted)
+    is_alike = (keys[found] == wanted) & (np.abs(np.log(sizes / sizes[found])) < np.log(ALIKE))
+    is_alike &= np.arange(len(rows)) - found[0] <= MOST_PEAKS
+    cycle, third = np.nonzero(is_alike & np.take_along_axis(is_alike, found, axis=1))
+    second, monthly = found[cycle, third], np.flatnonzero(is_alike[0])
+    peaks = np.concatenate([found[cycle, second], second, third, monthly])
+    return rows[peaks], rows[np.concatenate([third, third, third, monthly])]
 
 
 def _count_spikes(panel: Panel, kinds: Ints, repaired: Floats, factors: Floats) -> tuple[Ints, Ints]:

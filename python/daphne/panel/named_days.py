@@ -17,6 +17,7 @@ from daphne.panel.durations import DAY_SECONDS
 HOLIDAY_COLUMNS = tuple(map(Column, ("public holiday", "before a public holiday", "after a public holiday")))
 ANY = ""  # in the key of an event, where it applies to every value of the column
 BLACK_FRIDAY_DAYS = (-1, 0, 1, 2, 3)  # from the Thursday before to Cyber Monday
+PAY_CYCLES = (14, 28)  # in days, beside the month
 YEAR_END = (1224, 1225, 1226, 1231, 101)  # months and days that are special nearly everywhere
 CHRISTMAS_BREAK = (-13, 6)  # days after New Year: a lull from 19 December to 7 January is that of Christmas
 RUN_UP = (-38, -8)  # as is a rise that begins from 24 November to 24 December

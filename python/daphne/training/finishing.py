@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from daphne.arrays import Floats
+from daphne.arrays import Bools, Floats
 from daphne.errors import SearchError
 from daphne.execution.runner import Runner
 from daphne.methods.chain import Chain
 from daphne.methods.features.effect_names import effects_notes
 from daphne.methods.features.known_effects import KnownEffects
 from daphne.methods.features.off_seasons import OffSeasons
+from daphne.methods.features.paydays import are_paid
 from daphne.methods.features.term_choice import year_rows
+from daphne.panel import Panel
 from daphne.panel.gates import Gates
 from daphne.panel.origins import rows_past_last_origin
 from daphne.serving.blend import Blend
@@ -31,7 +33,6 @@ from daphne.serving.launches import launch_notes
 from daphne.serving.predictor import Predictor, combine, forecast_all
 from daphne.serving.state import ModelState
 from daphne.serving.tables import name_series
-from daphne.task.folds import Fold
 from daphne.task.posing import Task
 from daphne.training.calibration.fitting import error_groups, fit_bands
 from daphne.training.ensemble import choose, lookbacks_of, structural_share, weigh
@@ -41,6 +42,7 @@ from daphne.training.trials import Candidate
 
 # A forecast this many times its series' range beyond that range has blown up.
 EXPLOSION = 10.0
+PAID_SHARE = 0.1  # of the series must have payments, for the bands to allow for them
 
 
 @dataclass(frozen=True)
@@ -211,18 +213,28 @@ def outlook_on(
     points = np.array([each.point for each in forecasts])
     spread = own_spread(forecasts, blend.shares)
     outlook = combine(task.panel, origins, points, blend, bounds, task.scales, spread)
-    # The holdout by itself is being scored, and beside other folds it is learned from.
-    fold = task.final if task.holdout_index in folds and len(folds) > 1 else task.holdout
-    return replace(outlook, off_seasons=_off_seasons(task, members, blend, fold))
+    return replace(outlook, off_seasons=_off_seasons(task, members, blend, folds))
 
 
-def _off_seasons(task: Task, members: Sequence[Candidate], blend: Blend, fold: Fold) -> OffSeasons | None:
-    """Those that the members find when they are fitted for `fold`."""
+def _off_seasons(
+    task: Task, members: Sequence[Candidate], blend: Blend, folds: Sequence[int]
+) -> OffSeasons | None:
+    """Those that the members find."""
     year, methods = year_rows(task.panel.context), (step for each in members for step in each.chain.methods)
     if year == 1 or not any(isinstance(step, KnownEffects) for step in methods):
         return None
-    found = OffSeasons.find(Gates(blend.gates).blanked(task.panel.take(fold.training_rows(task.panel))), year)
-    return found if len(found.ids) else None
+    panel, is_learned = _learned(task, blend, folds)
+    return found if len((found := OffSeasons.find(panel.take(is_learned), year)).ids) else None
+
+
+def _learned(task: Task, blend: Blend, folds: Sequence[int]) -> tuple[Panel, Bools]:
+    """The panel of the fit that goes with these folds, and its training rows.
+
+    The holdout by itself is being scored, and beside other folds it is learned from.
+    """
+    fold = task.final if task.holdout_index in folds and len(folds) > 1 else task.holdout
+    panel = fold.revised or task.panel
+    return Gates(blend.gates).blanked(panel), fold.training_rows(panel)
 
 
 def _calibrate(
@@ -237,7 +249,8 @@ def _calibrate(
     reconciled = reconcile_folds(task, upper, outlook_on(task, members, folds, blend, bounds), folds, bounds)
     groups = error_groups(task.dataset, task.question.hierarchy or ())
     lookbacks, modelled = lookbacks_of(task, members), structural_share(members, blend)
-    return fit_bands(reconciled.outlook, truth, groups, bounds, lookbacks, modelled), reconciled
+    has_payments = bool(are_paid(*_learned(task, blend, folds)).mean() >= PAID_SHARE)
+    return fit_bands(reconciled.outlook, truth, groups, bounds, lookbacks, modelled, has_payments), reconciled
 
 
 def explodes(task: Task, fold: int, forecast: Floats) -> bool:

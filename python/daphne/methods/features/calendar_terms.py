@@ -17,6 +17,7 @@ from daphne.panel.named_days import (
     BLACK_FRIDAY_DAYS,
     EASTER,
     EASTER_DAYS,
+    PAY_CYCLES,
     YEAR_END,
     NamedDays,
     days_after_black_friday,
@@ -48,7 +49,15 @@ PARTS_OF_A_MONTH = (
     *((first, first + 4) for first in (6, 11, 16, 21)),
     *((15, 17), (25, 31), (-3, -1), (-7, -1)),
 )
-PAYDAYS = (15, 25, 31)
+# The days on which a payment may keep coming.
+MONTHLY_DAYS: tuple[Term, ...] = (
+    *(("month days", day, day) for day in (*range(1, 29), -2, -1)),
+    *(("payday", day) for day in (15, 25, 31)),
+    ("first working day",),
+)
+CYCLE_DAYS: tuple[Term, ...] = tuple(("every", days, phase) for days in PAY_CYCLES for phase in range(days))
+PAYDAYS = MONTHLY_DAYS + CYCLE_DAYS
+LEAST_PAY_RISE = 0.7  # in logs
 # Counted from a quarter's last day. As with a named day, a week may be dated by its end.
 END_OF_A_QUARTER, IN_ITS_LAST_WEEK = ((0, 0), (-2, 0), (-6, 0), (-13, 0)), (6, 6)
 IN_EASTER_WEEK = (-2, 0, 1, 4, 6, 7)  # from Good Friday to Easter Monday, by either way of dating a week
@@ -108,9 +117,10 @@ class Periods:
             for term in (("beside days off", -1), ("beside days off", 1), ("bridge days",)):
                 yield Offer(term, NEARBY_BAR, True)
         yield from (Offer(("month days", *part), PLACE_BAR, True) for part in PARTS_OF_A_MONTH)
-        yield from (Offer(("month days", day, day), PLACE_BAR, True) for day in (*range(1, 29), -2, -1))
-        yield from (Offer(("payday", day), PLACE_BAR, True) for day in PAYDAYS)
-        yield Offer(("first working day",), PLACE_BAR, True)
+        yield from (Offer(term, PLACE_BAR, True) for term in MONTHLY_DAYS)
+        if self.span == 1:
+            # Beside the week's own pattern, a dip every other Friday would fit as well as the peak between.
+            yield from (Offer(term, PLACE_BAR, True, spell=LEAST_PAY_RISE) for term in CYCLE_DAYS)
         # Until a quarter ends on a weekend these tie with its last date, which suits a series open then.
         bar = DATE_BAR + 1 if (weekday_of(self.days[self.first]) >= 5).any() else PLACE_BAR - 1
         yield from (Offer(("closing day", months), bar, True) for months in (3, 12) if self.span <= 1)
@@ -214,6 +224,9 @@ class Periods:
             np.minimum(self.days - self._day_of_month + day, self._next_month - 1), "backward"
         )
 
+    def _every(self, days: int, phase: int) -> Bools:
+        return self.days % days == phase
+
     def _closing_day(self, months: int) -> Bools:
         """The last working day of a quarter or a year."""
         return self._payday(31) & (self._month.astype(int) % months == months - 1)
@@ -288,9 +301,8 @@ class Periods:
         return 100 * (self._month.astype(int) % 12 + 1) + self._day_of_month
 
 
-def is_monthly_day(term: Term) -> bool:
-    term = term[2:] if term[0] == "since" else term
-    return term[0] in ("payday", "first working day") or (term[0] == "month days" and term[1] == term[2])
+def is_payday(term: Term) -> bool:
+    return tuple(term[2:] if term[0] == "since" else term) in PAYDAYS
 
 
 def occurrences(values: Floats) -> Ints:

@@ -8,6 +8,7 @@ import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.base import State
+from daphne.methods.features.paydays import are_paid
 from daphne.methods.features.term_effects import TermEffects, moved
 from daphne.methods.features.years import FEW_SERIES, Years
 from daphne.panel import Panel
@@ -15,7 +16,7 @@ from daphne.panel.rolling import shifted
 
 NEGATIVE_SHARE = 0.01  # of values, up to which they count as returns and effects stay factors
 # So many effects of this factor are tried as amounts too, which must leave under this share of the error.
-LEAST_LUMPS, LUMP_FACTOR, CLEARLY_BETTER = 4, 3.0, 0.4
+LEAST_LUMPS, LUMP_FACTOR, CLEARLY_BETTER = 3, 3.0, 0.4
 FEW_LUMPS = 6  # with fewer, amounts must do better still
 OWN_LUMPS = 10  # for one series to part from the rest
 
@@ -50,11 +51,11 @@ class Group(NamedTuple):
 
 def learn_groups(train: Panel, stride: int, *, covariates: bool) -> list[Group]:
     """The largest first."""
-    is_signed = _are_signed(train)
+    takes_amounts = _are_signed(train) | _are_bare_payments(train)
     groups = (
         group
-        for is_positive in np.unique(~is_signed).tolist()
-        for group in _groups(_only(train, is_signed != is_positive), stride, is_positive, covariates)
+        for is_positive in np.unique(~takes_amounts).tolist()
+        for group in _groups(_only(train, takes_amounts != is_positive), stride, is_positive, covariates)
     )
     return sorted(groups, key=lambda group: -len(group.ids))
 
@@ -64,6 +65,12 @@ def _are_signed(train: Panel) -> Bools:
     negatives, values = (np.bincount(train.series, each) for each in (train.y < 0, train.observed))
     is_signed = (negatives > NEGATIVE_SHARE * values) & (negatives.sum() > NEGATIVE_SHARE * values.sum())
     return is_signed | (is_signed.mean() > 1 / 2)
+
+
+def _are_bare_payments(train: Panel) -> Bools:
+    """No factor can lift a series that is mostly zero to what its payday brings."""
+    zeros, values = (np.bincount(train.series, each) for each in (train.y == 0, train.observed))
+    return are_paid(train, train.observed & (2 * zeros > values)[train.series])
 
 
 def _groups(train: Panel, stride: int, is_positive: bool, covariates: bool) -> Iterator[Group]:

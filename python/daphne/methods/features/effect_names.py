@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from daphne.methods.base import Method
-from daphne.methods.features.calendar_terms import IN_A_WEEK, Term
+from daphne.methods.features.calendar_terms import IN_A_WEEK, Term, weekday_of
 from daphne.methods.features.closures import Closures
 from daphne.methods.features.covariate_terms import COVARIATES, is_event
 from daphne.methods.features.known_effects import KnownEffects
@@ -163,6 +163,8 @@ def _name(term: Term, context: Context) -> str:
             return f"day {first} of the month" if first == last else f"days {first} to {last} of the month"
         case ("payday", day):
             return f"the last working day up to day {day} of the month"
+        case ("every", days, phase):
+            return f"a {calendar.day_name[int(weekday_of(phase))]} every {days // 7} weeks"
         case ("closing day", months):
             return f"the {'year' if months == 12 else 'quarter'}'s last working day"
         case ("quarter end", first, _) if first < 0:

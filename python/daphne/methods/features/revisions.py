@@ -1,11 +1,11 @@
-"""Monthly payments and peaks that began, ended, moved or changed their size part of the way through."""
+"""Regular payments and peaks that began, ended, moved or changed their size part of the way through."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
-from daphne.methods.features.calendar_terms import REVISION_BAR, Offer, is_monthly_day
+from daphne.methods.features.calendar_terms import REVISION_BAR, Offer, is_payday
 from daphne.methods.features.contrasts import OVERLAP, Design, Pairs
 
 LEAST_TIMES = 3  # that the day must have come since the change, and before it
@@ -18,7 +18,7 @@ MEDIAN_SQUARE = 0.455  # of a standard normal value
 def revision_offers(pairs: Pairs, design: Design, offers: list[Offer], days: Ints) -> Iterator[Offer]:
     """Terms that hold from a date on, where a day's effect has clearly changed. `days` are by period."""
     by_cell, weights = design.centred_sums(pairs)
-    if not len(terms := [at for at, offer in enumerate(offers) if is_monthly_day(offer.term)]):
+    if not len(terms := [at for at, offer in enumerate(offers) if is_payday(offer.term)]):
         return
     changes = design.changes[terms]
     # Cells ascend in time. Each occurrence is the later row of one, and the earlier row of another.
@@ -52,11 +52,7 @@ def _has_held(means: Floats, is_day: Bools, cut: np.intp) -> bool:
     """Whether the day has mostly kept the new way. One or two skipped payments move its mean too."""
     old, new = np.median(means[:cut][is_day[:cut]]), means[cut:][is_day[cut:]]
     is_new = np.abs(new - np.median(new)) < np.abs(new - old)
-    # The audit may have taken the first of a new payment for a spike.
-    has_begun = abs(np.median(new)) > abs(old) and is_new[1:].all()
-    return bool(
-        (has_begun or is_new.sum() >= LEAST_TIMES) and abs(np.median(new) - old) > abs(new.mean() - old) / 2
-    )
+    return bool(is_new.sum() >= LEAST_TIMES and abs(np.median(new) - old) > abs(new.mean() - old) / 2)
 
 
 def _sums_around(values: Floats) -> tuple[Floats, Floats]:

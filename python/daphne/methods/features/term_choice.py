@@ -14,10 +14,11 @@ from daphne.methods.features.covariate_terms import (
     leading_offers,
     term_values,
 )
+from daphne.methods.features.paydays import are_paid
 from daphne.methods.features.revisions import revision_offers
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS, HOUR_SECONDS, WEEK_SECONDS, YEAR_SECONDS
-from daphne.panel.named_days import MONTH_DAYS
+from daphne.panel.named_days import MONTH_DAYS, PAY_CYCLES
 from daphne.panel.origins import rows_in_a_week
 from daphne.panel.rolling import or_else
 
@@ -118,6 +119,8 @@ def stride_of(train: Panel) -> int:
         return context.season
     # A cycle of its own, such as a refill every ten days, would otherwise pass for days of the month.
     stride = week = rows_in_a_week(train)
+    if set(context.seasons) & set(PAY_CYCLES) and are_paid(train, train.observed).mean() > 1 / 2:
+        return week  # that cycle is a payday, which has a term of its own
     for season in context.seasons:
         if (
             week % season

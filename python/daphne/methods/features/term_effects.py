@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from daphne.arrays import Floats, Ints
-from daphne.methods.features.calendar_terms import COUNTS, Term, is_monthly_day
+from daphne.methods.features.calendar_terms import COUNTS, Term, is_payday
 from daphne.methods.features.contrasts import Pairs, series_slopes
 from daphne.methods.features.covariate_terms import COVARIATES, term_values
 from daphne.methods.features.revisions import LEAST_TIMES
@@ -40,7 +40,7 @@ class TermEffects(NamedTuple):
     def learn(cls, train: Panel, stride: int, *, factors: bool, covariates: bool) -> Self:
         """A skipped payment or two would shrink the others, and call for terms that mimic their dates."""
         effects = cls._fitted(train, stride, factors, covariates)
-        if not any(map(is_monthly_day, effects.terms)):
+        if not any(map(is_payday, effects.terms)):
             return effects
         effect = effects.on(train, train.context.named_days, np.arange(train.rows))
         is_skipped = effects._skipped(train, effect) != 0
@@ -102,8 +102,8 @@ class TermEffects(NamedTuple):
         return history.replace(y=y)
 
     def _skipped(self, history: Panel, effect: Floats) -> Floats:
-        """The part of `effect` that is a monthly payment which never came. It would leave a pit."""
-        if not (days := [at for at, term in enumerate(self.terms) if is_monthly_day(term)]):
+        """The part of `effect` that is a payment which never came. It would leave a pit."""
+        if not (days := [at for at, term in enumerate(self.terms) if is_payday(term)]):
             return np.zeros(history.rows)
         monthly = self._replace(terms=[self.terms[at] for at in days], slopes=self.slopes[:, days])
         payment = monthly.on(history, history.context.named_days, np.arange(history.rows))

@@ -64,7 +64,7 @@ class Bands:
     whole: bool  # the target is in whole numbers
     reaches_repeats: bool = True  # the 80% band holds a recurring value, such as zero at night
     in_steps: bool = False  # calibration saw too few seasonal changes for them to be the unit of a width
-    skips_lumps: bool = False  # monthly payments are foreseen, so their changes are no part of that unit
+    skips_lumps: bool = False  # regular payments are foreseen, so their changes are no part of that unit
     blind: Blind | None = None
     counts: Counts | None = None
     dependence: Dependence | None = None

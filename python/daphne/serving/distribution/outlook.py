@@ -7,6 +7,7 @@ import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.features.off_seasons import OffSeasons
+from daphne.methods.features.paydays import LUMP
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.gates import Gates
@@ -18,7 +19,7 @@ STILL_ROWS = 6
 PATTERN_CYCLES, NEW_LEVEL = 4, 6.0  # a level is new if it lies so many typical changes from their mean
 # A known covariate is half unusual at so many deviations. The weight gives it the other features' spread.
 UNUSUAL_DEVIATIONS, UNUSUAL_WEIGHT = 2.0, 3.0
-LUMP, LUMP_DAYS = 10.0, 28  # a lump's change is so many times the median one of so many days
+LUMP_DAYS = 28  # whose median change tells a lump
 ROUNDING = 1e-9
 LEAST_BASE = 1e-100  # of a series that has only been zero
 

@@ -27,10 +27,12 @@ def fit_bands(
     bounds: tuple[float, float],
     lookbacks: tuple[int, ...],
     modelled: float,
+    has_payments: bool,
 ) -> Bands:
     """`truth` has the shape of the forecasts, and `groups` comes from `error_groups`.
 
-    `modelled` is the weight of the members whose quantiles come from a model of the series.
+    `modelled` is the weight of the members whose quantiles come from a model of the series. The leaps of
+    payments would pass for noise, and make the other days' bands rise and fall with them.
     """
     panel, outlook = outlook.panel, replace(outlook, scales=_scales_so_far(outlook))
     # The zeros of a gate or a stock-out are no errors to size a band by.
@@ -38,7 +40,7 @@ def fit_bands(
     truth = np.where(is_open, truth, np.nan) if np.isfinite(truth[is_open]).any() else truth
     truth = within_regimes(outlook, truth)
     sized = once_sold(outlook, truth)
-    bands = fit_widths(outlook, sized, modelled)
+    bands = fit_widths(outlook, sized, modelled, skips_lumps=has_payments)
     bands = replace(bands, counts=fit_counts(outlook, truth, bands, bounds))
     marginals, dates = bands.marginals(outlook, bounds), panel.period[outlook.origins]
     dependence = fit_dependence(marginals, sized, dates, groups, bands.errors or 0, panel.context)

@@ -13,7 +13,6 @@ from daphne.serving.distribution.blind import Blind
 from daphne.serving.distribution.marginals import PROBABILITIES, standard_quantiles
 from daphne.serving.distribution.outlook import Outlook, log_lead
 from daphne.training.calibration.own_bands import fit_own_bands
-from daphne.training.calibration.payments import has_payments
 from daphne.training.calibration.regimes import lacks_seasonal_changes
 
 # Between a normal and a Laplace distribution, with a mean absolute value of 1: the prior for small samples.
@@ -36,14 +35,13 @@ MAX_CELLS = 100_000
 SHAPES = 3  # near, middle and far leads
 
 
-def fit_widths(outlook: Outlook, truth: Floats, modelled: float) -> Bands:
+def fit_widths(outlook: Outlook, truth: Floats, modelled: float, skips_lumps: bool) -> Bands:
     """`truth` has the shape of the forecasts."""
     if summed := outlook.by_period:
         part, growth = summed
         outlook, truth = part, part.yhat + (truth - outlook.yhat) / growth
     in_steps = lacks_seasonal_changes(outlook)
     outlook = outlook.unseasonal if in_steps else outlook
-    skips_lumps = has_payments(outlook)
     outlook = outlook.ordinary if skips_lumps else outlook
     panel, origins, context = outlook.ungated, outlook.origins, outlook.panel.context
     origin, lead = np.nonzero(np.isfinite(truth))
