@@ -52,7 +52,9 @@ def every(days):
     return 8000 * ((DAYS - pd.Timestamp("2024-05-17")).days % days == 0)
 
 
-@pytest.mark.parametrize("trade", [TRADE, 0 * TRADE], ids=["beside trade", "alone"])
+@pytest.mark.parametrize(
+    "trade", [TRADE, TRADE / 5, 0 * TRADE], ids=["beside trade", "beside little", "alone"]
+)
 @pytest.mark.parametrize(
     ("payments", "days"),
     [(RENT, 90), (every(14), 56), (every(28), 120), (every(14) * (DAYS != "2024-05-03"), 300)],
@@ -83,6 +85,13 @@ def test_the_first_payments_are_spikes_until_the_third_has_come():
         then = backtest[backtest.cutoff == cutoff].yhat
         np.testing.assert_allclose(then, model.predict(data[data.ds <= cutoff]).yhat, rtol=1e-5)
     assert [len(fit(data[data.ds <= last]).faults) for last in ("2024-03-07", "2024-03-08")] == [2, 0]
+
+
+def test_each_series_of_a_short_panel_keeps_its_own_payday():
+    payments = [RENT, np.roll(RENT, 9), every(14), every(28), 0 * RENT, 0 * RENT]
+    data = pd.concat(table(TRADE / 2, each, at, unique_id=at)[-100:] for at, each in enumerate(payments))
+    forecast = fit(data).model.predict().yhat.to_numpy().reshape(-1, HORIZON)
+    np.testing.assert_allclose(forecast, (TRADE / 2 + payments)[:, -HORIZON:], atol=400)
 
 
 @pytest.mark.parametrize("rate", [0.02, 0.1, 0.4])

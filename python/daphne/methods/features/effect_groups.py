@@ -18,6 +18,7 @@ NEGATIVE_SHARE = 0.01  # of values, up to which they count as returns and effect
 # So many effects of this factor are tried as amounts too, which must leave under this share of the error.
 LEAST_LUMPS, LUMP_FACTOR, CLEARLY_BETTER = 3, 3.0, 0.4
 FEW_LUMPS = 6  # with fewer, amounts must do better still
+VAST_PAYMENT = 10.0  # ordinary days' worth; no factor fits that, least of all on days that are zero
 OWN_LUMPS = 10  # for one series to part from the rest
 
 
@@ -51,12 +52,20 @@ class Group(NamedTuple):
 
 def learn_groups(train: Panel, stride: int, *, covariates: bool) -> list[Group]:
     """The largest first."""
-    takes_amounts = _are_signed(train) | _are_bare_payments(train)
-    groups = (
+    is_signed = _are_signed(train)
+    is_paid = are_paid(train, train.observed, VAST_PAYMENT) & ~is_signed
+    groups = [
         group
-        for is_positive in np.unique(~takes_amounts).tolist()
-        for group in _groups(_only(train, takes_amounts != is_positive), stride, is_positive, covariates)
-    )
+        for is_positive in np.unique(~is_signed[~is_paid]).tolist()
+        for group in _groups(
+            _only(train, (is_signed != is_positive) & ~is_paid), stride, is_positive, covariates
+        )
+    ]
+    if is_paid.any():
+        paid = _only(train, is_paid)
+        groups.append(
+            _lumpy_group(paid, TermEffects.learn(paid, stride, factors=False, covariates=covariates))
+        )
     return sorted(groups, key=lambda group: -len(group.ids))
 
 
@@ -67,23 +76,14 @@ def _are_signed(train: Panel) -> Bools:
     return is_signed | (is_signed.mean() > 1 / 2)
 
 
-def _are_bare_payments(train: Panel) -> Bools:
-    """No factor can lift a series that is mostly zero to what its payday brings."""
-    zeros, values = (np.bincount(train.series, each) for each in (train.y == 0, train.observed))
-    return are_paid(train, train.observed & (2 * zeros > values)[train.series])
-
-
 def _groups(train: Panel, stride: int, is_positive: bool, covariates: bool) -> Iterator[Group]:
     learn = partial(TermEffects.learn, stride=stride, covariates=covariates)
     effects, is_lumpy = learn(train, factors=is_positive), np.zeros(len(train.ids), dtype=bool)
     if is_positive and len(lumps := _lumps(train, effects)):
         amounts = learn(train, factors=False)
         if (is_lumpy := _suit_amounts(train, lumps, effects, amounts)).any():
-            # The year may move a series by factors, while its rent is an amount.
             lumpy = _only(train, is_lumpy)
-            amounts = amounts if lumpy is train else learn(lumpy, factors=False)
-            years = Years.learn(amounts.removed(lumpy), factors=True) if Years.suit(lumpy) else Years.none()
-            yield Group(lumpy.ids, amounts, years)
+            yield _lumpy_group(lumpy, amounts if lumpy is train else learn(lumpy, factors=False))
     if is_lumpy.all():
         return
     train, years = _only(train, ~is_lumpy), Years.none()
@@ -97,6 +97,12 @@ def _groups(train: Panel, stride: int, is_positive: bool, covariates: bool) -> I
     if has_year:
         years = Years.learn(effects.removed(train), factors=is_positive)
     yield Group(train.ids, effects, years)
+
+
+def _lumpy_group(train: Panel, amounts: TermEffects) -> Group:
+    """The year may move a series by factors, while its rent is an amount."""
+    years = Years.learn(amounts.removed(train), factors=True) if Years.suit(train) else Years.none()
+    return Group(train.ids, amounts, years)
 
 
 def _lumps(train: Panel, factors: TermEffects) -> Ints:

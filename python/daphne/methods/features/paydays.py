@@ -16,8 +16,8 @@ LATEST_TIMES = 6  # that a payday came, by which it is judged
 CHANCE = 0.005  # that a series' lumps gather so on any of the paydays
 
 
-def are_paid(panel: Panel, seen: Bools) -> Bools:
-    """Marks those series, by the last year of the rows `seen`."""
+def are_paid(panel: Panel, seen: Bools, times_median: float = 0.0) -> Bools:
+    """Marks those series, by the last year of the rows `seen`. A lump must add so many median days."""
     if panel.context.period_seconds != DAY_SECONDS or not seen.any():
         return np.zeros(len(panel.ids), dtype=bool)
     from scipy.special import bdtrc
@@ -27,7 +27,7 @@ def are_paid(panel: Panel, seen: Bools) -> Bools:
     rows = np.flatnonzero(seen & (day >= days[0]))
     y = np.full((len(panel.ids), len(days)), np.nan)
     y[panel.series[rows], day[rows] - days[0]] = panel.y[rows]
-    is_lump = _are_lumps(y)
+    is_lump = _are_lumps(y, times_median)
     # The days before the first lump say nothing against a new payment, nor for a new item's.
     is_judged = np.isfinite(y) & np.logical_or.accumulate(is_lump, axis=1)
     periods = Periods(days * DAY_SECONDS, DAY_SECONDS, panel.context.named_days)
@@ -41,7 +41,7 @@ def are_paid(panel: Panel, seen: Bools) -> Bools:
     return np.asarray(is_often.any(axis=1))
 
 
-def _are_lumps(y: Floats) -> Bools:
+def _are_lumps(y: Floats, times_median: float) -> Bools:
     """From (series, days). Each day is set against the week before, and in the first against the next."""
     changes = y[:, WEEK:] - y[:, :-WEEK]
     rises, falls = (
@@ -49,4 +49,5 @@ def _are_lumps(y: Floats) -> Bools:
     )
     rises = np.nan_to_num(np.where(np.isnan(rises), -falls, rises))
     largest = np.partition(rises, -LEAST_TIMES, axis=1)[:, -LEAST_TIMES, None]
-    return rises > np.fmax(LUMP * finite_median(np.abs(changes)), LEAST_SIZE * largest.clip(min=0))
+    least = np.fmax(LUMP * finite_median(np.abs(changes)), times_median * finite_median(y))
+    return rises > np.fmax(least, LEAST_SIZE * largest.clip(min=0))
