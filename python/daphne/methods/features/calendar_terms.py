@@ -80,6 +80,10 @@ class Offer:
     spell: float = 0.0  # it must show at both ends, unlike a step, and move by this much in logs, this way
 
 
+# Beside the week's own pattern, a dip every other Friday would fit as well as the peak between.
+CYCLE_OFFERS = tuple(Offer(term, PLACE_BAR, True, alone=True, spell=LEAST_PAY_RISE) for term in CYCLE_DAYS)
+
+
 class Periods:
     """The distinct periods of some rows; within a day, their days."""
 
@@ -118,9 +122,6 @@ class Periods:
                 yield Offer(term, NEARBY_BAR, True)
         yield from (Offer(("month days", *part), PLACE_BAR, True) for part in PARTS_OF_A_MONTH)
         yield from (Offer(term, PLACE_BAR, True, alone=self.span == 1) for term in MONTHLY_DAYS)
-        if self.span == 1:
-            # Beside the week's own pattern, a dip every other Friday would fit as well as the peak between.
-            yield from (Offer(term, PLACE_BAR, True, alone=True, spell=LEAST_PAY_RISE) for term in CYCLE_DAYS)
         # Until a quarter ends on a weekend these tie with its last date, which suits a series open then.
         bar = DATE_BAR + 1 if (weekday_of(self.days[self.first]) >= 5).any() else PLACE_BAR - 1
         yield from (Offer(("closing day", months), bar, True) for months in (3, 12) if self.span <= 1)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from daphne.arrays import Floats, Ints
-from daphne.methods.features.calendar_terms import DATE_BAR, Offer, Periods, Term, weekday_of
+from daphne.methods.features.calendar_terms import CYCLE_OFFERS, DATE_BAR, Offer, Periods, Term, weekday_of
 from daphne.methods.features.christmas import christmas_offers
 from daphne.methods.features.contrasts import TINY, Design, Pairs, pooled_slopes, select
 from daphne.methods.features.covariate_terms import (
@@ -53,6 +53,8 @@ def choose_terms(
         periods = Periods(train.clock[rows], context.period_seconds, context.named_days)
         offers, period = list(periods.offers()), periods.of_row
         offers += christmas_offers(train, periods)
+        # Without lumps, a weekday that is merely erratic would seem to keep some cycle.
+        offers += CYCLE_OFFERS if are_paid(train, train.observed).any() else ()
         # Where rows are compared a day apart, the weekend does not cancel. One is enough to believe in.
         apart = (train.clock[pairs.later] - train.clock[pairs.earlier]).min()
         if context.period_seconds < apart == DAY_SECONDS:
