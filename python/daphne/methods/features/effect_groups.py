@@ -8,6 +8,7 @@ import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.base import State
+from daphne.methods.features.paydays import are_paid
 from daphne.methods.features.term_effects import TermEffects, moved
 from daphne.methods.features.years import FEW_SERIES, Years
 from daphne.panel import Panel
@@ -15,8 +16,9 @@ from daphne.panel.rolling import shifted
 
 NEGATIVE_SHARE = 0.01  # of values, up to which they count as returns and effects stay factors
 # So many effects of this factor are tried as amounts too, which must leave under this share of the error.
-LEAST_LUMPS, LUMP_FACTOR, CLEARLY_BETTER = 4, 3.0, 0.4
+LEAST_LUMPS, LUMP_FACTOR, CLEARLY_BETTER = 3, 3.0, 0.4
 FEW_LUMPS = 6  # with fewer, amounts must do better still
+VAST_PAYMENT = 10.0  # ordinary days' worth; no factor fits that, least of all on days that are zero
 OWN_LUMPS = 10  # for one series to part from the rest
 
 
@@ -51,11 +53,19 @@ class Group(NamedTuple):
 def learn_groups(train: Panel, stride: int, *, covariates: bool) -> list[Group]:
     """The largest first."""
     is_signed = _are_signed(train)
-    groups = (
+    is_paid = are_paid(train, train.observed, VAST_PAYMENT) & ~is_signed
+    groups = [
         group
-        for is_positive in np.unique(~is_signed).tolist()
-        for group in _groups(_only(train, is_signed != is_positive), stride, is_positive, covariates)
-    )
+        for is_positive in np.unique(~is_signed[~is_paid]).tolist()
+        for group in _groups(
+            _only(train, (is_signed != is_positive) & ~is_paid), stride, is_positive, covariates
+        )
+    ]
+    if is_paid.any():
+        paid = _only(train, is_paid)
+        groups.append(
+            _lumpy_group(paid, TermEffects.learn(paid, stride, factors=False, covariates=covariates))
+        )
     return sorted(groups, key=lambda group: -len(group.ids))
 
 
@@ -72,11 +82,8 @@ def _groups(train: Panel, stride: int, is_positive: bool, covariates: bool) -> I
     if is_positive and len(lumps := _lumps(train, effects)):
         amounts = learn(train, factors=False)
         if (is_lumpy := _suit_amounts(train, lumps, effects, amounts)).any():
-            # The year may move a series by factors, while its rent is an amount.
             lumpy = _only(train, is_lumpy)
-            amounts = amounts if lumpy is train else learn(lumpy, factors=False)
-            years = Years.learn(amounts.removed(lumpy), factors=True) if Years.suit(lumpy) else Years.none()
-            yield Group(lumpy.ids, amounts, years)
+            yield _lumpy_group(lumpy, amounts if lumpy is train else learn(lumpy, factors=False))
     if is_lumpy.all():
         return
     train, years = _only(train, ~is_lumpy), Years.none()
@@ -90,6 +97,12 @@ def _groups(train: Panel, stride: int, is_positive: bool, covariates: bool) -> I
     if has_year:
         years = Years.learn(effects.removed(train), factors=is_positive)
     yield Group(train.ids, effects, years)
+
+
+def _lumpy_group(train: Panel, amounts: TermEffects) -> Group:
+    """The year may move a series by factors, while its rent is an amount."""
+    years = Years.learn(amounts.removed(train), factors=True) if Years.suit(train) else Years.none()
+    return Group(train.ids, amounts, years)
 
 
 def _lumps(train: Panel, factors: TermEffects) -> Ints:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from daphne.arrays import Floats, Ints
-from daphne.methods.features.calendar_terms import DATE_BAR, Offer, Periods, Term, weekday_of
+from daphne.methods.features.calendar_terms import CYCLE_OFFERS, DATE_BAR, Offer, Periods, Term, weekday_of
 from daphne.methods.features.christmas import christmas_offers
 from daphne.methods.features.contrasts import TINY, Design, Pairs, pooled_slopes, select
 from daphne.methods.features.covariate_terms import (
@@ -14,10 +14,11 @@ from daphne.methods.features.covariate_terms import (
     leading_offers,
     term_values,
 )
+from daphne.methods.features.paydays import are_paid
 from daphne.methods.features.revisions import revision_offers
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS, HOUR_SECONDS, WEEK_SECONDS, YEAR_SECONDS
-from daphne.panel.named_days import MONTH_DAYS
+from daphne.panel.named_days import MONTH_DAYS, PAY_CYCLES
 from daphne.panel.origins import rows_in_a_week
 from daphne.panel.rolling import or_else
 
@@ -52,6 +53,8 @@ def choose_terms(
         periods = Periods(train.clock[rows], context.period_seconds, context.named_days)
         offers, period = list(periods.offers()), periods.of_row
         offers += christmas_offers(train, periods)
+        # Without lumps, a weekday that is merely erratic would seem to keep some cycle.
+        offers += CYCLE_OFFERS if are_paid(train, train.observed).any() else ()
         # Where rows are compared a day apart, the weekend does not cancel. One is enough to believe in.
         apart = (train.clock[pairs.later] - train.clock[pairs.earlier]).min()
         if context.period_seconds < apart == DAY_SECONDS:
@@ -118,6 +121,8 @@ def stride_of(train: Panel) -> int:
         return context.season
     # A cycle of its own, such as a refill every ten days, would otherwise pass for days of the month.
     stride = week = rows_in_a_week(train)
+    if set(context.seasons) & set(PAY_CYCLES) and are_paid(train, train.observed).mean() > 1 / 2:
+        return week  # that cycle is a payday, which has a term of its own
     for season in context.seasons:
         if (
             week % season
