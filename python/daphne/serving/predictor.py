@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.chain import Chain, forecast_chains
-from daphne.methods.features.known_effects import off_seasons_of
+from daphne.methods.features.known_effects import KnownEffects, off_seasons_of
 from daphne.methods.forecast import Forecast
 from daphne.methods.local.naive import seasonal_naive
 from daphne.methods.local.profile import Profile
@@ -127,8 +127,7 @@ class Predictor:
         return outlook, fell_back[asked]
 
     def _members(self, panel: Panel, origins: Ints) -> tuple[Floats, Floats, Bools]:
-        seen = self.count_lately(panel, panel.observed, origins)
-        served = seen >= self.need
+        served = self.count_lately(panel, panel.observed, origins) >= self.need
         forecasts = np.full((len(self.chains), len(origins), self.context.horizon), np.nan)
         spread = np.full((*forecasts.shape[1:], 2), np.nan)
         if served.any():
@@ -138,16 +137,28 @@ class Predictor:
             spread[served] = own_spread(members, self.blend.shares)
         fell_back = np.isfinite(forecasts).all(axis=2).sum(axis=0) == 0
         if fell_back.any():
-            forecasts[:, fell_back] = self._fallback(panel, origins[fell_back], seen[fell_back] > 0)
+            forecasts[:, fell_back] = self.simple_forecast(panel, origins[fell_back])
         return forecasts, spread, fell_back
 
-    def _fallback(self, panel: Panel, origins: Ints, has_values: Bools) -> Floats:
-        """The season that the other series share, if a member has learned one, and else seasonal naive."""
-        forecast = seasonal_naive(panel, origins, self.context.season, window=self.context.season)
-        if (lenders := self.lenders) and has_values.any():
-            with np.errstate(all="ignore"):
+    def simple_forecast(self, panel: Panel, origins: Ints) -> Floats:
+        """The season that the other series share, if a member has learned one, and else seasonal naive.
+
+        Either allows for the holidays and promotions that the members know.
+        """
+        naive = partial(
+            seasonal_naive, origins=origins, period=self.context.season, window=self.context.season
+        )
+        forecast = naive(panel)
+        if not (has_values := self.count_lately(panel, panel.observed, origins) > 0).any():
+            return forecast
+        effects = [each for chain in self.chains for each in chain.methods if isinstance(each, KnownEffects)]
+        with np.errstate(all="ignore"):
+            if lenders := self.lenders:
                 lent = np.mean([each.point for each in forecast_all(lenders, panel, origins[has_values])], 0)
-            forecast[has_values] = np.where(np.isfinite(lent), lent, forecast[has_values])
+                forecast[has_values] = np.where(np.isfinite(lent), lent, forecast[has_values])
+            elif step := max(effects, key=lambda each: each.covariates, default=None):
+                adjusted = step.restore(naive(step.transform(panel)), panel, origins)
+                forecast = np.where(has_values[:, None] & np.isfinite(adjusted), adjusted, forecast)
         return forecast
 
 

@@ -35,6 +35,7 @@ from daphne.serving.state import ModelState
 from daphne.serving.tables import name_series
 from daphne.task.posing import Task
 from daphne.training.calibration.fitting import error_groups, fit_bands
+from daphne.training.calibration.young import fit_young
 from daphne.training.ensemble import choose, lookbacks_of, structural_share, weigh
 from daphne.training.hierarchy import Reconciled, UpperLevels, reconcile_folds
 from daphne.training.revisiting import revisited
@@ -178,6 +179,7 @@ def model_state(
         task.floored(task.final),
         hierarchy,
     )
+    predictor = replace(predictor, bands=replace(bands, young=fit_young(predictor, panel)))
     picked = {name: truth.pick(values) for name, values in holdout.items()}
     scores = error_scores(panel, truth.series, truth.y, picked)
     return replace(_state(task, predictor, notes), holdout_scores=scores)

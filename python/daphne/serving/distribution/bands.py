@@ -23,13 +23,21 @@ from daphne.serving.distribution.new_items import with_doubt
 from daphne.serving.distribution.outlook import Outlook
 from daphne.serving.distribution.own_bands import OwnBands
 from daphne.serving.distribution.paths import Dependence
+from daphne.serving.distribution.young import MOST_ROWS, Young
 
 Limits = tuple[float | Floats, float | Floats]  # each may be a column, with a row per origin
 
 ONE_DEVIATION = np.array([0.1587, 0.8413])
 LEAST_SHAPE = 0.1
 UNFAMILIAR = 0.4  # in logs of a series' typical change
-PARTS = {"blind": Blind, "counts": Counts, "dependence": Dependence, "following": Following, "own": OwnBands}
+PARTS = {
+    "blind": Blind,
+    "counts": Counts,
+    "dependence": Dependence,
+    "following": Following,
+    "own": OwnBands,
+    "young": Young,
+}
 GROWTH_LEADS = np.unique(np.geomspace(1, 2**15, 31).round()).astype(np.int64)
 
 
@@ -70,6 +78,7 @@ class Bands:
     dependence: Dependence | None = None
     following: Following | None = None
     own: OwnBands | None = None
+    young: Young | None = None
 
     @property
     def lookbacks(self) -> tuple[int, ...]:
@@ -112,6 +121,10 @@ class Bands:
             widths *= self.own.factors(outlook.spread, widths * self.ends, is_mean) ** self._familiarity(
                 outlook
             )
+        if self.young and (is_young := self.young.holds(outlook.panel, outlook.origins)).any():
+            units = self.young.units(outlook.panel, outlook.origins[is_young], outlook.yhat[is_young])
+            theirs = (units * self.young.reaches)[..., None] / self.ends
+            widths[is_young] = np.where(theirs > 0, theirs, widths[is_young])
         return widths * (growth * np.exp(since - ahead))[..., None]
 
     def _familiarity(self, outlook: Outlook) -> Floats:
@@ -197,6 +210,10 @@ class Bands:
             is_sound &= groupings >= 0 and (joint.shares >= 0).all() and (joint.factor_shares >= 0).all()
         if own := self.own:
             is_sound &= 0 <= own.share <= 1 and 0 < own.stretch < np.inf
+        if young := self.young:
+            arrays += [(young.reaches, (context.horizon,))]
+            is_sound &= isinstance(young.rows, int) and 1 < young.rows <= MOST_ROWS
+            is_sound &= 0 <= young.pace < np.inf and (young.reaches >= 0).all()
         if recent := self.following:
             arrays += [(recent.carried, (series, 2)), (recent.carried_at, (series,))]
             sizes = recent.usual, recent.prior, recent.strength, recent.luck
