@@ -23,7 +23,7 @@ from daphne.serving.distribution.new_items import with_doubt
 from daphne.serving.distribution.outlook import Outlook
 from daphne.serving.distribution.own_bands import OwnBands
 from daphne.serving.distribution.paths import Dependence
-from daphne.serving.distribution.young import MOST_ROWS, Young
+from daphne.serving.distribution.young import Young
 
 Limits = tuple[float | Floats, float | Floats]  # each may be a column, with a row per origin
 
@@ -211,9 +211,8 @@ class Bands:
         if own := self.own:
             is_sound &= 0 <= own.share <= 1 and 0 < own.stretch < np.inf
         if young := self.young:
-            arrays += [(young.reaches, (context.horizon,))]
-            is_sound &= isinstance(young.rows, int) and 1 < young.rows <= MOST_ROWS
-            is_sound &= 0 <= young.pace < np.inf and (young.reaches >= 0).all()
+            arrays += [(young.reaches, (context.horizon,)), (young.by_age, (len(young.by_age),))]
+            is_sound &= 0 <= young.pace < np.inf and (young.reaches >= 0).all() and (young.by_age > 0).all()
         if recent := self.following:
             arrays += [(recent.carried, (series, 2)), (recent.carried_at, (series,))]
             sizes = recent.usual, recent.prior, recent.strength, recent.luck

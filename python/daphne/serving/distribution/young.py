@@ -10,22 +10,25 @@ from daphne.panel.rolling import or_else
 
 PRIOR_STEPS = 2.0  # the other series' pace counts as so many of a young one's own changes
 SIZES = (0.5, 4.0)  # how far a change is taken to shrink or grow with the forecast
-MOST_ROWS = 1_000  # far more than any model needs, and a bound on what a damaged file may ask for
 
 
 @dataclass(frozen=True)
 class Young:
-    rows: int  # a series with fewer gets the simple forecast
     pace: float  # the usual change from one period to the next, as a share of a series' size
+    by_age: Floats  # factors for series of 1, 2 and more rows, up to the last that gets the simple forecast
     reaches: Floats  # (horizon,) of the 80% band on either side, in `units`
 
     def holds(self, panel: Panel, origins: Ints) -> Bools:
-        return panel.position[origins] + 1 < self.rows
+        return panel.position[origins] < len(self.by_age)
 
     def units(self, panel: Panel, origins: Ints, yhat: Floats) -> Floats:
         """Each origin's typical change at the size of its forecasts. Few changes lean on the `pace`."""
-        changes, count, size = changes_and_size(panel, origins, self.rows)
-        typical = (changes + PRIOR_STEPS * self.pace * size) / (count + PRIOR_STEPS)
+        changes, count, size = changes_and_size(panel, origins, len(self.by_age))
+        typical = (
+            self.by_age[panel.position[origins]]
+            * (changes + PRIOR_STEPS * self.pace * size)
+            / (count + PRIOR_STEPS)
+        )
         return typical[:, None] * (np.abs(yhat) / np.where(size > 0, size, 1)[:, None]).clip(*SIZES)
 
 

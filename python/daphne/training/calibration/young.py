@@ -1,10 +1,8 @@
 """Measures the simple forecast's errors on short stretches of the training series, as if each were new."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from daphne.arrays import Ints
+from daphne.arrays import Floats, Ints
 from daphne.faults.views import copies_of
 from daphne.methods.forecast import TAILS
 from daphne.panel import Panel
@@ -13,7 +11,8 @@ from daphne.serving.distribution.young import Young, changes_and_size
 from daphne.serving.predictor import Predictor
 
 STRETCHES, MAX_VALUES = (30, 400), 20_000  # the fewest and the most stretches, and the values in all of them
-LEAST_ERRORS = 10  # at a lead, to size its band
+AGES = 4  # different lengths of stretch
+LEAST_ERRORS = 10  # at a lead or an age, to size its band
 RECENT_ROWS, RECENT_SHARE = 500, 0.5  # of each series, at most
 
 
@@ -22,24 +21,36 @@ def fit_young(predictor: Predictor, panel: Panel) -> Young | None:
     origins = _origins(panel, int(np.clip(MAX_VALUES // context.reach, *STRETCHES)))
     if need < 2 or len(origins) < LEAST_ERRORS:
         return None
-    ages = np.minimum(np.arange(len(origins)) % (need - 1), panel.position[origins])
-    stretches = copies_of(panel, origins - ages, origins)
+    tried = np.unique(np.geomspace(1, need - 1, AGES).round().astype(int))
+    ages = np.minimum(np.resize(tried, len(origins)), panel.position[origins] + 1)
+    stretches = copies_of(panel, origins + 1 - ages, origins)
     stretches = stretches.replace(ids=np.full(len(origins), -1))
     ends = last_origins(stretches)
     changes, count, size = changes_and_size(stretches, ends, need)
     if not (is_told := (count > 0) & (size > 0)).any():
         return None
     pace = float(np.median(changes[is_told] / (count * size)[is_told]))
-    young, targets = Young(need, pace, np.empty(0)), origins[:, None] + context.leads
+    young, targets = Young(pace, np.ones(need - 1), np.empty(0)), origins[:, None] + context.leads
     truth = np.where(panel.observed[targets], panel.y[targets], np.nan)
     with np.errstate(all="ignore"):
         yhat = predictor.simple_forecast(stretches, ends)
-        errors = np.sort(np.abs(truth - yhat) / young.units(stretches, ends, yhat), axis=0)
-    counts = np.isfinite(errors).sum(axis=0)
-    if not len(told := np.flatnonzero(counts >= LEAST_ERRORS)):
+        errors = np.abs(truth - yhat) / young.units(stretches, ends, yhat)
+    at_ages = np.array([_reaches(errors[ages == age].reshape(-1, 1))[0] for age in tried])
+    if not (is_told := at_ages > 0).any():
         return None
-    reaches = errors[((TAILS[1] - TAILS[0]) * counts[told]).astype(int), told]
-    return replace(young, reaches=np.interp(np.arange(context.horizon), told, reaches))
+    by_age = np.interp(np.log(np.arange(1, need)), np.log(tried[is_told]), at_ages[is_told])
+    reaches = _reaches(errors / by_age[ages - 1, None])
+    if not len(told := np.flatnonzero(np.isfinite(reaches))):
+        return None
+    return Young(pace, by_age, np.interp(np.arange(context.horizon), told, reaches[told]))
+
+
+def _reaches(errors: Floats) -> Floats:
+    """For each column, the size that the 80% band must have; NaN where it has too few errors."""
+    counts = np.isfinite(errors).sum(axis=0)
+    ordered = np.sort(np.vstack([errors, np.full(errors.shape[1], np.nan)]), axis=0)
+    places = np.where(counts >= LEAST_ERRORS, ((TAILS[1] - TAILS[0]) * counts).astype(int), -1)
+    return ordered[places, np.arange(len(counts))]
 
 
 def _origins(panel: Panel, count: int) -> Ints:
