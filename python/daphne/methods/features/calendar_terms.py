@@ -64,6 +64,7 @@ IN_EASTER_WEEK = (-2, 0, 1, 4, 6, 7)  # from Good Friday to Easter Monday, by ei
 MONDAY, SUNDAY = 0, 6
 HOLIDAY_WEEKDAYS = (MONDAY, SUNDAY)  # a holiday that keeps a weekday nearly always keeps one of these
 RULE_RANK = 0.6  # a closure of a few fixed dates holds such a weekday two years running
+AS_REST_DAY = "as rest day"  # before a term, whose effect is then a share of the way to the week's rest day
 COUNTS = ("working days", "weekday", "days")  # families that are never zero
 
 
@@ -178,6 +179,9 @@ class Periods:
 
     def _since(self, day: int, *term: Any) -> Bools:
         return self._marks(term) & (self.days >= day)
+
+    def _as_rest_day(self, *term: Any) -> Bools:
+        return self._marks(term)
 
     def _named(self, kind: str, name: str, first: int, last: int) -> Bools:
         dates = self.named.days.get((kind, name), np.empty(0, int))

@@ -89,13 +89,28 @@ class Design:
         cells, self.cell = np.unique(later * periods + earlier, return_inverse=True)
         self.later, self.earlier = np.divmod(cells, periods)
         self.calendar, self.covariates = calendar, covariates
-        self.changes = calendar[:, self.later] - calendar[:, self.earlier]
+        self.changes: Floats = calendar[:, self.later] - calendar[:, self.earlier]
+        self.plain = len(calendar)  # the calendar terms after these are scaled by `sizes`
+        self.sizes: Floats = np.ones(len(later))
+
+    def add_scaled(self, terms: list[int], sizes: Floats) -> None:
+        """Adds a copy of each of these calendar terms, whose change is multiplied by each pair's size."""
+        self.calendar, self.changes = (np.vstack([x, x[terms]]) for x in (self.calendar, self.changes))
+        self.sizes = sizes
 
     def column(self, term: int) -> Floats:
-        dated = len(self.calendar)
-        return (self.changes[term][self.cell] if term < dated else self.covariates[term - dated]).astype(
-            float
-        )
+        if term >= (dated := len(self.calendar)):
+            return self.covariates[term - dated].astype(float)
+        return self.changes[term][self.cell] * self._sizes_of(term)
+
+    def _sizes_of(self, term: int) -> Floats:
+        return self.sizes if term >= self.plain else np.ones(len(self.sizes))
+
+    def _dated_sums(self, changes: Floats, values: Floats, power: int) -> Floats:
+        parts = [changes[: self.plain] @ self.by_cell(values).astype(np.float32)]
+        if len(changes) > self.plain:
+            parts += [changes[self.plain :] @ self.by_cell(values * self.sizes**power).astype(np.float32)]
+        return np.concatenate(parts)
 
     def centred_sums(self, pairs: Pairs) -> tuple[Floats, Floats]:
         """By cell: the weighted responses less their overall mean, and the weights."""
@@ -106,15 +121,16 @@ class Design:
         return np.bincount(self.cell, values).astype(float)
 
     def dot(self, values: Floats) -> Floats:
-        by_cell = self.by_cell(values).astype(np.float32)
-        return np.concatenate([self.changes @ by_cell, self.covariates @ values.astype(np.float32)])
+        return np.append(
+            self._dated_sums(self.changes, values, 1), self.covariates @ values.astype(np.float32)
+        )
 
     def squares(self, weight: Floats) -> Floats:
-        return np.concatenate([self.changes**2 @ self.by_cell(weight), self.covariates**2 @ weight])
+        return np.append(self._dated_sums(self.changes**2, weight, 2), self.covariates**2 @ weight)
 
     def share_without_strongest(self, term: int, residual: Floats) -> float:
         """How much of a calendar term's score is left without the occurrence that gives most to it."""
-        by_cell, periods = self.by_cell(residual), self.calendar.shape[1]
+        by_cell, periods = self.by_cell(residual * self._sizes_of(term)), self.calendar.shape[1]
         by_period = np.bincount(self.later, by_cell, periods) - np.bincount(self.earlier, by_cell, periods)
         parts = np.bincount(occurrences(self.calendar[term]), self.calendar[term] * by_period)
         return max(1 - float((parts / (parts.sum() or 1)).max()), 0)

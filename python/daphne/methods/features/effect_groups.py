@@ -89,7 +89,7 @@ def _groups(train: Panel, stride: int, is_positive: bool, covariates: bool) -> I
     train, years = _only(train, ~is_lumpy), Years.none()
     if (has_year := Years.suit(train)) and len(train.ids) <= FEW_SERIES:
         # Effects of single dates would chop a long pattern up, so they are learned again beside its outline.
-        undated = effects._replace(slopes=effects.slopes * [term[0] != "date" for term in effects.terms])
+        undated = effects._replace(slopes=effects.slopes * ["date" not in term[:2] for term in effects.terms])
         outline = Years.learn(undated.removed(train), factors=is_positive, is_outline=True)
         if has_year := bool(len(outline.ids)):
             y = moved(train.y, -outline.effect(train, np.arange(train.rows)), is_positive)

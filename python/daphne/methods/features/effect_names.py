@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from daphne.methods.base import Method
-from daphne.methods.features.calendar_terms import IN_A_WEEK, Term, weekday_of
+from daphne.methods.features.calendar_terms import AS_REST_DAY, IN_A_WEEK, Term, weekday_of
 from daphne.methods.features.closures import Closures
 from daphne.methods.features.covariate_terms import COVARIATES, is_event
 from daphne.methods.features.known_effects import KnownEffects
@@ -86,11 +86,18 @@ def _closures_notes(closures: Closures) -> list[str]:
 
 def _listed(effects: TermEffects, context: Context) -> str:
     curved = {term[1] for term in effects.terms if term[0] == "over"}
-    phrases = []
+    phrases, is_shared = [], any("days off" in term[:2] for term in effects.terms)
     for term, slope in zip(effects.terms, effects.slopes[-1].tolist(), strict=True):
         name = _name(term, context)
+        if is_shared and "public" in term[:3] and tuple(term[-2:]) == (0, 0):
+            name += " beside other holidays"
         if not slope:
             phrases.append(f"{name} (in some series)")
+        elif effects.rest_day and term[0] == AS_REST_DAY:
+            day = calendar.day_name[effects.rest_day[0]]
+            phrases.append(
+                f"{name} ({abs(slope):.0%} of the way {'to' if slope > 0 else 'away from'} a {day})"
+            )
         elif term[0] in ("linear", "log", "over") and term[1] in curved:
             phrases.append(f"{name} (along a curve)")
         elif (term[0] == "log" or (term[0] == "leading" and term[3])) and effects.factors:
@@ -119,6 +126,8 @@ def _unit(term: Term, context: Context) -> str:
 
 
 def _name(term: Term, context: Context) -> str:
+    if term[0] == AS_REST_DAY:
+        return _name(tuple(term[1:]), context)
     if term[0] == "leading":
         return f"{context.past[term[1]].name!r}, {term[2]} periods before"
     if term[0] == "after":

@@ -1,12 +1,21 @@
 """Which rows `KnownEffects` compares, and which of the calendar's and the covariates' terms it keeps."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from daphne.arrays import Floats, Ints
-from daphne.methods.features.calendar_terms import CYCLE_OFFERS, DATE_BAR, Offer, Periods, Term, weekday_of
+from daphne.methods.features.calendar_terms import (
+    AS_REST_DAY,
+    CYCLE_OFFERS,
+    DATE_BAR,
+    Offer,
+    Periods,
+    Term,
+    weekday_of,
+)
 from daphne.methods.features.christmas import christmas_offers
 from daphne.methods.features.contrasts import TINY, Design, Pairs, pooled_slopes, select
 from daphne.methods.features.covariate_terms import (
@@ -15,6 +24,7 @@ from daphne.methods.features.covariate_terms import (
     term_values,
 )
 from daphne.methods.features.paydays import are_paid
+from daphne.methods.features.rest_days import RestDay, twins_of
 from daphne.methods.features.revisions import revision_offers
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS, HOUR_SECONDS, WEEK_SECONDS, YEAR_SECONDS
@@ -34,7 +44,7 @@ SETTLING_SECONDS = 6 * HOUR_SECONDS
 
 
 def choose_terms(
-    train: Panel, pairs: Pairs, with_covariates: bool, *, with_dates: bool
+    train: Panel, pairs: Pairs, rest_day: RestDay | None, with_covariates: bool, *, with_dates: bool
 ) -> tuple[list[Term], Floats]:
     """The terms that stand out, and their slopes over all series."""
     context = train.context
@@ -87,16 +97,24 @@ def choose_terms(
     if any(offer.weekday is not None for offer in offers):
         noise = _weekday_noise(pairs, design, weekday_of(periods.days[periods.first]))
         offers = [o if o.weekday is None else replace(o, bar=o.bar * noise[o.weekday]) for o in offers]
+    if rest_day and (twins := twins_of(offers)):
+        design.add_scaled([*twins], rest_day.at(pairs.series, train.clock[pairs.later]))
+        offers += twins.values()
     offers += covariates
     # A covariate enters as it is or as its logarithm, not as both.
     rivals = [-1 - o.term[1] if o.term[0] in ("linear", "log") else at for at, o in enumerate(offers)]
     if not (trust := select(pairs, design, offers, np.array(rivals))):
         return [], np.empty(0)
     terms = [offers[at].term for at in trust]
-    chosen = [
-        or_else(v[pairs.later] - v[pairs.earlier], 0) for v in term_values(terms, train, context.named_days)
-    ]
+    chosen = [or_else(v[pairs.later] - v[pairs.earlier], 0) for v in training_values(terms, train, rest_day)]
     return terms, pooled_slopes(pairs, np.array(chosen)) * np.array(list(trust.values()))
+
+
+def training_values(terms: list[Term], train: Panel, rest_day: RestDay | None) -> Iterator[Floats]:
+    """What each term's slope multiplies, on every row."""
+    for term, values in zip(terms, term_values(terms, train, train.context.named_days), strict=True):
+        is_twin = term[0] == AS_REST_DAY
+        yield values * rest_day.at(train.series, train.clock) if rest_day and is_twin else values
 
 
 def _weekday_noise(pairs: Pairs, design: Design, weekdays: Ints) -> Floats:

@@ -1,17 +1,19 @@
 """The fitted effects of the calendar's and the covariates' terms, as factors or as amounts."""
 
-from typing import NamedTuple, Self
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from daphne.arrays import Floats, Ints
-from daphne.methods.features.calendar_terms import COUNTS, Term, is_payday
+from daphne.methods.features.calendar_terms import AS_REST_DAY, COUNTS, Term, is_payday
 from daphne.methods.features.contrasts import Pairs, series_slopes
 from daphne.methods.features.covariate_terms import COVARIATES, term_values
+from daphne.methods.features.rest_days import RestDay
 from daphne.methods.features.revisions import LEAST_TIMES
-from daphne.methods.features.term_choice import LEAST_PAIRS, choose_terms
+from daphne.methods.features.term_choice import LEAST_PAIRS, choose_terms, training_values
 from daphne.panel import Panel
-from daphne.panel.durations import DAY_SECONDS
+from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.named_days import NamedDays
 from daphne.panel.rolling import or_else, rolling_mean, rolling_median, series_mean, shifted
 
@@ -35,6 +37,8 @@ class TermEffects(NamedTuple):
     slopes: Floats
     usual: Floats
     limits: Floats  # (2, terms): the least and the most by which a term may differ from its usual value
+    rest_day: Sequence[Any] | None = None  # the fields of a `RestDay`, if a term needs it
+    furthest: float = 1.0  # the most of the way to it that all terms together may go
 
     @classmethod
     def learn(cls, train: Panel, stride: int, *, factors: bool, covariates: bool) -> Self:
@@ -56,11 +60,13 @@ class TermEffects(NamedTuple):
         # Under two seasons, neighbours must do. They tell a promotion, but not a date from the season.
         if by_neighbours := len(pairs.later) < LEAST_PAIRS and stride > 1:
             pairs = Pairs.of(train, 1, factors)
-        terms, pooled = choose_terms(train, pairs, covariates, with_dates=not by_neighbours)
+        apart = train.clock[pairs.later[:1]] - train.clock[pairs.earlier[:1]]
+        rest_day = RestDay.find(train) if factors and (apart % WEEK_SECONDS == 0).any() else None
+        terms, pooled = choose_terms(train, pairs, rest_day, covariates, with_dates=not by_neighbours)
         usual = np.zeros((len(train.ids) + 1, len(terms)))
         limits = np.array([[-np.inf], [np.inf]]).repeat(len(terms), axis=1)
         changes: list[tuple[Ints, Floats]] = []
-        for at, values in enumerate(term_values(terms, train, train.context.named_days)):
+        for at, values in enumerate(training_values(terms, train, rest_day)):
             family = terms[at][0]
             if family in (*COVARIATES, *COUNTS):
                 means = series_mean(train, values)
@@ -82,7 +88,12 @@ class TermEffects(NamedTuple):
             counts = [term[0] in COUNTS for term in terms]
             most = MAX_DAY_ELASTICITY / usual[:, counts]
             slopes[:, counts] = slopes[:, counts].clip(-most, most)
-        return cls(terms, factors, stride, train.ids, slopes, usual, limits)
+        effects = cls(terms, factors, stride, train.ids, slopes, usual, limits)
+        if not rest_day or all(term[0] != AS_REST_DAY for term in terms):
+            return effects
+        # A holiday that first falls in a lull is no further off than any day has been.
+        shares = effects._sums(train, train.context.named_days, np.flatnonzero(train.observed))[2]
+        return effects._replace(rest_day=list(rest_day), furthest=float(shares.max(initial=1)))
 
     def removed(self, history: Panel) -> Panel:
         if not self.terms:
@@ -129,16 +140,23 @@ class TermEffects(NamedTuple):
 
     def on(self, panel: Panel, named: NamedDays | None, rows: Ints) -> Floats:
         """The sum of the effects on `rows`; a logarithm, where they are factors."""
+        owner, effect, shares = self._sums(panel, named, rows)
+        if self.rest_day:
+            effect += shares.clip(max=self.furthest) * RestDay(*self.rest_day).at(owner, panel.clock[rows])
+        return effect.clip(-MAX_EXPONENT, MAX_EXPONENT) if self.factors else effect
+
+    def _sums(self, panel: Panel, named: NamedDays | None, rows: Ints) -> tuple[Ints, Floats, Floats]:
+        """For each of `rows`: its row of the slopes, its plain effects, and its share of a rest day."""
         owner = or_else(panel.per_series(self.ids, np.arange(len(self.ids), dtype=float)), -1).astype(int)
-        owner, effect = owner[panel.series[rows]], np.zeros(len(rows))
+        owner, (effect, shares) = owner[panel.series[rows]], np.zeros((2, len(rows)))
         for at, values in enumerate(term_values(self.terms, panel, named)):
-            move = values[rows]
-            if self.terms[at][0] in (*COVARIATES, *COUNTS):
+            move, family = values[rows], self.terms[at][0]
+            if family in (*COVARIATES, *COUNTS):
                 move = or_else(move - self.usual[owner, at], 0)
                 move = np.where(owner < 0, move, move.clip(*self.limits[:, at]))
-            changed = np.flatnonzero(move)
-            effect[changed] += self.slopes[owner[changed], at] * move[changed]
-        return effect.clip(-MAX_EXPONENT, MAX_EXPONENT) if self.factors else effect
+            changed, total = np.flatnonzero(move), shares if family == AS_REST_DAY else effect
+            total[changed] += self.slopes[owner[changed], at] * move[changed]
+        return owner, effect, shares
 
 
 def moved(values: Floats, effect: Floats, factors: bool) -> Floats:
