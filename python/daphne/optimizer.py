@@ -15,7 +15,6 @@ from daphne.sharding.crew import Crew
 from daphne.sharding.fitting import spread
 from daphne.sharding.splitting import read_or_sample
 from daphne.spaces.space import Space, resolve_space
-from daphne.task.effort import resolve_effort
 from daphne.task.metrics import UserMetric
 from daphne.task.posing import pose
 from daphne.task.question import Bounds, Question
@@ -125,7 +124,7 @@ def optimize(
         repair,
     )
     timeout = seconds("chain_timeout", chain_timeout) or (time_limit and max(CHAIN_SHARE * time_limit, 1))
-    space, partner = split_partner(resolve_space(space, wide=resolve_effort(effort).all_settings))
+    space, partner = split_partner(resolve_space(space))
     columns = {"target": target, "time": time, "series": series, "known": known, "static": static}
     reading |= {"future": future, "origin": origin, "freq": freq, **columns}
     with warming(executor, n_jobs) as workers:

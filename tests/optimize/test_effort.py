@@ -5,7 +5,6 @@ import pytest
 import daphne
 from daphne import methods as m
 from daphne.data.build import build_dataset
-from daphne.spaces import resolve_space
 from daphne.task.posing import pose
 from daphne.task.question import Question
 from series import frame, quick, seasonal
@@ -54,27 +53,3 @@ def test_the_effort_survives_a_file_a_spec_and_a_refit(effort, several, tmp_path
 def test_an_unknown_effort_is_refused(effort):
     with pytest.raises(daphne.DataError, match="'fast', 'default', 'best'"):
         quick(DATA, effort=effort)
-
-
-@pytest.mark.parametrize("effort", ["default", "best"])
-def test_only_the_best_effort_tries_the_settings_that_no_start_has(effort):
-    started, other = m.Perceptron(width=8, steps=30), m.Perceptron(width=8, steps=30, stretch=0.5)
-    space = daphne.Space(
-        {"level": [m.Anchor(), m.Anchor(level="long")], "forecaster": [m.Ridge(), started, other]},
-        table=m.Signals(),
-        starts=[{}, {"forecaster": started}],
-    )
-    # Too many rows for any further search.
-    result = quick(frame(seasonal(9000)), space=space, effort=effort, max_evals=None)
-    assert result.leaderboard.forecaster.eq(repr(other)).any() == (effort == "best")
-
-
-def test_only_a_named_default_space_is_widened():
-    plain = daphne.Space.named("default")
-    wide = resolve_space("default", wide=True)
-    added = wide.steps["forecaster"][plain.shape[-1] :]
-    assert len(added) == 4
-    assert all(each.stretch or each.squashed for each in added)
-    assert wide.start_choices() == plain.start_choices()
-    assert resolve_space(plain, wide=True) is plain
-    assert resolve_space("default").shape == plain.shape

@@ -11,10 +11,6 @@ from daphne.methods.feature_table import Table
 CONSTANT = 1e-12
 # How far past its training range a column is believed, in widths of that range.
 LEEWAY = 0.5
-# A column has heavy tails if its middle half spans this many standard deviations. A normal one's spans 1.35.
-HEAVY_TAILED = (1e-3, 1.1)
-SQUASH_ROWS = 10_000  # about so many are enough for the quartiles
-SQUASH_HEIGHT = 1.3  # gives a squashed column a spread near that of the others
 
 
 def standardise(x: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:
@@ -66,21 +62,6 @@ def standard_inputs(state: State, table: Table, dtype: type = np.float64) -> Flo
         scales = np.column_stack([state[name] for name in ("low", "high", "centre", "spread")])
         _core.standardise_columns(_columns(table), state["used"].tolist(), scales.tolist(), x)
     return x
-
-
-def fit_squash(state: State, train: Table) -> State:
-    """Which of the standard inputs have heavy tails, with their medians and interquartile ranges."""
-    sample = train.take(slice(None, None, len(train.x) // SQUASH_ROWS + 1))
-    low, median, high = np.quantile(standard_inputs(state, sample), [0.25, 0.5, 0.75], axis=0)
-    heavy = np.flatnonzero((high - low > HEAVY_TAILED[0]) & (high - low < HEAVY_TAILED[1]))
-    return {"heavy": heavy, "median": median[heavy], "middle": (high - low)[heavy]}
-
-
-def with_squashed(state: State, x: Floats) -> Floats:
-    """Standard inputs with a bounded copy of each heavy-tailed one, before the column of ones."""
-    median, middle = (state[name].astype(x.dtype) for name in ("median", "middle"))
-    squashed = SQUASH_HEIGHT * np.tanh((x[:, state["heavy"]] - median) / middle)
-    return np.ascontiguousarray(np.hstack([x[:, :-1], squashed, x[:, -1:]]))
 
 
 def _columns(table: Table) -> Floats:

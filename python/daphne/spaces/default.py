@@ -65,12 +65,6 @@ def default_space() -> Blueprint:
     )
 
 
-def further_networks() -> list[m.Perceptron]:
-    """These pay beside the default's five, but not in their place, and would distract a short search."""
-    free = partial(m.Perceptron, steps=1500, dropout=0.1, decay=0.4, gated=True)
-    return [free(stretch=0.4), free(squashed=True), free(stretch=0.8), free(stretch=0.8, squashed=True)]
-
-
 def pretrained_space() -> Blueprint:
     """The default space, whose model is then blended evenly with Chronos-2."""
     default = default_space()

@@ -11,7 +11,7 @@ from daphne.errors import DataError
 from daphne.methods import Chain, Lags, Method, Panel, SeriesForecaster, Skip, TableStep, Tabulator
 from daphne.spaces.candidates import as_method, flatten, matches, unknown
 from daphne.spaces.config import read_space
-from daphne.spaces.default import default_space, further_networks, pretrained_space
+from daphne.spaces.default import default_space, pretrained_space
 from daphne.spaces.full import full_space
 from daphne.spaces.paper import paper_space
 from daphne.spaces.steps import Stage, acts_on_series, arrange, stages
@@ -198,11 +198,8 @@ class Space:
         )
 
 
-def resolve_space(value: Space | str | os.PathLike[str], *, wide: bool = False) -> Space:
-    """A space from itself, its name or the path of its TOML file. Only a named default can be made `wide`."""
-    if wide and value in ("default", "pretrained"):
-        space = Space.named(str(value))
-        return space._with(space.steps | {"forecaster": [*space.steps["forecaster"], *further_networks()]})
+def resolve_space(value: Space | str | os.PathLike[str]) -> Space:
+    """A space from itself, its name or the path of its TOML file."""
     if isinstance(value, Space):
         return value
     if not isinstance(value, str | os.PathLike):

@@ -183,7 +183,6 @@ def _shares(
     prior = np.array(
         [trust * PROMISE.get(kind, 1.0) if issubclass(kind, TableForecaster) else 1.0 for kind in kinds]
     )
-    prior[[kind is Perceptron for kind in kinds]] *= EFFORTS[task.question.effort].promise
     if _is_short(task):
         prior *= [DEPENDABLE.get(kind, 1.0) for kind in kinds]
     else:

@@ -211,16 +211,12 @@ class Screening:
         return [start for start in self._starts if start not in (*networks[FEW_NETWORKS:], *replaced)]
 
     def _kinds(self) -> list[int]:
-        """The first of each class of table forecaster that the starts use, and maybe its other settings."""
+        """The first of each class of table forecaster that the starts use."""
         first: dict[type[Method], int] = {}
         for *_, last in self._starts:
             if isinstance(self._forecasters[last], TableForecaster):
                 first.setdefault(type(self._forecasters[last]), last)
-        started = {last for *_, last in self._starts}
-        others = [
-            at for at, each in enumerate(self._forecasters) if type(each) in first and at not in started
-        ]
-        return [*first.values(), *(others if self.effort.all_settings else ())]
+        return list(first.values())
 
     def _is_tabular(self, step: int) -> bool:
         return stages(self._steps[step]) == {Stage.TABLE}

@@ -12,8 +12,7 @@ from daphne.errors import DataError
 from daphne.methods.base import State, TableForecaster
 from daphne.methods.feature_table import Table
 from daphne.methods.forecast import TAILS, Forecast
-from daphne.methods.neural.augmentation import stretched
-from daphne.methods.standardising import fit_squash, fit_standard, standard_inputs, with_squashed
+from daphne.methods.standardising import fit_standard, standard_inputs
 from daphne.panel import Panel
 
 LEAST_ROWS, LEAST_STEPS = 200, 100
@@ -29,9 +28,6 @@ class Perceptron(TableForecaster, name="perceptron"):
     If `gated`, the layers also set the slopes of the target's own columns, so that the lead, the calendar
     and the recent errors decide how far each is trusted. `noise` jitters the standardised inputs in
     training and `dropout` silences that share of the first layer, which suits noisy or short series.
-    A pattern seen at one size tends to hold at others, so `stretch` scales each training row's target and
-    its columns at random, by that much in logs. If `squashed`, each input with heavy tails also comes as a
-    bounded copy, which spreads out its usual values.
     Training ends after `steps` batches of `batch` rows, or `passes` looks at each observation. Several
     `networks` are averaged. Beside a median it learns the 10% and 90% quantiles, which shape the bands.
     """
@@ -47,8 +43,6 @@ class Perceptron(TableForecaster, name="perceptron"):
     gated: bool = False
     dropout: float = 0.0
     batch: int = 256
-    stretch: float = 0.0
-    squashed: bool = False
 
     standard_: State
     centre_: float
@@ -61,8 +55,6 @@ class Perceptron(TableForecaster, name="perceptron"):
             raise DataError(f"{self.name}: width, steps, networks and batch must each be at least 1.")
         if not 0 <= self.dropout < 1:
             raise DataError(f"{self.name}: dropout must be from 0 to below 1, not {self.dropout!r}.")
-        if not 0 <= self.stretch <= 1:
-            raise DataError(f"{self.name}: stretch must be from 0 to 1, not {self.stretch!r}.")
 
     def applies(self, data: Panel) -> bool:
         return data.rows >= LEAST_ROWS
@@ -79,12 +71,12 @@ class Perceptron(TableForecaster, name="perceptron"):
 
     def fit(self, train: Table) -> None:
         self.standard_, self.has_tails_ = fit_standard(train), train.context.aim == "median"
-        if self.squashed:
-            self.standard_ |= fit_squash(self.standard_, train)
+        x = standard_inputs(self.standard_, train, np.float32)
         self.centre_ = float(np.median(train.y))
         self.spread_ = float(np.abs(train.y - self.centre_).mean()) or 1.0
-        rng, gated = train.context.rng(), self._gated(train)
-        inputs = len(self.standard_["used"]) + len(self.standard_.get("heavy", ())) + 1
+        y = ((train.y - self.centre_) / self.spread_).astype(np.float32)
+        weight = (train.weight / train.weight.mean()).astype(np.float32)
+        rng, gated, inputs = train.context.rng(), self._gated(train), x.shape[1]
         # Each observation is seen a bounded number of times, so that short series are not learned by heart.
         steps = int(
             np.clip(self.passes * train.targets / self.batch, min(LEAST_STEPS, self.steps), self.steps)
@@ -93,17 +85,15 @@ class Perceptron(TableForecaster, name="perceptron"):
         jitter = self.noise * rng.standard_normal((rows if self.noise else 0, inputs), np.float32)
         jitter[:, -1] = 0
         draws = rng.random((rows if self.dropout else 0, self.width))
-        lessons, networks = None, []
-        for _ in range(self.networks):
-            if self.stretch:
-                lessons = self._lessons(stretched(train, self.stretch, steps * self.batch, rng))
-            lessons = lessons or self._lessons(train)
-            network = _core.train_perceptron(
-                *lessons,
+        networks = [
+            _core.train_perceptron(
+                x,
+                y,
+                weight,
                 self._initial(inputs, len(gated), rng),
                 self.width,
                 gated,
-                order=rng.integers(len(lessons[0]), size=(steps, self.batch), dtype=np.uint32),
+                order=rng.integers(len(x), size=(steps, self.batch), dtype=np.uint32),
                 jitter=jitter,
                 kept=((draws >= self.dropout) / (1 - self.dropout)).astype(np.float32),
                 rate=RATE,
@@ -111,11 +101,12 @@ class Perceptron(TableForecaster, name="perceptron"):
                 absolute=train.context.aim == "median",
                 beyond=TAILS[0] * self.has_tails_,
             )
-            networks.append(network)
+            for _ in range(self.networks)
+        ]
         self.weights_ = np.concatenate(networks)
 
     def predict(self, table: Table) -> Forecast:
-        x, gated = np.asarray(self._inputs(table, np.float64), np.float64), self._gated(table)
+        x, gated = np.asarray(standard_inputs(self.standard_, table), np.float64), self._gated(table)
         networks = self.weights_.astype(float).reshape(-1, self._size(x.shape[1], len(gated)))
         outputs = [_core.perceptron_output(x, each, self.width, gated, self.has_tails_) for each in networks]
         middle, tails = (np.mean(each, axis=0) for each in zip(*outputs, strict=True))
@@ -124,15 +115,6 @@ class Perceptron(TableForecaster, name="perceptron"):
             return Forecast(point)
         below, above = self.spread_ * np.exp(np.minimum(tails, LONGEST_TAIL)).reshape(-1, 2).T
         return Forecast(point, TAILS, np.array([point - below, point + above]))
-
-    def _inputs(self, table: Table, dtype: type) -> Floats:
-        x = standard_inputs(self.standard_, table, dtype)
-        return with_squashed(self.standard_, x) if self.squashed else x
-
-    def _lessons(self, train: Table) -> tuple[Floats, Floats, Floats]:
-        """The inputs, targets and weights, as the kernel takes them."""
-        y, weight = (train.y - self.centre_) / self.spread_, train.weight / train.weight.mean()
-        return self._inputs(train, np.float32), y.astype(np.float32), weight.astype(np.float32)
 
     def _gated(self, table: Table) -> list[int]:
         units = (table.features[column].unit for column in self.standard_["used"])

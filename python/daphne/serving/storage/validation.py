@@ -67,7 +67,6 @@ def _check_method(method: Method) -> None:
         _require(
             weights=numbers.size > 0 and np.isfinite(numbers).all(),
             spread=(method.standard_["spread"] > 0).all(),
-            squash=np.all(method.standard_.get("middle", 1) > 0),
         )
 
 
