@@ -15,7 +15,7 @@ from daphne.data.dataset import Dataset
 from daphne.data.options import DataOptions
 from daphne.data.schema import Reading, Schema
 from daphne.data.time.calendar import DAY_US, to_wall
-from daphne.errors import DataError
+from daphne.errors import DataError, warn
 from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.named_days import ANY, NamedDays, keys_matching, labels_of, period_days
 from daphne.panel.ragged import runs
@@ -124,9 +124,13 @@ def _days(table: RawTable, name: str, schema: Schema) -> Ints:
     stamps = read_stamps(table, name)
     if (unread := (stamps.ticks == NO_TIME) | (not stamps.dated)).any():
         raise DataError(f"{name!r} holds no date in {table.where(np.argmax(unread))}.")
-    return (
-        to_wall(stamps.ticks, schema.calendar.zone or stamps.zone) if stamps.zone else stamps.ticks
-    ) // DAY_US
+    wall = to_wall(stamps.ticks, schema.calendar.zone or stamps.zone) if stamps.zone else stamps.ticks
+    if (schema.calendar.seconds or 0) < DAY_SECONDS and len(np.unique(wall % DAY_US)) > 1:
+        warn(
+            f"The times of day in the events' {name!r} were not used: the hours that an event moves are "
+            "learned, and are the same each time. For exact times, pass a column of 0 and 1 in known=."
+        )
+    return wall // DAY_US
 
 
 def _blank(column: pd.Series) -> np.ndarray:

@@ -3,7 +3,7 @@
 A term is a family's name and its parameters. What it computes is part of the model format.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -33,6 +33,7 @@ Window = tuple[int, int]  # the first and the last day, counted from a named one
 HOLIDAY_BAR, NEARBY_BAR, PLACE_BAR, DATE_BAR = 5.0, 10.0, 13.0, 18.0
 QUARTER_BAR = 50.0  # two holidays, such as 15 May and 15 August, may share their day of the quarter
 REVISION_BAR = 30.0
+RAMP_BAR = 8.0  # a slow rise shows little from one week to the next, and is offered only if December is high
 FEW_REGIONAL_DAYS = 30  # among more, a single odd day would often meet one by chance
 OFTEN = 3  # a holiday or event seen this many times must stand out on more than one
 LONGEST_WEEK, LONGEST_MONTH, LONGEST_QUARTER = 20, 35, 100  # in days
@@ -142,13 +143,15 @@ class Periods:
             if self.span == 7:
                 yield from (Offer(("week", week), PLACE_BAR, True, alone=True) for week in range(53))
 
-    def year_end_offers(self, windows: tuple[Window, ...], least: float) -> Iterator[Offer]:
+    def year_end_offers(
+        self, family: str, windows: Iterable[tuple[int, ...]], least: float
+    ) -> Iterator[Offer]:
         """`least` is the move in logs that such a spell must make."""
         repeats = bool((self._after_new_year == -1).sum() > 1)
-        for (first, last), late in product(windows, (0, 6) if self.span == 7 else (0,)):
+        for days, late in product(windows, (0, 6) if self.span == 7 else (0,)):
             # Where the data ends in the window, the shortest wins the tie.
-            bar = DATE_BAR + (last - first) / 100
-            yield Offer(("year end", first + late, last + late), bar, repeats, spell=least)
+            bar = (RAMP_BAR if family == "run up" else DATE_BAR) + (days[-1] - days[0]) / 100
+            yield Offer((family, *(day + late for day in days)), bar, repeats, spell=least)
 
     def _moving_offers(self) -> Iterator[Offer]:
         """Holidays that keep no date, whether or not the user has named a country."""
@@ -205,6 +208,9 @@ class Periods:
 
     def _year_end(self, first: int, last: int) -> Bools:
         return (self._after_new_year >= first) & (self._after_new_year <= last)
+
+    def _run_up(self, first: int, peak: int, last: int) -> Floats:
+        return np.interp(self._after_new_year, (first, peak), (0, 1)) * (self._after_new_year <= last)
 
     def _quarter_day(self, day: int) -> Bools:
         return self._days_of_quarter == day

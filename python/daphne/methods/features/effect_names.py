@@ -8,7 +8,7 @@ import numpy as np
 from daphne.methods.base import Method
 from daphne.methods.features.calendar_terms import AS_REST_DAY, IN_A_WEEK, Term, weekday_of
 from daphne.methods.features.closures import Closures
-from daphne.methods.features.covariate_terms import COVARIATES, is_event
+from daphne.methods.features.covariate_terms import COVARIATES, EVENT_HOURS, is_event
 from daphne.methods.features.known_effects import KnownEffects
 from daphne.methods.features.term_effects import TermEffects
 from daphne.panel import Context
@@ -118,11 +118,11 @@ def _unit(term: Term, context: Context) -> str:
     """What a slope is the effect of one more of."""
     if term[0] == "linear" and is_event(context, term[1]):
         return ""
-    if term[0] in ("named", "month days", "quarter end", "year end") and term[-2] != term[-1]:
+    if term[0] in ("named", "month days", "quarter end", "year end", "run up") and term[-2] != term[-1]:
         return " for each day" if (context.period_seconds or 0) > DAY_SECONDS else ""
-    return {"linear": " per unit", "leading": " per unit", "log": " per unit of its logarithm"}.get(
-        term[0], ""
-    )
+    if term[0] == "log":
+        return " per unit of its logarithm"
+    return " per unit" if term[0] in ("linear", "carried", "leading") else ""
 
 
 def _name(term: Term, context: Context) -> str:
@@ -132,6 +132,10 @@ def _name(term: Term, context: Context) -> str:
         return f"{context.past[term[1]].name!r}, {term[2]} periods before"
     if term[0] == "after":
         return f"the period after {context.known[term[1]].name!r}"
+    if term[0] == "carried":
+        return f"earlier values of {context.known[term[1]].name!r}"
+    if term[0] == "event hours":
+        return f"{term[1]!r} from {term[2]}:00 to {term[2] + EVENT_HOURS}:00"
     if term[0] in COVARIATES:
         column = context.known[term[1]]
         return repr(column.name) + (f" being {column.categories[term[2]]!r}" if column.categories else "")
@@ -158,6 +162,8 @@ def _name(term: Term, context: Context) -> str:
             return f"the {ORDINALS[nth]} {calendar.day_name[weekday]} of {calendar.month_name[month]}"
         case ("year end", _, _):
             return "the days around Christmas and New Year"
+        case ("run up", *_):
+            return "the run-up to Christmas"
         case ("quarter day", day):
             return f"day {day % 100} of each quarter's {('first', 'second', 'last')[day // 100 - 1]} month"
         case ("black friday", offset):

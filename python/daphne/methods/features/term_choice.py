@@ -20,6 +20,7 @@ from daphne.methods.features.christmas import christmas_offers
 from daphne.methods.features.contrasts import TINY, Design, Pairs, pooled_slopes, select
 from daphne.methods.features.covariate_terms import (
     covariate_offers,
+    event_hour_offers,
     leading_offers,
     term_values,
 )
@@ -51,6 +52,7 @@ def choose_terms(
     # An effect takes hours to settle, and until then the latest values show it better than any estimate.
     soon = 0 < context.reach * (context.period_seconds or 0) < SETTLING_SECONDS
     covariates = list(covariate_offers(train, events_only=soon or not with_covariates))
+    covariates += event_hour_offers(context)
     covariates += leading_offers(train, pairs) if with_covariates and not soon else []
     pairs = _thinned(pairs, min(MAX_PAIRS, MAX_CELLS // max(len(covariates), 1)))
     if context.period_seconds and len(pairs.later):
@@ -78,7 +80,7 @@ def choose_terms(
         return [], np.empty(0)
     calendar = np.array([periods.values(offer.term) for offer in offers], dtype=np.float32)
     changes = np.empty((len(covariates), len(pairs.later)), dtype=np.float32)
-    for at, values in enumerate(term_values([offer.term for offer in covariates], train, None)):
+    for at, values in enumerate(term_values([offer.term for offer in covariates], train, context.named_days)):
         change = or_else(values[pairs.later] - values[pairs.earlier], 0)
         # Between neighbours, one occasion may as well be the season's peak.
         if (

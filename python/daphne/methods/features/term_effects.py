@@ -71,7 +71,7 @@ class TermEffects(NamedTuple):
             if family in (*COVARIATES, *COUNTS):
                 means = series_mean(train, values)
                 usual[:, at] = or_else(np.append(means, np.nan), float(np.nanmean(means)))
-            if family in ("linear", "log", "over", "leading"):
+            if family in ("linear", "log", "over", "carried", "leading"):
                 moves = values - usual[train.series, at]
                 low, high = np.nanmin(moves), np.nanmax(moves)
                 leeway = max(LEEWAY * (high - low), LEAST_LOG_LEEWAY * (family == "log"))
