@@ -15,6 +15,7 @@ from daphne.panel.rolling import series_mean
 LULLS = ((-5, -2), *product(range(CHRISTMAS_BREAK[0], -7), range(CHRISTMAS_BREAK[1] + 1)))
 RUN_UPS = tuple(product(range(RUN_UP[0], RUN_UP[1], 7), (RUN_UP[1], -1)))
 RAMPS = tuple(product((-59, -45, -31), (-24, -17, -10), (RUN_UP[1], -1)))  # its start, its top and its end
+TWO_DECEMBERS_DAYS = 730
 AUTUMN, DECEMBER = (-92, -43), (-29, -8)  # whole weeks
 # In logs. A mild lull has no sharp edge, so a brief forecast does better to go by the latest values.
 LEAST_LULL, DEEP_LULL, LEAST_RUN_UP = -0.15, -0.4, 0.2
@@ -28,7 +29,9 @@ def christmas_offers(train: Panel, periods: Periods) -> Iterator[Offer]:
     yield from periods.year_end_offers("year end", LULLS, DEEP_LULL if is_brief else LEAST_LULL)
     if not is_brief and seconds >= DAY_SECONDS and _has_run_up(train):
         yield from periods.year_end_offers("year end", RUN_UPS, LEAST_RUN_UP)
-        yield from periods.year_end_offers("run up", RAMPS, LEAST_RUN_UP)
+        # Once two have been seen, the season knows better. It may go on into January, as influenza does.
+        if len(periods.days) < TWO_DECEMBERS_DAYS:
+            yield from periods.year_end_offers("run up", RAMPS, LEAST_RUN_UP)
 
 
 def _has_run_up(train: Panel) -> bool:
