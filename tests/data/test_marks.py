@@ -8,7 +8,7 @@ import daphne
 from daphne import methods as m
 from daphne.data.build import build_dataset
 from data.helpers import days, table, values
-from series import quick
+from series import panel, quick
 
 ROWS, HORIZON = 210, 14
 IS_ON = np.isin(np.arange(ROWS + HORIZON) // 4, [2, 7, 9, 18, 25, 28, 39, 43, 50, 54])
@@ -47,6 +47,7 @@ def test_an_empty_cell_means_no_promotion_from_a_file_and_after_load_update_and_
         np.where(np.arange(100) % 5, np.nan, values(100, 1)),  # measured now and then
         np.where(np.arange(100) % 5, np.nan, np.arange(100) % 2),  # has zeros of its own
         np.where(np.arange(100) % 5, 1, np.nan),
+        np.where(np.arange(100) % 7, np.nan, np.resize([4.99, 5.49, 5.99], 100)),  # written down on Mondays
     ],
 )
 def test_other_empty_cells_stay_unknown(cells):
@@ -59,3 +60,15 @@ def test_a_plan_with_too_many_empty_cells_is_refused_with_what_to_do():
     model = quick(data[:ROWS], HORIZON, known=["deal"], space=SPACE).model
     with pytest.raises(daphne.DataError, match="Fill in its empty cells"):
         model.predict(future=data[ROWS:].drop(columns="y"))
+
+
+@pytest.mark.parametrize("blank", [np.nan, 0])
+def test_a_price_that_comes_only_with_a_sale_is_no_promotion_and_breaks_nothing(blank):
+    rng = np.random.default_rng(1)
+    y = rng.poisson(0.35, (10, 300))
+    data = panel(dict(enumerate(y))).assign(
+        price=np.where(y, rng.choice([4.99, 5.99], y.shape), blank).ravel()
+    )
+    result = quick(data, HORIZON, known=["price"], space=SPACE)
+    assert "mostly empty" not in str(result) + " ".join(result.notes)
+    assert np.isfinite(result.model.state.predictor.bands.dependence.shares).all()

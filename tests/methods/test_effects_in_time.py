@@ -60,7 +60,8 @@ def test_an_event_at_changing_times_of_day_is_not_taken_silently(station):
     data, events, _ = station
     events["ds"] += pd.to_timedelta(np.resize([15, 18], len(events)), "h")
     with pytest.warns(daphne.DaphneWarning, match="times of day"):
-        quick(data, 24, events=events, space=SPACE)
+        result = quick(data, 24, events=events, space=SPACE)
+    assert any("times of day" in note for note in result.notes)
 
 
 @pytest.mark.parametrize("end", ["2024-12-22", "2025-01-05"])
@@ -74,3 +75,11 @@ def test_a_first_december_that_rose_over_weeks_is_over_in_january(end):
     )
     forecast = quick(data, 8, space=SPACE).model.predict()
     assert forecast.yhat[forecast.ds > "2025-01-07"].mean() == pytest.approx(100, rel=0.2)  # the peak is 250
+
+
+def test_a_vast_monthly_peak_that_is_a_multiple_of_the_day_follows_the_level():
+    days = pd.date_range("2022-01-01", "2024-06-20")
+    usual = np.where(days < "2024-03-20", 100, 50) * np.where(days.day == 15, 15, 1)
+    data = pd.DataFrame({"ds": days, "y": usual * noise(len(days), 0.03)})
+    forecast = quick(data[:-14], 14, space=SPACE).model.predict()
+    assert forecast.yhat.to_numpy() == pytest.approx(usual[-14:], rel=0.1)

@@ -64,3 +64,21 @@ def test_a_fair_that_doubles_any_day_keeps_one_factor():
     result = quick(noisy(days, usual)[:-7], 7, events=events, space=SPACE)
     assert result.model.predict().yhat.to_numpy() == pytest.approx(usual[-7:], rel=0.08)
     assert not any("of the way" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(("factor", "weekend"), [(3, 1.4), (0.1, 0.7), (0.5, 1.4)])
+def test_a_date_unlike_any_sunday_keeps_its_factor_when_it_first_falls_on_one(factor, weekend):
+    days = pd.date_range("2017-06-01", "2021-02-16")
+    usual = np.where(days.day_of_week < 5, 100, 100 * weekend)
+    usual = usual * np.where((days.month == 2) & (days.day == 14), factor, 1)
+    forecast = quick(noisy(days, usual)[:-7], 7, space=SPACE).model.predict()
+    assert forecast.yhat.to_numpy() == pytest.approx(usual[-7:], rel=0.15)
+
+
+def test_a_sale_seen_on_weekdays_only_lifts_a_sunday_too():
+    days = pd.date_range("2023-01-02", periods=301)
+    is_sale = np.isin(np.arange(301), [9, 37, 92, 130, 171, 214, 255, 300])
+    usual = np.where(days.day_of_week < 5, 100, 200) * (1 + is_sale)
+    events = pd.DataFrame({"name": "Sale", "ds": days[is_sale]})
+    model = quick(noisy(days, usual)[:-7], 7, events=events, space=SPACE).model
+    assert model.predict().yhat.iloc[-1] == pytest.approx(400, rel=0.1)

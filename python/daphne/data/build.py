@@ -123,9 +123,11 @@ def _sort_columns(
 
 
 def _fill_marks(rows: SortedRows, columns: dict[str, Values], target: str, known: list[str]) -> None:
-    has_target, marks = ~np.isnan(rows.values[target]), []
+    marks = []
     for name in known:
-        if is_mark(values := Values(rows.values[name], columns[name].labels), rows.series, has_target):
+        if is_mark(
+            values := Values(rows.values[name], columns[name].labels), rows.series, rows.values[target]
+        ):
             columns[name] = unmarked_filled(values)
             rows.values[name] = columns[name].numbers
             marks.append(name)

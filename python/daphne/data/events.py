@@ -10,12 +10,12 @@ from daphne.arrays import Ints
 from daphne.data import limits
 from daphne.data.columns.cells import gist, label_of
 from daphne.data.columns.keys import Key, read_keys
-from daphne.data.columns.raw import RawTable, listed
+from daphne.data.columns.raw import RawTable, listed, note_and_warn
 from daphne.data.dataset import Dataset
 from daphne.data.options import DataOptions
 from daphne.data.schema import Reading, Schema
 from daphne.data.time.calendar import DAY_US, to_wall
-from daphne.errors import DataError, warn
+from daphne.errors import DataError
 from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.named_days import ANY, NamedDays, keys_matching, labels_of, period_days
 from daphne.panel.ragged import runs
@@ -25,7 +25,7 @@ MAX_NAMES, MAX_OWN_NAMES, MAX_KEY_COLUMNS, MAX_DAYS = 200, 32, 6, 1_000_000
 Events = dict[str, list[str]]  # a table of text, as a model's file and its spec hold it
 
 
-def read_events(source: Any, schema: Schema) -> Events:
+def read_events(source: Any, schema: Schema, notes: list[str]) -> Events:
     """A table or file of `name`, `ds`, perhaps `end`, series and static columns, with a row for each day."""
     from daphne.data.io.loading import load  # a forecast from stored history starts without the readers
 
@@ -40,11 +40,12 @@ def read_events(source: Any, schema: Schema) -> Events:
         if (blank := _blank(names)).any():
             raise DataError(f"'name' is empty in {table.where(np.argmax(blank))}.")
         time = table.find("ds") or table.find(schema.time) or table.require("ds", "each event's date")
-        first = last = _days(table, time, schema)
+        days, hours = np.divmod(_wall_times(table, time, schema), DAY_US)
+        first = last = days
         if end := table.find("end"):
             last = first.copy()
             if (given := ~_blank(table.columns[end])).any():
-                last[given] = _days(table.take(given), end, schema)
+                last[given] = _wall_times(table.take(given), end, schema) // DAY_US
         if (last < first).any():
             raise DataError(f"The event in {table.where(np.argmax(last < first))} ends before it starts.")
         limits.check((last - first + 1).sum(), MAX_DAYS, "days of events", "Pass fewer or shorter ones.")
@@ -52,6 +53,12 @@ def read_events(source: Any, schema: Schema) -> Events:
         limits.check(len(set(columns["name"])), MAX_NAMES, "names", "Give events of one kind one name.")
     except DataError as error:
         raise DataError(f"In events: {error}") from error
+    if schema.calendar.seconds < DAY_SECONDS and np.ptp(hours):
+        note_and_warn(
+            notes,
+            "The events' times of day were not used: the hours that an event moves are learned, and are the "
+            "same each time. For exact times, pass a column of 0 and 1 in known=.",
+        )
     sizes = last - first + 1
     rows = np.repeat(np.arange(len(sizes)), sizes).tolist()
     events = {name: [cells[row] for row in rows] for name, cells in columns.items()}
@@ -118,19 +125,13 @@ def _series_columns(table: RawTable, schema: Schema) -> Events:
     return columns
 
 
-def _days(table: RawTable, name: str, schema: Schema) -> Ints:
+def _wall_times(table: RawTable, name: str, schema: Schema) -> Ints:
     from daphne.data.columns.timestamps import NO_TIME, read_stamps
 
     stamps = read_stamps(table, name)
     if (unread := (stamps.ticks == NO_TIME) | (not stamps.dated)).any():
         raise DataError(f"{name!r} holds no date in {table.where(np.argmax(unread))}.")
-    wall = to_wall(stamps.ticks, schema.calendar.zone or stamps.zone) if stamps.zone else stamps.ticks
-    if (schema.calendar.seconds or 0) < DAY_SECONDS and len(np.unique(wall % DAY_US)) > 1:
-        warn(
-            f"The times of day in the events' {name!r} were not used: the hours that an event moves are "
-            "learned, and are the same each time. For exact times, pass a column of 0 and 1 in known=."
-        )
-    return wall // DAY_US
+    return to_wall(stamps.ticks, schema.calendar.zone or stamps.zone) if stamps.zone else stamps.ticks
 
 
 def _blank(column: pd.Series) -> np.ndarray:

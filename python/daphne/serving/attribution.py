@@ -18,7 +18,7 @@ from daphne.arrays import Floats, Ints
 from daphne.data.dataset import Dataset
 from daphne.data.grid.layout import future_rows
 from daphne.errors import DaphneWarning
-from daphne.methods.features.calendar_terms import FARTHEST_DAY, LONGEST_WEEK
+from daphne.methods.features.calendar_terms import FARTHEST_DAY, LONGEST_WEEK, plain_term
 from daphne.methods.features.known_effects import KnownEffects
 from daphne.panel import Column, Panel
 from daphne.panel.durations import YEAR_SECONDS
@@ -107,8 +107,8 @@ def _named_days(state: ModelState, panel: Panel) -> list[Cause]:
 
     methods = (method for chain in state.predictor.chains for method in chain.methods)
     groups = (group for method in methods if isinstance(method, KnownEffects) for group in method.groups)
-    terms = (term for group in groups for term in group.effects.terms)
-    learned, listed = {term[-3] for term in terms if "named" in term[:2]}, dict[str, bool]()
+    terms = (plain_term(term) for group in groups for term in group.effects.terms)
+    learned, listed = {term[2] for term in terms if term[0] == "named"}, dict[str, bool]()
     own = [(("event", name), days) for name, by_key in named.own.items() for days in by_key.values()]
     for (kind, name), days in (*named.days.items(), *own):
         # The flag for "before a public holiday" looks one whole period ahead.

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import accumulate
 
 import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
-from daphne.methods.chain import Chain, forecast_chains
+from daphne.methods.chain import Chain, forecast_chains, inverse_steps
 from daphne.methods.features.known_effects import KnownEffects, off_seasons_of
 from daphne.methods.forecast import Forecast
 from daphne.methods.local.naive import seasonal_naive
 from daphne.methods.local.profile import Profile
+from daphne.methods.series.meters import Increments
 from daphne.panel import Context, Panel
 from daphne.panel.gates import Gates
 from daphne.panel.origins import count_within, observed_so_far
@@ -143,7 +145,7 @@ class Predictor:
     def simple_forecast(self, panel: Panel, origins: Ints) -> Floats:
         """The season that the other series share, if a member has learned one, and else seasonal naive.
 
-        Either allows for the holidays and promotions that the members know.
+        Either counts on from a running total, and allows for the holidays and promotions that are known.
         """
         naive = partial(
             seasonal_naive, origins=origins, period=self.context.season, window=self.context.season
@@ -151,15 +153,24 @@ class Predictor:
         forecast = naive(panel)
         if not (has_values := self.count_lately(panel, panel.observed, origins) > 0).any():
             return forecast
-        effects = [each for chain in self.chains for each in chain.methods if isinstance(each, KnownEffects)]
         with np.errstate(all="ignore"):
             if lenders := self.lenders:
                 lent = np.mean([each.point for each in forecast_all(lenders, panel, origins[has_values])], 0)
                 forecast[has_values] = np.where(np.isfinite(lent), lent, forecast[has_values])
-            elif step := max(effects, key=lambda each: each.covariates, default=None):
-                adjusted = step.restore(naive(step.transform(panel)), panel, origins)
+            elif steps := self._lent_steps:
+                *inputs, plain = accumulate(steps, lambda data, step: step.transform(data), initial=panel)
+                adjusted = inverse_steps(steps, inputs, Forecast(naive(plain)), origins).point
                 forecast = np.where(has_values[:, None] & np.isfinite(adjusted), adjusted, forecast)
         return forecast
+
+    @cached_property
+    def _lent_steps(self) -> list[Increments | KnownEffects]:
+        """A member's steps that hold for any series. Amounts say nothing of one whose size is unknown."""
+        members = (
+            [each for each in c.methods if isinstance(each, Increments | KnownEffects)] for c in self.chains
+        )
+        steps = max(members, key=lambda some: sum(getattr(each, "covariates", True) for each in some))
+        return [each for each in steps if isinstance(each, Increments) or each.has_only_factors]
 
 
 def combine(

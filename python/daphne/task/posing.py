@@ -150,8 +150,9 @@ def pose(dataset: Dataset, question: Question, *, hold_out: bool = True, step: i
     if question.issue_at is not None and not 0 < (calendar.seconds or 0) < DAY_SECONDS:
         raise DataError("issue_at= needs data that is finer than daily.")
     require_rows(int(dataset.lengths.max()), question.horizon, question.gap)  # before anything is laid out
+    notes: list[str] = []
     if question.events is not None:
-        question = replace(question, events=read_events(question.events, dataset.schema))
+        question = replace(question, events=read_events(question.events, dataset.schema, notes))
     context = context_of(
         dataset.schema,
         named_days(question.holidays, question.events),
@@ -169,7 +170,7 @@ def pose(dataset: Dataset, question: Question, *, hold_out: bool = True, step: i
     task = lay_out(audit, findings, blind=blind)
     for text in (warnings := _shortness_warnings(task)):
         warn(text)
-    return replace(task, notes=(*task.notes, *warnings))
+    return replace(task, notes=(*task.notes, *notes, *warnings))
 
 
 def _lay_out(

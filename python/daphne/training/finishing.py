@@ -221,7 +221,7 @@ def outlook_on(
 def _off_seasons(
     task: Task, members: Sequence[Candidate], blend: Blend, folds: Sequence[int]
 ) -> OffSeasons | None:
-    """Those that the members find."""
+    """Those of the rows that the members learned from, if any member looks for them."""
     year, methods = year_rows(task.panel.context), (step for each in members for step in each.chain.methods)
     if year == 1 or not any(isinstance(step, KnownEffects) for step in methods):
         return None

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from daphne.arrays import Bools, Ints
+from daphne.arrays import Floats, Ints
 from daphne.data.columns.numbers import Values
 
 NO_MARK = "(none)"
 MOST_SIZES = 12  # a column with more different numbers may as well be measured now and then
+SAME_ROWS = 0.9  # the share of the rows that must keep a pattern
+SLACK = 0.15  # by which regular waits differ, as months do
 
 
-def is_mark(values: Values, series: Ints, has_target: Bools) -> bool:
+def is_mark(values: Values, series: Ints, target: Floats) -> bool:
     """Whether most of a column's cells are empty, in the series that have it, and mean "none".
 
     The rows are in time order within each series. Those before a first value may predate the column.
@@ -18,10 +20,19 @@ def is_mark(values: Values, series: Ints, has_target: Bools) -> bool:
     filled = np.flatnonzero(is_filled)
     first = np.full(series.max() + 1, len(series))
     np.minimum.at(first, series[filled], filled)
-    judged = is_filled[has_target & (np.arange(len(series)) >= first[series])]
-    if not len(judged) or judged.mean() >= 1 / 2:
+    is_judged = ~np.isnan(target) & (np.arange(len(series)) >= first[series])
+    if not is_judged.any() or is_filled[is_judged].mean() >= 1 / 2:
+        return False
+    # A price that comes with each sale would give the sales away.
+    if np.mean(is_filled[is_judged] == (target[is_judged] != 0)) > SAME_ROWS:
         return False
     sizes = np.unique(values.numbers[filled])
+    if len(sizes) == 1 and (values.labels is not None or sizes[0] == 1):
+        return True
+    waits = np.diff(filled)[np.diff(series[filled]) == 0]
+    usual = np.median(waits) if len(waits) else 0
+    if usual > 1 and np.mean(np.abs(waits - usual) <= SLACK * usual) > SAME_ROWS:
+        return False  # it is written down once a week or a month
     return values.labels is not None or (len(sizes) <= MOST_SIZES and 0 not in sizes)
 
 

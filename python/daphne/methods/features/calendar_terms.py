@@ -312,6 +312,11 @@ class Periods:
         return 100 * (self._month.astype(int) % 12 + 1) + self._day_of_month
 
 
+def plain_term(term: Term) -> Term:
+    """That of which `term` is the rest day's twin, or else itself."""
+    return tuple(term[1:] if term[0] == AS_REST_DAY else term)
+
+
 def is_payday(term: Term) -> bool:
     return tuple(term[2:] if term[0] == "since" else term) in PAYDAYS
 

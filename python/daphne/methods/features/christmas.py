@@ -7,7 +7,7 @@ import numpy as np
 
 from daphne.methods.features.calendar_terms import Offer, Periods
 from daphne.panel import Panel
-from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
+from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS, YEAR_SECONDS
 from daphne.panel.named_days import CHRISTMAS_BREAK, RUN_UP, days_after_new_year
 from daphne.panel.rolling import series_mean
 
@@ -15,7 +15,6 @@ from daphne.panel.rolling import series_mean
 LULLS = ((-5, -2), *product(range(CHRISTMAS_BREAK[0], -7), range(CHRISTMAS_BREAK[1] + 1)))
 RUN_UPS = tuple(product(range(RUN_UP[0], RUN_UP[1], 7), (RUN_UP[1], -1)))
 RAMPS = tuple(product((-59, -45, -31), (-24, -17, -10), (RUN_UP[1], -1)))  # its start, its top and its end
-TWO_DECEMBERS_DAYS = 730
 AUTUMN, DECEMBER = (-92, -43), (-29, -8)  # whole weeks
 # In logs. A mild lull has no sharp edge, so a brief forecast does better to go by the latest values.
 LEAST_LULL, DEEP_LULL, LEAST_RUN_UP = -0.15, -0.4, 0.2
@@ -30,7 +29,8 @@ def christmas_offers(train: Panel, periods: Periods) -> Iterator[Offer]:
     if not is_brief and seconds >= DAY_SECONDS and _has_run_up(train):
         yield from periods.year_end_offers("year end", RUN_UPS, LEAST_RUN_UP)
         # Once two have been seen, the season knows better. It may go on into January, as influenza does.
-        if len(periods.days) < TWO_DECEMBERS_DAYS:
+        # No factor rises from zero.
+        if np.ptp(train.clock) < 2 * YEAR_SECONDS and np.nanmedian(train.y) > 0:
             yield from periods.year_end_offers("run up", RAMPS, LEAST_RUN_UP)
 
 

@@ -19,7 +19,7 @@ COVARIATES = ("linear", "log", "over", "category", "after", "carried", "leading"
 MAX_CATEGORIES = 24
 FEW_ROWS, LONGEST_LEAD = 400, 12  # with more rows, the tables find a leading indicator themselves
 ECHO = 0.4  # the share of the target's changes that such a covariate's explain at once
-DECAYS = (0.01, 0.4, 0.6, 0.8)  # of a carried-over effect, from one period to the next
+DECAYS = (0.4, 0.6, 0.8)  # of a carried-over effect, from one period to the next
 DELAYS = (1, 2, 3, 4)  # after which a known covariate may first show
 EVENT_HOURS, FEW_EVENTS = 2, 8  # the length of the parts of an event's day, for up to so many names
 
@@ -45,10 +45,10 @@ def covariate_offers(train: Panel, events_only: bool) -> Iterator[Offer]:
         yield Offer(("linear", at), COVARIATE_BAR, alone=True)
         if is_coarse and np.fmin.reduce(train.known[:, at]) == 0:
             yield Offer(("after", at), AFTER_BAR)
-        if not is_fine and np.fmin.reduce(train.known[:, at]) == 0:
-            yield from (Offer(("carried", at, 1, decay), BEND_BAR) for decay in DECAYS)
-        if not is_fine and train.rows <= FEW_ROWS:
-            yield from (Offer(("carried", at, delay, DECAYS[0]), LEADING_BAR) for delay in DELAYS)
+        if not is_fine:
+            fades = [(1, decay) for decay in DECAYS if np.fmin.reduce(train.known[:, at]) == 0]
+            lags = [(delay, 0.0) for delay in DELAYS if train.rows <= FEW_ROWS or (fades and delay == 1)]
+            yield from (Offer(("carried", at, *way), BEND_BAR) for way in (*lags, *fades))
         if (knots := known_parameters(train, at)["knots"]) is not None:
             yield from (Offer(("over", at, knot), BEND_BAR) for knot in knots.tolist())
 
@@ -101,9 +101,8 @@ def term_values(terms: list[Term], panel: Panel, named: NamedDays | None) -> Ite
         elif term[0] == "after":  # a promotion, when people have stocked up
             values = or_else(shifted(panel, values, 1), 0) * (values == 0)
         elif term[0] == "carried":  # advertising, whose effect fades
-            values = rolling_mean(
-                panel, shifted(panel, values, term[2]), LONGEST_LEAD + 1 - term[2], decay=term[3]
-            )
+            values = shifted(panel, values, term[2])
+            values = rolling_mean(panel, values, LONGEST_LEAD, decay=term[3]) if term[3] else values
         elif term[0] == "over":
             values = np.maximum(values - term[2], 0)
         yield np.log(np.maximum(values, np.finfo(float).tiny)) if term[0] == "log" else values

@@ -8,6 +8,7 @@ import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.methods.base import State
+from daphne.methods.features.calendar_terms import plain_term
 from daphne.methods.features.paydays import are_paid
 from daphne.methods.features.term_effects import TermEffects, moved
 from daphne.methods.features.years import FEW_SERIES, Years
@@ -54,6 +55,8 @@ def learn_groups(train: Panel, stride: int, *, covariates: bool) -> list[Group]:
     """The largest first."""
     is_signed = _are_signed(train)
     is_paid = are_paid(train, train.observed, VAST_PAYMENT) & ~is_signed
+    if is_paid.any():
+        is_paid[is_paid] = ~_follow_the_level(_only(train, is_paid), stride, covariates)
     groups = [
         group
         for is_positive in np.unique(~is_signed[~is_paid]).tolist()
@@ -89,7 +92,9 @@ def _groups(train: Panel, stride: int, is_positive: bool, covariates: bool) -> I
     train, years = _only(train, ~is_lumpy), Years.none()
     if (has_year := Years.suit(train)) and len(train.ids) <= FEW_SERIES:
         # Effects of single dates would chop a long pattern up, so they are learned again beside its outline.
-        undated = effects._replace(slopes=effects.slopes * ["date" not in term[:2] for term in effects.terms])
+        undated = effects._replace(
+            slopes=effects.slopes * [plain_term(term)[0] != "date" for term in effects.terms]
+        )
         outline = Years.learn(undated.removed(train), factors=is_positive, is_outline=True)
         if has_year := bool(len(outline.ids)):
             y = moved(train.y, -outline.effect(train, np.arange(train.rows)), is_positive)
@@ -117,19 +122,31 @@ def _lumps(train: Panel, factors: TermEffects) -> Ints:
 
 def _suit_amounts(train: Panel, lumps: Ints, *rivals: TermEffects) -> Bools:
     """Rent or a payroll is the same sum on a slow Saturday. As a factor, it would shrink with the day."""
-
-    def misses(effects: TermEffects) -> Floats:
-        named, earlier = train.context.named_days, lumps - effects.stride
-        lift = effects.on(train, named, lumps) - effects.on(train, named, earlier)
-        return np.abs(1 - moved(train.y[earlier], lift, effects.factors) / train.y[lumps]).clip(max=1)
-
-    as_factors, as_amounts, counts = (
-        np.bincount(train.series[lumps], each, len(train.ids)) for each in (*map(misses, rivals), None)
-    )
+    as_factors, as_amounts, counts = _misses(train, lumps, *rivals)
     is_lumpy = (counts >= OWN_LUMPS) & (as_amounts < CLEARLY_BETTER * as_factors)
     # Few lumps in each series, or none, leave it to all of them together.
     share = CLEARLY_BETTER ** max(FEW_LUMPS / len(np.unique(train.period[lumps])), 1)
     return is_lumpy | (counts < OWN_LUMPS) & (as_amounts.sum() < share * as_factors.sum())
+
+
+def _follow_the_level(train: Panel, stride: int, covariates: bool) -> Bools:
+    """Marks the series whose vast payments are a multiple of their ordinary days all the same."""
+    factors = TermEffects.learn(train, stride, factors=True, covariates=covariates)
+    if not len(lumps := _lumps(train, factors)):
+        return np.zeros(len(train.ids), dtype=bool)
+    amounts = TermEffects.learn(train, stride, factors=False, covariates=covariates)
+    as_factors, as_amounts, counts = _misses(train, lumps, factors, amounts)
+    return (counts >= FEW_LUMPS) & (as_factors < as_amounts)
+
+
+def _misses(train: Panel, lumps: Ints, *rivals: TermEffects) -> Iterator[Floats]:
+    """For each series: each rival's summed relative errors on the rows `lumps`, and then their number."""
+    for effects in rivals:
+        named, earlier = train.context.named_days, lumps - effects.stride
+        lift = effects.on(train, named, lumps) - effects.on(train, named, earlier)
+        errors = np.abs(1 - moved(train.y[earlier], lift, effects.factors) / train.y[lumps]).clip(max=1)
+        yield np.bincount(train.series[lumps], errors, len(train.ids)).astype(float)
+    yield np.bincount(train.series[lumps], minlength=len(train.ids)).astype(float)
 
 
 def _only(train: Panel, marks: Bools) -> Panel:

@@ -1,12 +1,13 @@
 """What `KnownEffects` learned, in words."""
 
 import calendar
+from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
 
 from daphne.methods.base import Method
-from daphne.methods.features.calendar_terms import AS_REST_DAY, IN_A_WEEK, Term, weekday_of
+from daphne.methods.features.calendar_terms import AS_REST_DAY, IN_A_WEEK, Term, plain_term, weekday_of
 from daphne.methods.features.closures import Closures
 from daphne.methods.features.covariate_terms import COVARIATES, EVENT_HOURS, is_event
 from daphne.methods.features.known_effects import KnownEffects
@@ -86,10 +87,14 @@ def _closures_notes(closures: Closures) -> list[str]:
 
 def _listed(effects: TermEffects, context: Context) -> str:
     curved = {term[1] for term in effects.terms if term[0] == "over"}
-    phrases, is_shared = [], any("days off" in term[:2] for term in effects.terms)
+    phrases, is_shared = [], any(plain_term(term)[0] == "days off" for term in effects.terms)
+    slopes: dict[Term, float] = defaultdict(float)
     for term, slope in zip(effects.terms, effects.slopes[-1].tolist(), strict=True):
-        name = _name(term, context)
-        if is_shared and "public" in term[:3] and tuple(term[-2:]) == (0, 0):
+        # A covariate's earlier values act together.
+        slopes[tuple(term[:2] if term[0] == "carried" else term)] += slope
+    for term, slope in slopes.items():
+        name = _name(plain := plain_term(term), context)
+        if is_shared and plain[:2] == ("named", "public") and plain[3:] == (0, 0):
             name += " beside other holidays"
         if not slope:
             phrases.append(f"{name} (in some series)")
@@ -126,8 +131,6 @@ def _unit(term: Term, context: Context) -> str:
 
 
 def _name(term: Term, context: Context) -> str:
-    if term[0] == AS_REST_DAY:
-        return _name(tuple(term[1:]), context)
     if term[0] == "leading":
         return f"{context.past[term[1]].name!r}, {term[2]} periods before"
     if term[0] == "after":

@@ -49,6 +49,10 @@ class KnownEffects(SeriesStep, name="known-effects"):
         return [Group.of(each) for each in self.groups_]
 
     @property
+    def has_only_factors(self) -> bool:
+        return all(group.effects.factors for group in self.groups)
+
+    @property
     def gates(self) -> Gates:
         return Gates(self.gates_)
 

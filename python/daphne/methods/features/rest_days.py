@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from daphne.arrays import Floats, Ints, finite_median
-from daphne.methods.features.calendar_terms import AS_REST_DAY, Offer
+from daphne.methods.features.calendar_terms import AS_REST_DAY, Offer, Term
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS, WEEKS
 from daphne.panel.rolling import or_else
@@ -24,7 +24,9 @@ MONDAY_SECONDS = 4 * DAY_SECONDS  # the first after 1970 began
 FINEST_SECONDS = 900
 FLOOR = 0.02  # of a series' mean, which keeps a closed day's logarithm finite
 LEAST_GAP = 0.05  # in logs, for the rest day to differ from the others
-TIE_BAR = 0.5  # off a twin's bar, so that it wins a tie, as when a date has fallen on weekdays only
+# A date that has fallen on weekdays only fits its twin as well as its plain term. A holiday's twin wins that
+# tie, unless its share is none that a day off would have. Any other must do clearly better.
+LIKELY_RANK, UNLIKELY_RANK, LIKELY_SHARES = 1.01, 0.8, (0.0, 1.3)
 
 
 class RestDay(NamedTuple):
@@ -61,10 +63,22 @@ class RestDay(NamedTuple):
 def twins_of(offers: list[Offer]) -> dict[int, Offer]:
     """By the place of the plain offer."""
     return {
-        at: replace(offer, term=(AS_REST_DAY, *offer.term), bar=offer.bar - TIE_BAR, alone=False)
+        at: replace(
+            offer,
+            term=(AS_REST_DAY, *offer.term),
+            alone=False,
+            rank=offer.rank * (UNLIKELY_RANK if offer.term[1:2] == ("event",) else LIKELY_RANK),
+        )
         for at, offer in enumerate(offers)
         if offer.term[0] in HOLIDAYS
     }
+
+
+def demoted(offers: list[Offer], slopes: dict[Term, float]) -> list[Offer]:
+    """With a lower rank for each twin whose slope is unlikely."""
+    low, high = LIKELY_SHARES
+    unlikely = {term for term, slope in slopes.items() if term[0] == AS_REST_DAY and not low < slope < high}
+    return [replace(o, rank=o.rank * UNLIKELY_RANK) if o.term in unlikely else o for o in offers]
 
 
 def _points(clock: Ints, count: int) -> Ints:

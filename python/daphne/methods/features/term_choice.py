@@ -25,7 +25,7 @@ from daphne.methods.features.covariate_terms import (
     term_values,
 )
 from daphne.methods.features.paydays import are_paid
-from daphne.methods.features.rest_days import RestDay, twins_of
+from daphne.methods.features.rest_days import RestDay, demoted, twins_of
 from daphne.methods.features.revisions import revision_offers
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS, HOUR_SECONDS, WEEK_SECONDS, YEAR_SECONDS
@@ -41,6 +41,7 @@ LEAST_WEEKS = 4  # to compare rows a week apart
 # A longer cycle is the month's, and so is one within the slack of half a month.
 LONGEST_OWN_WEEKS, HALF_MONTH_WEEKS, HALF_MONTH_SLACK = 4, 2.17, 0.08
 LEAST_STRIDES = 2
+ROUNDS = 3  # of choosing, as one unlikely twin may give way to another
 SETTLING_SECONDS = 6 * HOUR_SECONDS
 
 
@@ -103,13 +104,24 @@ def choose_terms(
         design.add_scaled([*twins], rest_day.at(pairs.series, train.clock[pairs.later]))
         offers += twins.values()
     offers += covariates
+    for _ in range(ROUNDS):
+        slopes = _slopes(train, pairs, design, offers, rest_day)
+        if offers == (offers := demoted(offers, slopes)):
+            break
+    return [*slopes], np.array([*slopes.values()])
+
+
+def _slopes(
+    train: Panel, pairs: Pairs, design: Design, offers: list[Offer], rest_day: RestDay | None
+) -> dict[Term, float]:
     # A covariate enters as it is or as its logarithm, not as both.
     rivals = [-1 - o.term[1] if o.term[0] in ("linear", "log") else at for at, o in enumerate(offers)]
     if not (trust := select(pairs, design, offers, np.array(rivals))):
-        return [], np.empty(0)
+        return {}
     terms = [offers[at].term for at in trust]
     chosen = [or_else(v[pairs.later] - v[pairs.earlier], 0) for v in training_values(terms, train, rest_day)]
-    return terms, pooled_slopes(pairs, np.array(chosen)) * np.array(list(trust.values()))
+    slopes = pooled_slopes(pairs, np.array(chosen)) * np.array([*trust.values()])
+    return dict(zip(terms, slopes.tolist(), strict=True))
 
 
 def training_values(terms: list[Term], train: Panel, rest_day: RestDay | None) -> Iterator[Floats]:

@@ -164,6 +164,8 @@ class Bands:
             least = self.blind.least_deviation(outlook) / np.maximum(deviation, LEAST_SHAPE)
             width = np.maximum(width, least[..., None])
         lasting = np.zeros((len(counted), 1))
+        if self.young:
+            lasting[self.young.holds(outlook.panel, outlook.origins)] = self.young.lasting
         marginals = Marginals(
             outlook.yhat,
             np.where(outlook.is_shut[..., None], 0, width),
@@ -212,7 +214,8 @@ class Bands:
             is_sound &= 0 <= own.share <= 1 and 0 < own.stretch < np.inf
         if young := self.young:
             arrays += [(young.reaches, (context.horizon,)), (young.by_age, (len(young.by_age),))]
-            is_sound &= 0 <= young.pace < np.inf and (young.reaches >= 0).all() and (young.by_age > 0).all()
+            is_sound &= 0 <= young.pace < np.inf and 0 <= young.lasting <= 1
+            is_sound &= (young.reaches >= 0).all() and (young.by_age > 0).all()
         if recent := self.following:
             arrays += [(recent.carried, (series, 2)), (recent.carried_at, (series,))]
             sizes = recent.usual, recent.prior, recent.strength, recent.luck

@@ -31,6 +31,7 @@ def with_doubt(marginals: Marginals, launch: Launch, deviation: Floats) -> Margi
         width=width * launch.live[..., None],
         counted=np.where(is_new, is_counted, marginals.counted),
         counts=counts,
-        lasting=launch.lasting
+        lasting=marginals.lasting
+        + launch.lasting
         * np.where(is_counted[:, None], 1, (doubt / np.where(mean_width > 0, mean_width, np.inf)) ** 2),
     )

@@ -17,6 +17,7 @@ class Young:
     pace: float  # the usual change from one period to the next, as a share of a series' size
     by_age: Floats  # factors for series of 1, 2 and more rows, up to the last that gets the simple forecast
     reaches: Floats  # (horizon,) of the 80% band on either side, in `units`
+    lasting: float = 0.0  # the share of the errors' variance that all leads have in common
 
     def holds(self, panel: Panel, origins: Ints) -> Bools:
         return panel.position[origins] < len(self.by_age)

@@ -44,7 +44,10 @@ def fit_dependence(
     variances = (at_knots**2).sum(axis=1)
     strengths = scores @ at_knots.T / variances
     width = np.median(marginals.width.mean(axis=2), axis=1)
-    weight = np.minimum(width / np.quantile(width, HEAVIEST), 1)
+    # Most rows may lie behind a gate, where there is no width.
+    weight = (
+        np.minimum(width / (np.quantile(width, HEAVIEST) or 1), 1) if width.any() else np.ones(len(width))
+    )
     groupings = [np.zeros_like(dates), *groups[marginals.ids].T]
     shares = _shares(
         strengths * weight[:, None],

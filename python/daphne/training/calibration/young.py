@@ -13,13 +13,14 @@ from daphne.serving.predictor import Predictor
 STRETCHES, MAX_VALUES = (30, 400), 20_000  # the fewest and the most stretches, and the values in all of them
 AGES = 4  # different lengths of stretch
 LEAST_ERRORS = 10  # at a lead or an age, to size its band
+FARTHEST = 2.0  # reaches, beyond which an error counts no more
 RECENT_ROWS, RECENT_SHARE = 500, 0.5  # of each series, at most
 
 
 def fit_young(predictor: Predictor, panel: Panel) -> Young | None:
     context, need = panel.context, predictor.need
     origins = _origins(panel, int(np.clip(MAX_VALUES // context.reach, *STRETCHES)))
-    if need < 2 or len(origins) < LEAST_ERRORS:
+    if need < 2 or predictor.blend.counting or len(origins) < LEAST_ERRORS:
         return None
     tried = np.unique(np.geomspace(1, need - 1, AGES).round().astype(int))
     ages = np.minimum(np.resize(tried, len(origins)), panel.position[origins] + 1)
@@ -34,7 +35,8 @@ def fit_young(predictor: Predictor, panel: Panel) -> Young | None:
     truth = np.where(panel.observed[targets], panel.y[targets], np.nan)
     with np.errstate(all="ignore"):
         yhat = predictor.simple_forecast(stretches, ends)
-        errors = np.abs(truth - yhat) / young.units(stretches, ends, yhat)
+        misses = (truth - yhat) / young.units(stretches, ends, yhat)
+    errors = np.abs(misses)
     at_ages = np.array([_reaches(errors[ages == age].reshape(-1, 1))[0] for age in tried])
     if not (is_told := at_ages > 0).any():
         return None
@@ -42,7 +44,16 @@ def fit_young(predictor: Predictor, panel: Panel) -> Young | None:
     reaches = _reaches(errors / by_age[ages - 1, None])
     if not len(told := np.flatnonzero(np.isfinite(reaches))):
         return None
-    return Young(pace, by_age, np.interp(np.arange(context.horizon), told, reaches[told]))
+    reaches = np.interp(np.arange(context.horizon), told, reaches[told])
+    return Young(pace, by_age, reaches, _lasting(misses / by_age[ages - 1, None], reaches))
+
+
+def _lasting(misses: Floats, reaches: Floats) -> float:
+    """The mean correlation between a stretch's errors at two leads. A wrong level is wrong at them all."""
+    scores = np.nan_to_num(misses.clip(-FARTHEST * reaches, FARTHEST * reaches) / (reaches + 1e-300))
+    squares = (scores**2).sum()
+    products = (scores.sum(axis=1) ** 2).sum() - squares
+    return float(np.clip(products / (squares * (len(reaches) - 1) or 1), 0, 1))
 
 
 def _reaches(errors: Floats) -> Floats:
