@@ -17,13 +17,14 @@ from daphne.methods.features.calendar_terms import (
     weekday_of,
 )
 from daphne.methods.features.christmas import christmas_offers
-from daphne.methods.features.contrasts import TINY, Design, Pairs, pooled_slopes, select
+from daphne.methods.features.contrasts import TINY, Design, Pairs, pooled_slopes
 from daphne.methods.features.covariate_terms import (
     covariate_offers,
     event_hour_offers,
     leading_offers,
     term_values,
 )
+from daphne.methods.features.forward_selection import select
 from daphne.methods.features.paydays import are_paid
 from daphne.methods.features.rest_days import RestDay, demoted, twins_of
 from daphne.methods.features.revisions import revision_offers
