@@ -10,7 +10,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from daphne.arrays import Floats, Ints, finite_median
-from daphne.methods.features.calendar_terms import AS_REST_DAY, Offer, Term
+from daphne.methods.features.calendar_terms import AS_REST_DAY, Offer, Term, plain_term
+from daphne.methods.features.contrasts import LONGEST_STEP, OVERLAP, TINY, Pairs
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS, WEEKS
 from daphne.panel.rolling import or_else
@@ -24,9 +25,11 @@ MONDAY_SECONDS = 4 * DAY_SECONDS  # the first after 1970 began
 FINEST_SECONDS = 900
 FLOOR = 0.02  # of a series' mean, which keeps a closed day's logarithm finite
 LEAST_GAP = 0.05  # in logs, for the rest day to differ from the others
-# A date that has fallen on weekdays only fits its twin as well as its plain term. A holiday's twin wins that
-# tie, unless its share is none that a day off would have. Any other must do clearly better.
-LIKELY_RANK, UNLIKELY_RANK, LIKELY_SHARES = 1.01, 0.8, (0.0, 1.3)
+TWIN_RANK = 1.01  # so that a twin is chosen in a tie, and then judged against its plain term
+# A date that has fallen on weekdays only fits both alike. A holiday with one of these shares stays a twin
+# unless it fits worse by so many variances of the noise. Any other must fit better by the second number.
+LIKELY_SHARES, MARGINS = (0.0, 1.3), (4.0, 10.0)
+NEWTON_STEPS = 6
 
 
 class RestDay(NamedTuple):
@@ -63,22 +66,35 @@ class RestDay(NamedTuple):
 def twins_of(offers: list[Offer]) -> dict[int, Offer]:
     """By the place of the plain offer."""
     return {
-        at: replace(
-            offer,
-            term=(AS_REST_DAY, *offer.term),
-            alone=False,
-            rank=offer.rank * (UNLIKELY_RANK if offer.term[1:2] == ("event",) else LIKELY_RANK),
-        )
+        at: replace(offer, term=(AS_REST_DAY, *offer.term), alone=False, rank=offer.rank * TWIN_RANK)
         for at, offer in enumerate(offers)
         if offer.term[0] in HOLIDAYS
     }
 
 
-def demoted(offers: list[Offer], slopes: dict[Term, float]) -> list[Offer]:
-    """With a lower rank for each twin whose slope is unlikely."""
-    low, high = LIKELY_SHARES
-    unlikely = {term for term, slope in slopes.items() if term[0] == AS_REST_DAY and not low < slope < high}
-    return [replace(o, rank=o.rank * UNLIKELY_RANK) if o.term in unlikely else o for o in offers]
+def is_better_twin(pairs: Pairs, fitted: Floats, term: Term, slope: float, changes: Floats) -> bool:
+    """`changes` are the twin's in each pair, and then its plain term's. `fitted` includes the twin."""
+    noise = OVERLAP * np.mean(_squares(pairs, fitted))
+    at = np.flatnonzero(changes[1])
+    pairs, others = pairs.take(at), (fitted - slope * changes[0])[at]
+    as_twin, as_plain = (_least_squares(pairs, others, each[at]) for each in changes)
+    is_likely = LIKELY_SHARES[0] < slope < LIKELY_SHARES[1] and plain_term(term)[1:2] != ("event",)
+    return bool(as_twin < as_plain + noise * (MARGINS[0] if is_likely else -MARGINS[1]))
+
+
+def _least_squares(pairs: Pairs, others: Floats, change: Floats) -> float:
+    """What is left once one more term has been fitted beside the `others`."""
+    slope, longest = 0.0, LONGEST_STEP / (np.abs(change).max() + TINY)
+    for _ in range(NEWTON_STEPS):
+        residual, information = pairs.residuals(others + slope * change)
+        slope += float(np.clip(residual @ change / (information @ change**2 + TINY), -longest, longest))
+    return float(_squares(pairs, others + slope * change).sum())
+
+
+def _squares(pairs: Pairs, fitted: Floats) -> Floats:
+    """In units that are alike for every share."""
+    residual, information = pairs.residuals(fitted)
+    return residual**2 / (information + TINY)
 
 
 def _points(clock: Ints, count: int) -> Ints:

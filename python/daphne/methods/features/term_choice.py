@@ -14,6 +14,7 @@ from daphne.methods.features.calendar_terms import (
     Offer,
     Periods,
     Term,
+    plain_term,
     weekday_of,
 )
 from daphne.methods.features.christmas import christmas_offers
@@ -26,7 +27,7 @@ from daphne.methods.features.covariate_terms import (
 )
 from daphne.methods.features.forward_selection import select
 from daphne.methods.features.paydays import are_paid
-from daphne.methods.features.rest_days import RestDay, demoted, twins_of
+from daphne.methods.features.rest_days import RestDay, is_better_twin, twins_of
 from daphne.methods.features.revisions import revision_offers
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS, HOUR_SECONDS, WEEK_SECONDS, YEAR_SECONDS
@@ -42,7 +43,6 @@ LEAST_WEEKS = 4  # to compare rows a week apart
 # A longer cycle is the month's, and so is one within the slack of half a month.
 LONGEST_OWN_WEEKS, HALF_MONTH_WEEKS, HALF_MONTH_SLACK = 4, 2.17, 0.08
 LEAST_STRIDES = 2
-ROUNDS = 3  # of choosing, as one unlikely twin may give way to another
 SETTLING_SECONDS = 6 * HOUR_SECONDS
 
 
@@ -105,24 +105,31 @@ def choose_terms(
         design.add_scaled([*twins], rest_day.at(pairs.series, train.clock[pairs.later]))
         offers += twins.values()
     offers += covariates
-    for _ in range(ROUNDS):
-        slopes = _slopes(train, pairs, design, offers, rest_day)
-        if offers == (offers := demoted(offers, slopes)):
-            break
-    return [*slopes], np.array([*slopes.values()])
-
-
-def _slopes(
-    train: Panel, pairs: Pairs, design: Design, offers: list[Offer], rest_day: RestDay | None
-) -> dict[Term, float]:
     # A covariate enters as it is or as its logarithm, not as both.
     rivals = [-1 - o.term[1] if o.term[0] in ("linear", "log") else at for at, o in enumerate(offers)]
     if not (trust := select(pairs, design, offers, np.array(rivals))):
-        return {}
-    terms = [offers[at].term for at in trust]
-    chosen = [or_else(v[pairs.later] - v[pairs.earlier], 0) for v in training_values(terms, train, rest_day)]
-    slopes = pooled_slopes(pairs, np.array(chosen)) * np.array([*trust.values()])
-    return dict(zip(terms, slopes.tolist(), strict=True))
+        return [], np.empty(0)
+    terms, slopes = _settled(train, pairs, [offers[at].term for at in trust], rest_day)
+    return terms, slopes * np.array([*trust.values()])
+
+
+def _settled(
+    train: Panel, pairs: Pairs, terms: list[Term], rest_day: RestDay | None
+) -> tuple[list[Term], Floats]:
+    """The terms and their slopes, with its plain term in place of each twin that has not earned its own."""
+
+    def changes_of(some: list[Term]) -> Floats:
+        values = training_values(some, train, rest_day)
+        return np.array([or_else(each[pairs.later] - each[pairs.earlier], 0) for each in values])
+
+    slopes = pooled_slopes(pairs, changes := changes_of(terms))
+    if not (twins := [at for at, term in enumerate(terms) if plain_term(term) not in terms]):
+        return terms, slopes
+    settled, fitted = list(terms), slopes @ changes
+    for at, plain in zip(twins, changes_of([plain_term(terms[at]) for at in twins]), strict=True):
+        if not is_better_twin(pairs, fitted, terms[at], slopes[at], np.array([changes[at], plain])):
+            settled[at], changes[at] = plain_term(terms[at]), plain
+    return settled, slopes if settled == terms else pooled_slopes(pairs, changes)
 
 
 def training_values(terms: list[Term], train: Panel, rest_day: RestDay | None) -> Iterator[Floats]:
