@@ -19,7 +19,7 @@ NEGATIVE_SHARE = 0.01  # of values, up to which they count as returns and effect
 # So many effects of this factor are tried as amounts too, which must leave under this share of the error.
 LEAST_LUMPS, LUMP_FACTOR, CLEARLY_BETTER = 3, 3.0, 0.4
 FEW_LUMPS = 6  # with fewer, amounts must do better still
-VAST_PAYMENT = 10.0  # ordinary days' worth; no factor fits that, least of all on days that are zero
+VAST_PAYMENT = 10.0  # ordinary days' worth; a factor seldom fits that, and never on days that are zero
 OWN_LUMPS = 10  # for one series to part from the rest
 
 
