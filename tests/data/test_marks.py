@@ -72,3 +72,22 @@ def test_a_price_that_comes_only_with_a_sale_is_no_promotion_and_breaks_nothing(
     result = quick(data, HORIZON, known=["price"], space=SPACE)
     assert "mostly empty" not in str(result) + " ".join(result.notes)
     assert np.isfinite(result.model.state.predictor.bands.dependence.shares).all()
+
+
+@pytest.mark.parametrize("later", [1, np.nan])
+@pytest.mark.parametrize("every", [2, 9])
+def test_rows_after_the_origin_do_not_decide_what_an_empty_cell_means(later, every):
+    deal = np.where(np.arange(400) % every < 1 + (every == 2), 1, np.nan)
+    deal[1], deal[100:] = np.nan, later
+    data = table(days(400), deal=deal)
+    dataset = build_dataset(data, known=["deal"], origin=data.ds[99])
+    assert dataset.schema.reading.marks == (("deal",) if every == 9 else ())
+
+
+def test_a_rare_promotion_of_a_slow_seller_is_still_a_promotion():
+    rng = np.random.default_rng(2)
+    is_on = rng.random(1000) < 0.03
+    data = pd.DataFrame(
+        {"ds": days(1000), "y": rng.poisson(np.where(is_on, 0.5, 0.03)), "deal": np.where(is_on, 1, np.nan)}
+    )
+    np.testing.assert_array_equal(build_dataset(data, known=["deal"]).known[:, 0], is_on)

@@ -51,7 +51,6 @@ def build_dataset(data: Any, **arguments: Any) -> Dataset:
     target, past, known, static = _sort_columns(rows, columns, named, useless)
     attributes = {name: roles.per_series(rows, name, "static") for name in static}
     rows.values = {name: rows.values[name] for name in (target, *past, *known)}
-    _fill_marks(rows, columns, target, known)
     categorical = {name for name in rows.values if columns[name].labels is not None}
     calendar, resampling = plan_grid(
         rows, parsed.blank, options, {"target": (target,), "known": tuple(known)}, categorical
@@ -70,6 +69,7 @@ def build_dataset(data: Any, **arguments: Any) -> Dataset:
         resampling=resampling,
         anchors={} if resampling else find_anchors(rows, calendar),
     )
+    schema = _fill_marks(rows, columns, schema, options.origin)
     rows.values[target] = marked(rows, target, parsed.flagged)
     raw = without_padding(rows, schema, keep_end=options.origin is not None or bool(known))
     rows, unfinished = layout.to_periods(raw, schema, categorical)
@@ -122,20 +122,23 @@ def _sort_columns(
     return target, [name for name in others if name not in found], known, static + found
 
 
-def _fill_marks(rows: SortedRows, columns: dict[str, Values], target: str, known: list[str]) -> None:
-    marks = []
-    for name in known:
-        if is_mark(
-            values := Values(rows.values[name], columns[name].labels), rows.series, rows.values[target]
-        ):
-            columns[name] = unmarked_filled(values)
+def _fill_marks(rows: SortedRows, columns: dict[str, Values], schema: Schema, origin: Any) -> Schema:
+    """Fills in the columns in which, to judge by the history, an empty cell means "none"."""
+    history, marks = rows, []
+    if origin is not None and schema.known:
+        history = rows.take(schema.calendar.locate(rows.times) <= layout.origin_period(schema, origin))
+    for name in (column.name for column in schema.known):
+        labels = columns[name].labels
+        if is_mark(Values(history.values[name], labels), history.series, history.values[schema.target]):
+            columns[name] = unmarked_filled(Values(rows.values[name], labels))
             rows.values[name] = columns[name].numbers
             marks.append(name)
-            meaning = "zero" if values.labels is None else "a category of its own"
+            meaning = "zero" if labels is None else "a category of its own"
             rows.note(
                 f"{name!r} is mostly empty, so an empty cell was taken as {meaning}, and not as unknown."
             )
     rows.table.remember(marks=tuple(marks))
+    return replace(schema, reading=rows.table.reading)
 
 
 def _describe(

@@ -16,6 +16,8 @@ def is_mark(values: Values, series: Ints, target: Floats) -> bool:
 
     The rows are in time order within each series. Those before a first value may predate the column.
     """
+    if not len(series):
+        return False
     is_filled = ~np.isnan(values.numbers)
     filled = np.flatnonzero(is_filled)
     first = np.full(series.max() + 1, len(series))
@@ -24,7 +26,8 @@ def is_mark(values: Values, series: Ints, target: Floats) -> bool:
     if not is_judged.any() or is_filled[is_judged].mean() >= 1 / 2:
         return False
     # A price that comes with each sale would give the sales away.
-    if np.mean(is_filled[is_judged] == (target[is_judged] != 0)) > SAME_ROWS:
+    with_value, without = (target[is_judged & rows] != 0 for rows in (is_filled, ~is_filled))
+    if with_value.sum() > SAME_ROWS * len(with_value) and (~without).mean() > SAME_ROWS:
         return False
     sizes = np.unique(values.numbers[filled])
     if len(sizes) == 1 and (values.labels is not None or sizes[0] == 1):
