@@ -4,7 +4,6 @@ The large input is ten times the small one in its series, rows, columns or horiz
 """
 
 import argparse
-import compileall
 import pickle
 import re
 import subprocess
@@ -24,7 +23,7 @@ import pandas as pd
 
 import daphne
 from scaling import made_up
-from tasks import print_header, print_row
+from tasks import compile_daphne, print_header, print_row
 
 NEW_ROWS = 0.1  # of each series come after the training rows, and a horizon more
 PATHS = 100
@@ -137,8 +136,7 @@ def main() -> None:
     parser.add_argument("--cpu", action="store_true", help="this process's CPU time, for a busy machine")
     given, _ = parser.parse_args(), warnings.simplefilter("ignore")
     base = Size(series=given.series)
-    # An installed package has its bytecode, as pandas does here, but an editable one may not.
-    compileall.compile_dir(Path(daphne.__file__).parent, quiet=1)
+    compile_daphne()
     # A first pass loads the libraries.
     measure(Size(2, 200), argparse.Namespace(**vars(given) | {"python_only": True, "memory": False}), [])
     specs: list[str] = []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import compileall
 import importlib
 import statistics
 import sys
@@ -21,7 +22,13 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return arguments
 
 
+def compile_daphne() -> None:
+    """An installed package has its bytecode, as the peers do, but an editable one may not."""
+    compileall.compile_dir(Path(daphne.__file__).parent, quiet=1)
+
+
 def load_suite(shared: Path) -> ModuleType:
+    compile_daphne()
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(shared / "suite"))
     return importlib.import_module("suite")

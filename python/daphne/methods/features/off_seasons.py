@@ -235,16 +235,14 @@ def _by_period(panel: Panel, values: Floats | Bools, year: int) -> Floats:
 
 
 def _are_off_seasons(idle: Bools, zeros: Floats, seen: Floats) -> Bools:
-    from scipy.special import binom
-
     inside, stray, in_season = (
         (each * part).sum(axis=1) for each, part in ((zeros, idle), (zeros, ~idle), (seen, ~idle))
     )
+    is_one_run = (idle & ~np.roll(idle, 1, axis=1)).sum(axis=1) == 1
+    if not (is_possible := is_one_run & (inside >= LEAST_ZEROS)).any():
+        return np.asarray(is_possible)
+    from scipy.special import binom  # slow to load, in each worker
+
     is_plain = ((~idle).mean(axis=1) >= LEAST_SEASON) & (stray <= STRAY_ZEROS * in_season)
     is_no_chance = binom(inside + stray, inside) < CHANCE * binom(inside + in_season, inside)
-    is_one_run = (idle & ~np.roll(idle, 1, axis=1)).sum(axis=1) == 1
-    return (
-        is_one_run
-        & (inside >= LEAST_ZEROS)
-        & (is_plain | is_no_chance & (stray <= MOST_STRAY_ZEROS * in_season))
-    )
+    return np.asarray(is_possible & (is_plain | is_no_chance & (stray <= MOST_STRAY_ZEROS * in_season)))

@@ -20,8 +20,6 @@ def are_paid(panel: Panel, seen: Bools, times_median: float = 0.0) -> Bools:
     """Marks those series, by the last year of the rows `seen`. A lump must add so many median days."""
     if panel.context.period_seconds != DAY_SECONDS or not seen.any():
         return np.zeros(len(panel.ids), dtype=bool)
-    from scipy.special import bdtrc
-
     day = panel.clock // DAY_SECONDS
     days = day[seen].max() + np.arange(1 - DAYS_BACK - WEEK, 1)
     rows = np.flatnonzero(seen & (day >= days[0]))
@@ -35,9 +33,11 @@ def are_paid(panel: Panel, seen: Bools, times_median: float = 0.0) -> Bools:
     latest = paydays * (np.cumsum(paydays[::-1], axis=0)[::-1] <= LATEST_TIMES)
     lumps, times = ((each @ latest).astype(int) for each in (is_lump, is_judged))
     other_lumps, other_days = (each @ (1 - paydays) + 1 for each in (is_lump, is_judged))
-    is_often = lumps >= LEAST_TIMES
-    chances = bdtrc(lumps[is_often] - 1, times[is_often], (other_lumps / other_days)[is_often])
-    is_often[is_often] = len(PAYDAYS) * chances < CHANCE
+    if (is_often := lumps >= LEAST_TIMES).any():
+        from scipy.special import bdtrc  # slow to load, in each worker
+
+        chances = bdtrc(lumps[is_often] - 1, times[is_often], (other_lumps / other_days)[is_often])
+        is_often[is_often] = len(PAYDAYS) * chances < CHANCE
     return np.asarray(is_often.any(axis=1))
 
 
