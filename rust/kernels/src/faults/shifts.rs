@@ -14,6 +14,8 @@ const SHIFT_DRIFTS: f64 = 2.0;
 const SHIFT_SWINGS: f64 = 1.25;
 /// With more drift than this, as with the weather, a new level is no more lasting than any other.
 const RESTLESS: f64 = 0.3;
+/// A new level has faded if it lost a third of its shift, and so many typical changes besides.
+const FADE_NOISES: f64 = 2.0;
 /// A baseline is the median of this many seasons. With fewer it repeats the last one's own shifts.
 const STEADY_SEASONS: usize = 3;
 
@@ -88,9 +90,20 @@ pub fn latest_shift(
                 .map(|row| (baseline.share(row..row + 1).ln() - before) / shift)
                 .filter(|share| !share.is_nan())
                 .collect();
-            (span == window || shares.len() >= briefest) && quantile(&mut shares, 0.2) > 0.5
+            let seen = values[start..].iter().filter(|value| !value.is_nan());
+            seen.count() >= NEW_LEVEL_ROWS
+                && (span == window || shares.len() >= briefest)
+                && quantile(&mut shares, 0.2) > 0.5
         };
-        if shift.abs() > least && is_steady && shift.is_finite() && is_whole() {
+        // A burst that is fading has not settled at any level.
+        let is_fading = || {
+            let part = (span / 3).max(1);
+            let [early, late] =
+                [start..start + part, rows - part..rows].map(|rows| baseline.share(rows).ln());
+            let luck = FADE_NOISES * norms.noise / (part as f64).sqrt();
+            (early - late) * shift.signum() > shift.abs() / 3.0 + luck
+        };
+        if shift.abs() > least && is_steady && shift.is_finite() && is_whole() && !is_fading() {
             best = Some((start, shift.exp(), strength));
         }
     }

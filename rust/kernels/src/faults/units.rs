@@ -31,6 +31,9 @@ const LEAPS: (usize, f64) = (2, 0.01);
 const SLIP_PARTS: usize = 6;
 /// The shares of repeated values on the two sides of a new unit differ by no more than this.
 const UNLIKE_REPEATS: f64 = 0.5;
+/// The share of a year by which a season may come early or late, and the fewest rows in a year that has one.
+const SEASON_SLIP: f64 = 0.04;
+const LEAST_YEAR: f64 = 3.5;
 const CLOCK_FACTORS: [f64; 2] = [60.0, 3600.0];
 /// These are rarer than powers of ten, so they must be this many times nearer to a jump.
 const RARER: f64 = 1.3;
@@ -165,7 +168,8 @@ fn find_jumps(values: &[f64], anchor: usize, units: f64, settings: &Settings) ->
         };
         if counted.is_none()
             && units != METER_UNITS
-            && is_return(values, &rows[since..at], &after[..AFTER.0])
+            && (is_return(values, &rows[since..at], &after[..AFTER.0])
+                || is_yearly(values, &rows[..upto], &rows[at - 1..=at], settings.year))
         {
             continue;
         }
@@ -194,6 +198,20 @@ fn find_jumps(values: &[f64], anchor: usize, units: f64, settings: &Settings) ->
 /// Whether `after` is where most of the values `before` were, as at the end of a long, deep slump.
 fn is_return(values: &[f64], before: &[usize], after: &[usize]) -> bool {
     (spread(values, before).1 - spread(values, after).1).abs() < CLEAR
+}
+
+/// Whether the year before or after has a step between the sizes of the two rows `step`, as a low season does.
+fn is_yearly(values: &[f64], rows: &[usize], step: &[usize], year: f64) -> bool {
+    let slack = (year * SEASON_SLIP).ceil();
+    let sizes = |pair: &[usize]| [0, 1].map(|side| values[pair[side]].abs().log10());
+    let [old, new] = sizes(step);
+    let is_like = |pair: &[usize]| {
+        let [from, to] = sizes(pair);
+        let apart = pair[1].abs_diff(step[1]) as f64;
+        (apart - year).abs() <= slack
+            && (from - old).abs().max((to - new).abs()) < CLEAR.min((new - old).abs() / 3.0)
+    };
+    year >= LEAST_YEAR && rows.windows(2).any(is_like)
 }
 
 /// A low, the middle and a high size among `rows`, in decades.
