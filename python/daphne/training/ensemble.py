@@ -29,6 +29,7 @@ from daphne.serving.counting import Counting
 from daphne.task.effort import EFFORTS
 from daphne.task.metrics import Metric, Truth
 from daphne.task.posing import Task
+from daphne.training.evidence import telling_values
 from daphne.training.series_weights import (
     best_tilt,
     may_tilt,
@@ -174,10 +175,12 @@ def _shares(
     task: Task, candidates: Sequence[Candidate], folds: Sequence[int], on_merit: Bools | bool = True
 ) -> Floats:
     """Only those marked in `on_merit` get weight for their own error. Few values leave more to the prior."""
-    truth, picked = _evidence(task, candidates, _telling(task, candidates, folds))
+    telling = _telling(task, candidates, folds)
+    truth, picked = _evidence(task, candidates, telling)
     losses = np.array([task.metric.loss(truth, forecast) for forecast in picked])
     losses = np.where(np.isfinite(losses), losses, np.finfo(float).max / 2)
-    values = len(truth.y) / task.panel.context.horizon**0.5
+    origins = np.concatenate([task.folds[fold].origins for fold in telling])
+    values = telling_values(task.panel.context, origins, truth, picked[losses.argmin()])
     trust = values / (values + FEW_VALUES)
     kinds = [type(each.chain.methods[-1]) for each in candidates]
     prior = np.array(
