@@ -56,7 +56,7 @@ def test_other_empty_cells_stay_unknown(cells):
 
 
 def test_a_plan_with_too_many_empty_cells_is_refused_with_what_to_do():
-    data = sales(np.where(IS_ON, values(len(IS_ON), 1), np.nan))
+    data = sales(np.where(IS_ON, values(len(IS_ON), 1), np.nan)).assign(y=values(len(IS_ON), 2))
     model = quick(data[:ROWS], HORIZON, known=["deal"], space=SPACE).model
     with pytest.raises(daphne.DataError, match="Fill in its empty cells"):
         model.predict(future=data[ROWS:].drop(columns="y"))
@@ -91,3 +91,12 @@ def test_a_rare_promotion_of_a_slow_seller_is_still_a_promotion():
         {"ds": days(1000), "y": rng.poisson(np.where(is_on, 0.5, 0.03)), "deal": np.where(is_on, 1, np.nan)}
     )
     np.testing.assert_array_equal(build_dataset(data, known=["deal"]).known[:, 0], is_on)
+
+
+@pytest.mark.parametrize("lift", [0, 0.03])
+def test_many_sizes_of_discount_are_promotions_if_the_target_rises_with_them(lift):
+    rng = np.random.default_rng(3)
+    deal = np.where(rng.random(160) < 0.25, rng.integers(5, 41, 160), 0)
+    y = 100 * (1 + lift * deal) + rng.normal(0, 5, 160)
+    data = pd.DataFrame({"ds": days(160), "y": y, "deal": np.where(deal, deal, np.nan)})
+    assert build_dataset(data, known=["deal"]).schema.reading.marks == (("deal",) if lift else ())

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from daphne.arrays import Floats, Ints
+from daphne.arrays import Bools, Floats, Ints
 from daphne.data.columns.numbers import Values
 
 NO_MARK = "(none)"
-MOST_SIZES = 12  # a column with more different numbers may as well be measured now and then
+MOST_SIZES = 12  # a column with more different numbers may as well be measured now and then...
+LIFT_DEVIATIONS = 4.0  # ...unless the target is higher beside them, this far beyond chance
 SAME_ROWS = 0.9  # the share of the rows that must keep a pattern
 SLACK = 0.15  # by which regular waits differ, as months do
 
@@ -36,7 +37,16 @@ def is_mark(values: Values, series: Ints, target: Floats) -> bool:
     usual = np.median(waits) if len(waits) else 0
     if usual > 1 and np.mean(np.abs(waits - usual) <= SLACK * usual) > SAME_ROWS:
         return False  # it is written down once a week or a month
-    return values.labels is not None or (len(sizes) <= MOST_SIZES and 0 not in sizes)
+    if values.labels is not None or 0 in sizes:
+        return values.labels is not None
+    return len(sizes) <= MOST_SIZES or _lifts(is_filled[is_judged], series[is_judged], target[is_judged])
+
+
+def _lifts(is_filled: Bools, series: Ints, target: Floats) -> bool:
+    """Whether the target steps up as the cells become filled, and down as they become empty."""
+    sides = np.diff(is_filled * 1.0) * (np.diff(series) == 0)
+    steps = np.sign(np.diff(target) * sides)
+    return bool(steps.sum() > LIFT_DEVIATIONS * np.sqrt(np.abs(steps).sum()))
 
 
 def unmarked_filled(values: Values) -> Values:
