@@ -82,3 +82,11 @@ def test_a_sale_seen_on_weekdays_only_lifts_a_sunday_too():
     events = pd.DataFrame({"name": "Sale", "ds": days[is_sale]})
     model = quick(noisy(days, usual)[:-7], 7, events=events, space=SPACE).model
     assert model.predict().yhat.iloc[-1] == pytest.approx(400, rel=0.1)
+
+
+def test_the_first_weekday_that_is_observed_for_a_holiday_has_its_effect():
+    days, named = pd.date_range("2017-01-10", "2020-07-12"), holidays.US(years=range(2017, 2021))
+    is_kept = [named.get(day, "").startswith(("Independence", "Thanksgiving", "Christmas")) for day in days]
+    usual = np.where((days.day_of_week > 4) | is_kept, 30, 100)
+    model = quick(noisy(days, usual)[:-14], 14, holidays="US", space=SPACE).model
+    assert model.predict().yhat.to_numpy() == pytest.approx(usual[-14:], rel=0.12)

@@ -14,7 +14,8 @@ from daphne.panel.named_days import EASTER, NamedDays, easter_sunday
 YEARS_AHEAD = 10  # a model stores these too, so that a new `holidays` package cannot move its forecasts
 EASTER_YEARS = range(1583, 4100)  # those for which its rule holds
 # A lunar feast is called estimated until its date is announced, and is the same feast.
-ESTIMATED = re.compile(r" \(estimated\)|, estimated(?=\))")
+# A day off that is worked on another is named for that date, and is like all the others.
+DETAILS = re.compile(r" \(estimated\)|, estimated(?=\))|(?<=\(substituted) from [^)]*")
 
 Dates = dict[str, dict[int, set[int]]]  # by name and year, in days since 1970
 
@@ -75,7 +76,7 @@ def _look_up(country: str, region: str | None, years: list[int]) -> Dates:
     dates: Dates = defaultdict(lambda: defaultdict(set))
     for date in sorted(date for date in found if date.year in years):
         for name in found.get_list(date):
-            dates[ESTIMATED.sub("", name)][date.year].add(int(np.datetime64(date).astype(int)))
+            dates[DETAILS.sub("", name)][date.year].add(int(np.datetime64(date).astype(int)))
     return dates
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from daphne import _core
 from daphne.arrays import Bools, Floats, Ints
 from daphne.data.panels import MAX_SERIES_ROWS
+from daphne.faults.churn import STOPPED_ROWS, has_churn
 from daphne.faults.excuses import (
     HIGH,
     RESTART,
@@ -75,6 +76,7 @@ class Audit:
     repairs: bool = True  # false under `repair=False`, and for a model of format 1, which only warns
     following: Following = 1.0, 0, 0.0  # as in the model files that do not state it
     open_share: float = 1.0  # of a week's periods that the calendar has: five in seven for working days
+    has_churn: bool = False  # items of a monthly or coarser panel have been discontinued in training
 
     @classmethod
     def learn(cls, panel: Panel, seasons: tuple[int, ...], learned_to: Ints, *, blind: bool = False) -> Audit:
@@ -87,7 +89,7 @@ class Audit:
         known = tuple(at for at in numeric if _is_measured(panel.known[learned, at]))
         columns = _columns(panel, known)
         audit = cls.unlearned(seasons, known, len(panel.ids), len(context.past))
-        audit = replace(audit, open_share=_open_share(panel))
+        audit = replace(audit, open_share=_open_share(panel), has_churn=has_churn(panel, learned))
         starts, ends = panel.offsets[:-1], last_origins(panel) + 1
         stops = starts + np.bincount(panel.series, learned).astype(np.int64).clip(max=ends - starts)
         plain, ranges = np.zeros(panel.rows, dtype=np.uint8), known_ranges(panel)
@@ -230,6 +232,8 @@ class Audit:
         return False
 
     def _patience(self, context: Context, column: int) -> int:
+        if self.has_churn and not column:
+            return int(max(STOPPED_ROWS - 1, 2 * self.outages[column]))
         by_time = PATIENT_SECONDS / (context.period_seconds or np.inf)
         return int(max(PATIENT_ROWS, 2 * self.window(context), by_time, 2 * self.outages[column]))
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from daphne.arrays import MAD_TO_SD, Bools, Floats, Ints
 from daphne.faults.audit import Audit
+from daphne.faults.churn import STOPPED_ROWS
 from daphne.faults.excuses import excused
 from daphne.faults.leaps import is_leap
 from daphne.panel import Panel
@@ -26,6 +27,7 @@ def odd_last_periods(audit: Audit, panel: Panel) -> tuple[Ints, Floats]:
     none, origins = (np.empty(0, dtype=np.int64), np.empty(0)), last_origins(panel)
     if (panel.context.period_seconds or 0) < WEEK_SECONDS:
         return none
+    is_few = len(origins) <= FEW_SERIES
     with warnings.catch_warnings(action="ignore"):
         logs = np.log(np.where(panel.observed & (panel.y > 0), panel.y, np.nan))
         season, rows = min(audit.seasons, default=0), np.arange(JUDGED_ROWS + LEVEL_ROWS)
@@ -34,14 +36,15 @@ def odd_last_periods(audit: Audit, panel: Panel) -> tuple[Ints, Floats]:
         yearly = [
             _miss(recent - panel.lag(logs, origins[:, None], rows + turns * season)) for turns in (1, 2)
         ]
-        (miss, spread), (older, _) = yearly if season else [_miss(recent)] * 2
-    miss = np.where(np.abs(older) < np.abs(miss), older, miss)
-    is_off = ((miss < np.log(PARTIAL)) | (miss > np.log(DOUBLED))) & (
-        excused(panel, audit.excuses)[origins] == 0
-    )
-    is_off &= (
-        np.abs(miss) > (DEVIATIONS_ALONE if len(origins) <= FEW_SERIES else DEVIATIONS_TOGETHER) * spread
-    )
+        (misses, spread), (older, _) = yearly if season else [_miss(recent)] * 2
+        miss = _lesser(misses[:, 0], older[:, 0])
+        is_off = _is_off(miss, (DEVIATIONS_ALONE if is_few else DEVIATIONS_TOGETHER) * spread)
+        # A drop that is within each series' noise can be far beyond that of them all.
+        medians = [np.nanmedian(each, axis=0, keepdims=True) for each in (misses, older)]
+        typical, shared = _lesser(*(each[:, 0] for each in medians)), _spread(medians[0])
+    if not is_few and _is_off(typical, DEVIATIONS_ALONE * shared):
+        miss, is_off = misses[:, 0], misses[:, 0] / typical > 1 / 2
+    is_off &= excused(panel, audit.excuses)[origins] == 0
     return _if_shared(panel, np.where(is_off, np.exp(miss), np.nan))
 
 
@@ -62,12 +65,24 @@ def _if_shared(panel: Panel, ratios: Floats) -> tuple[Ints, Floats]:
     return series, ratios[series]
 
 
+def _lesser(miss: Floats, other: Floats) -> Floats:
+    return np.where(np.abs(other) < np.abs(miss), other, miss)
+
+
+def _is_off(miss: Floats, least: Floats) -> Bools:
+    return ((miss < np.log(PARTIAL)) | (miss > np.log(DOUBLED))) & (np.abs(miss) > least)
+
+
 def _miss(values: Floats) -> tuple[Floats, Floats]:
-    """For rows that run back in time: the latest one's distance from those before, and the usual such."""
+    """For rows that run back in time: each one's distance from those before, and the usual such."""
     before = np.lib.stride_tricks.sliding_window_view(values[:, 1:], LEVEL_ROWS, axis=1)
     misses = values[:, :JUDGED_ROWS] - np.median(before, axis=2)
+    return misses, _spread(misses)
+
+
+def _spread(misses: Floats) -> Floats:
     is_told = np.isfinite(misses[:, 1:]).sum(axis=1) >= LEAST_JUDGED
-    return misses[:, 0], np.where(is_told, MAD_TO_SD * np.nanmedian(np.abs(misses[:, 1:]), axis=1), np.inf)
+    return np.where(is_told, MAD_TO_SD * np.nanmedian(np.abs(misses[:, 1:]), axis=1), np.inf)
 
 
 def first_closing_zero(audit: Audit, panel: Panel) -> int | None:
@@ -80,5 +95,7 @@ def first_closing_zero(audit: Audit, panel: Panel) -> int | None:
     last = latest_finite(np.where(is_sale, panel.y, np.nan))[origins]
     zeros = count_so_far(panel, is_zero & (count_so_far(panel, is_sale) > 0))
     runs = zeros[origins] - zeros[last]
-    is_new = (last >= panel.offsets[:-1]) & (runs >= np.maximum(LEAST_ZEROS, 2 * zeros[last]))
+    is_new = (last >= panel.offsets[:-1]) & (
+        runs >= np.maximum(STOPPED_ROWS if audit.has_churn else LEAST_ZEROS, 2 * zeros[last])
+    )
     return int(last[0]) + 1 if is_new.all() else None

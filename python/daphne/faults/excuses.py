@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from daphne.arrays import Bools, Floats, Ints
+from daphne.faults.feast_slumps import slack_weeks, weeks_after_feast
 from daphne.faults.findings import Kind
 from daphne.faults.steps import just_stepped, sets_the_level, stepping_columns
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
+from daphne.panel.feasts import comes_once_a_year
 from daphne.panel.gates import Gates
 from daphne.panel.named_days import (
     BLACK_FRIDAY_DAYS,
@@ -26,7 +28,7 @@ from daphne.panel.named_days import (
 from daphne.panel.rolling import rolling_median
 from daphne.panel.totals import turns
 
-# A sign; the known column or the kind of restart that it reads, or -1; its value; and the bits that it sets.
+# A sign; the known column, feast or kind of restart that it reads, or -1; its value; and the bits it sets.
 Excuse = tuple[str, int, float, int]
 
 # It explains high values, low ones or a move to a new level; the chains foresee that level; a total restarts.
@@ -45,7 +47,11 @@ DATE_SIGNS = (
 )
 # A kind of named day, and how many days before and after a period it may lie.
 NAMED_SIGNS = {"event": ("event", 0, 0), "near_event": ("event", 6, 3), "regional_day": ("regional", 0, 0)}
-SIGNS = ("value", "side", "step", "moving_feast", "quarter_turn", "restart", *DATE_SIGNS, *NAMED_SIGNS)
+SIGNS = (
+    *("value", "side", "step", "moving_feast", "feast_week", "quarter_turn", "restart"),
+    *DATE_SIGNS,
+    *NAMED_SIGNS,
+)
 USUAL_ROWS = 56  # a covariate's usual value is its median over these
 FEW_VALUES = 12
 # Extremes must gather at a sign's value beyond this chance, and at so many times their rate elsewhere.
@@ -92,6 +98,8 @@ def learn_excuses(panel: Panel, learned: Bools, kinds: Ints) -> tuple[Excuse, ..
     gates = Gates.find(panel, learned & panel.observed).found
     found += [("value", source, float(value), LOW) for source, value, *_ in gates if isinstance(source, int)]
     found += _year_end(panel, {bit: marks & learned for bit, marks in faults.items()})
+    slack = slack_weeks(panel, learned, learned & (kinds == Kind.SLUMP))
+    found += [("feast_week", feast, week, LOW) for feast, week in slack]
     stepping = list(stepping_columns(panel, learned))
     found += [
         ("step", column, 1.0, MOVE | LEVEL * sets_the_level(panel, column, learned)) for column in stepping
@@ -190,6 +198,8 @@ def _sign(panel: Panel, name: str, column: int) -> Floats:
         return turns(panel, np.full(len(panel.ids), column)).astype(float)
     if name == "step":
         return just_stepped(panel, column)
+    if name == "feast_week":
+        return weeks_after_feast(panel, column)
     if name == "side":
         return np.sign(panel.known[:, column] - rolling_median(panel, panel.known[:, column], USUAL_ROWS))
     named = panel.context.named_days or NamedDays({})
@@ -246,7 +256,7 @@ def _moving_feasts(named: NamedDays) -> Ints:
         named.days[key]
         for key, each in months.items()
         if key[0] == "public" or key[1] == EASTER
-        if each.std()
+        if each.std() and comes_once_a_year(named.days[key])
     ]
     return np.unique(np.concatenate([np.empty(0, int), *moving]))
 

@@ -22,6 +22,7 @@ from daphne.methods.features.calendar_terms import FARTHEST_DAY, LONGEST_WEEK, p
 from daphne.methods.features.known_effects import KnownEffects
 from daphne.panel import Column, Panel
 from daphne.panel.durations import YEAR_SECONDS
+from daphne.panel.feasts import LONGEST_SPELL
 from daphne.panel.named_days import period_days
 from daphne.panel.origins import last_origins
 from daphne.panel.ragged import locate_rows
@@ -107,12 +108,14 @@ def _named_days(state: ModelState, panel: Panel) -> list[Cause]:
 
     methods = (method for chain in state.predictor.chains for method in chain.methods)
     groups = (group for method in methods if isinstance(method, KnownEffects) for group in method.groups)
-    terms = (plain_term(term) for group in groups for term in group.effects.terms)
-    learned, listed = {term[2] for term in terms if term[0] == "named"}, dict[str, bool]()
+    terms = [plain_term(term) for group in groups for term in group.effects.terms]
+    learned, feasts = ({term[2] for term in terms if term[0] == each} for each in ("named", "around feast"))
+    listed = dict[str, bool]()
     own = [(("event", name), days) for name, by_key in named.own.items() for days in by_key.values()]
     for (kind, name), days in (*named.days.items(), *own):
         # The flag for "before a public holiday" looks one whole period ahead.
-        if fall_within(days, max(FARTHEST_DAY, span)) and (kind != "regional" or name in learned):
+        margin = max(LONGEST_SPELL if name in feasts else FARTHEST_DAY, span)
+        if fall_within(days, margin) and (kind != "regional" or name in learned | feasts):
             # What a holiday does to its month every year is part of the season.
             is_due = fall_within(days, 0) and (kind == "event" or span <= LONGEST_WEEK)
             listed[name] = listed.get(name, False) or is_due

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
+from daphne.panel import feasts
 from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.named_days import (
     BLACK_FRIDAY_DAYS,
@@ -113,6 +114,8 @@ class Periods:
         yield from self._named_offers()
         if self.span > LONGEST_QUARTER:
             return
+        if len(self.days) > 366:
+            yield from self._feast_offers()
         if self.span > LONGEST_WEEK:
             yield Offer(("working days",), NEARBY_BAR, alone=self.span <= LONGEST_MONTH)
             yield from (Offer(term, NEARBY_BAR) for term in (("weekday", 5), ("days",)))
@@ -152,6 +155,16 @@ class Periods:
             # Where the data ends in the window, the shortest wins the tie.
             bar = (RAMP_BAR if family == "run up" else DATE_BAR) + (days[-1] - days[0]) / 100
             yield Offer((family, *(day + late for day in days)), bar, repeats, spell=least)
+
+    def _feast_offers(self) -> Iterator[Offer]:
+        easter = next((("around feast", *key) for key in self.named.days if key[1] == EASTER), None)
+        heads: list[tuple[Term, Iterable[feasts.Spell]]] = [
+            (easter or ("around easter",), feasts.EASTER_SPELLS)
+        ]
+        heads += [(("around feast", *key), feasts.FEAST_SPELLS) for key in feasts.moving_feasts(self.named)]
+        for (head, spells), late in product(heads, (0, 6) if self.span == 7 else (0,)):
+            for spell in spells:
+                yield Offer((*head, *(day + late for day in spell)), PLACE_BAR + 1, True)
 
     def _moving_offers(self) -> Iterator[Offer]:
         """Holidays that keep no date, whether or not the user has named a country."""
@@ -220,6 +233,13 @@ class Periods:
 
     def _easter(self, offset: int) -> Bools:
         return self._after_easter == offset
+
+    def _around_easter(self, *spell: int) -> Floats:
+        return feasts.spell_values(self._after_easter, *spell)
+
+    def _around_feast(self, kind: str, name: str, *spell: int) -> Floats:
+        dates = self.named.days.get((kind, name), np.empty(0, int))
+        return feasts.spell_values(feasts.days_after_feast(self.days, dates), *spell)
 
     def _nth_weekday(self, month: int, weekday: int, nth: int) -> Bools:
         """-1 is the month's last."""

@@ -7,7 +7,7 @@ import numpy as np
 from daphne.arrays import Bools, Floats, Ints
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS
-from daphne.panel.rolling import or_else, rolling_last, rolling_mean, series_mean
+from daphne.panel.rolling import rolling_last, rolling_mean, series_mean
 
 YEAR_DAYS = 365
 LEAST_DAYS = 8  # a shorter closure shows in the comparison with the week before
@@ -16,8 +16,9 @@ IDLE_DAYS = 7  # without a sale, before a break that was seen only once is taken
 MOSTLY_ZERO = 0.7  # of the rows: blank weekends leave more zeros, and blank daylight fewer
 TRICKLE = 0.05  # of a series' usual sale: a stray one does not end a closure
 CHANCE = 1e-4  # of so many days without a sale in a row, in a series that is open
-LEAST_OPEN = 0.25  # of a series' days
+LEAST_OPEN, LEAST_SEASON = 0.25, 21  # of a series' days, or else so many on average between two breaks
 ABRUPT = 0.5  # of the usual level, in the weeks on both sides of a break that was seen only once
+ECHO_DAYS = 14  # of zeros at either end of the data, to count as part of a break
 FILL_WEEKS = 3
 LEAP_DAY = 31 + 28  # in a year of twelve months of 31 days
 
@@ -31,7 +32,7 @@ class Closures(NamedTuple):
     ids: Ints
     first: Ints  # days since 1970
     last: Ints
-    recurs: Bools  # it was zeros, and the year before had a break on the same dates
+    recurs: Bools  # the year before or after had a break on the same dates
     trickle: Floats
 
     @classmethod
@@ -50,8 +51,10 @@ class Closures(NamedTuple):
         earlier = np.searchsorted(keys, keys - YEAR_DAYS - SLACK_DAYS)
         old_first, old_last = first[earlier] + YEAR_DAYS, last[earlier] + YEAR_DAYS
         are_zeros = days.are_zeros(before, after)
-        recurs = (own[earlier] == own) & are_zeros
-        recurs &= np.maximum(abs(old_first - first), abs(old_last - last)) <= SLACK_DAYS
+        has_twin = (own[earlier] == own) & are_zeros
+        has_twin &= np.maximum(abs(old_first - first), abs(old_last - last)) <= SLACK_DAYS
+        was_shut = are_zeros | days.were_removed(before, after)
+        recurs = has_twin | was_shut & days.are_echoed(before, after)
 
         # Among many stock-outs, two will share their dates by chance.
         had_a_year = first - YEAR_DAYS > train.clock[train.offsets[own]] // DAY_SECONDS
@@ -60,32 +63,41 @@ class Closures(NamedTuple):
         age = train.clock[train.offsets[1:] - 1][own] // DAY_SECONDS - last
         kept = (age < YEAR_DAYS + SLACK_DAYS) & (last - first < YEAR_DAYS) & days.are_no_chance(before, after)
         # Heating fades into the summer, and its zeros follow the weather rather than a date.
-        kept &= recurs | days.are_abrupt(before, after) & (are_zeros | days.were_removed(before, after))
-        first = np.where(recurs, np.maximum(first, old_first), first)
-        last = np.where(recurs, np.minimum(last, old_last), last)
+        kept &= recurs | days.are_abrupt(before, after) & was_shut
+        first = np.where(has_twin, np.maximum(first, old_first), first)
+        last = np.where(has_twin, np.minimum(last, old_last), last)
         return cls(train.ids[own], first, last, recurs, trickle[own]).take(kept)
 
     def take(self, kept: Bools) -> Self:
         return self._replace(**{name: each[kept] for name, each in self._asdict().items()})
 
     def memory(self, context: Context) -> int:
-        return _rows(self._longest + 2 * SLACK_DAYS + 7 * (FILL_WEEKS + 1), context) if len(self.ids) else 0
+        return _rows(self._longest + 2 * SLACK_DAYS + 7 * (FILL_WEEKS + 2), context) if len(self.ids) else 0
 
-    def reopened(self, panel: Panel, week: int) -> Panel:
-        """With the zeros on and near these dates replaced by the weeks before, of `week` rows each."""
-        if not len(self.ids) or not (panel.y == 0).any():
+    def blanked(self, panel: Panel) -> Panel:
+        """Without the zeros on and near these dates."""
+        if not len(shut := self._shut(panel)):
             return panel
-        idle = np.flatnonzero(abs(panel.y) <= self._trickles(panel))
-        near = (SLACK_DAYS, SLACK_DAYS)
-        is_begun = self._covers(panel, idle, near) & self._began_on_time(panel, idle)
-        shut, y = idle[is_begun | self.take(self.recurs)._covers(panel, idle, near)], panel.y.copy()
-        y[shut] = np.nan
-        usual = np.where(np.isnan(y), np.nan, rolling_mean(panel, y, FILL_WEEKS, week))
-        weeks = _rows(self._longest + 2 * SLACK_DAYS, panel.context) // week + 2
-        y[shut] = or_else(rolling_last(panel, usual, weeks, week)[shut], panel.y[shut])
-        observed = panel.observed.copy()
-        observed[shut] = False
+        y, observed = panel.y.copy(), panel.observed.copy()
+        y[shut], observed[shut] = np.nan, False
         return panel.replace(y=y, observed=observed)
+
+    def reopened(self, plain: Panel, given: Panel, week: int) -> Panel:
+        """`plain`, with what was blanked of `given` filled in from the weeks before, of `week` rows each."""
+        if not len(shut := self._shut(given)):
+            return plain
+        y = plain.y.copy()
+        usual = np.where(np.isnan(y), np.nan, rolling_mean(plain, y, FILL_WEEKS, week))
+        weeks = _rows(self._longest + 2 * SLACK_DAYS, plain.context) // week + 3
+        y[shut] = rolling_last(plain, usual, weeks, week)[shut]
+        return plain.replace(y=y)
+
+    def _shut(self, panel: Panel) -> Ints:
+        if not len(self.ids) or not (panel.y == 0).any():
+            return np.empty(0, dtype=np.int64)
+        idle, near = np.flatnonzero(abs(panel.y) <= self._trickles(panel)), (SLACK_DAYS, SLACK_DAYS)
+        is_begun = self._covers(panel, idle, near) & self._began_on_time(panel, idle)
+        return idle[is_begun | self.take(self.recurs)._covers(panel, idle, near)]
 
     def ahead(self, history: Panel, origins: Ints) -> Bools:
         """Shape (origins, horizon): the forecast rows on which the series will be closed."""
@@ -169,6 +181,21 @@ class _Days(NamedTuple):
         zeros = np.cumsum(self.zeros)
         return zeros[after - 1] - zeros[before] > MOSTLY_ZERO * (after - 1 - before)
 
+    def are_echoed(self, before: Ints, after: Ints) -> Bools:
+        """Whether the data begins in the same break a year earlier, or ends in it a year later."""
+        own, open_days = self.series[before], np.flatnonzero(self.sold)
+        start, end = (np.searchsorted(self.series, own + side) - side for side in (0, 1))
+        opened, closed = (
+            open_days[np.searchsorted(self.series[open_days], own + side) - side] for side in (0, 1)
+        )
+
+        def is_echo(day: Ints, like: Ints, first: Ints, last: Ints) -> Bools:
+            is_on_time = abs(abs(self.date[day] - self.date[like]) - YEAR_DAYS) <= SLACK_DAYS
+            is_within = (last - first >= ECHO_DAYS) & (last - first <= after - before + SLACK_DAYS)
+            return is_on_time & is_within & self.are_zeros(first, last + 1)
+
+        return is_echo(opened, after, start, opened) | is_echo(closed, before, closed, end)
+
     def were_removed(self, before: Ints, after: Ints) -> Bools:
         """The audit leaves estimates at the start of an outage, and a gap in the data has none."""
         repairs = np.append(0, np.cumsum(self.was_repaired))
@@ -178,7 +205,9 @@ class _Days(NamedTuple):
         own, lengths = self.series[before], after - 1 - before
         days, open_days = np.bincount(self.series), np.bincount(self.series, self.sold > 0)
         idle = 1 - open_days[own] / (days - np.bincount(own, lengths, len(days)))[own]
-        return (open_days >= LEAST_OPEN * days)[own] & (idle**lengths < CHANCE)
+        breaks = np.bincount(own, minlength=len(days))
+        is_steady = (open_days >= LEAST_OPEN * days) | (open_days >= LEAST_SEASON * (breaks + 1))
+        return is_steady[own] & (idle**lengths < CHANCE)
 
     def are_abrupt(self, before: Ints, after: Ints) -> Bools:
         own, week = self.series[before, None], np.arange(7)

@@ -20,6 +20,7 @@ from daphne.panel.named_days import EASTER_DAYS
 MAX_NAMED = 8
 BLACK_FRIDAY_NAMES = {0: "Black Friday", 3: "Cyber Monday", 6: "Black Friday"}
 ORDINALS = {1: "first", 2: "second", 3: "third", 4: "fourth", -1: "last"}
+SPANS = ("named", "month days", "quarter end", "year end", "run up", "around easter", "around feast")
 PLAIN_NAMES = {
     "bridge days": "a day between a holiday and the weekend",
     "first working day": "the month's first working day",
@@ -123,7 +124,7 @@ def _unit(term: Term, context: Context) -> str:
     """What a slope is the effect of one more of."""
     if term[0] == "linear" and is_event(context, term[1]):
         return ""
-    if term[0] in ("named", "month days", "quarter end", "year end", "run up") and term[-2] != term[-1]:
+    if term[0] in SPANS and term[-2] != term[-1]:
         return " for each day" if (context.period_seconds or 0) > DAY_SECONDS else ""
     if term[0] == "log":
         return " per unit of its logarithm"
@@ -161,6 +162,10 @@ def _name(term: Term, context: Context) -> str:
             return f"a change to {_name(tuple(inner), context)} since {np.datetime64(day, 'D')}"
         case ("easter", offset):
             return EASTER_DAYS[offset] if (context.period_seconds or 0) <= DAY_SECONDS else "Easter"
+        case ("around easter", *spell):
+            return _spell_name("Easter", *spell)
+        case ("around feast", _, name, *spell):
+            return _spell_name(repr(name), *spell)
         case ("nth weekday", month, weekday, nth):
             return f"the {ORDINALS[nth]} {calendar.day_name[weekday]} of {calendar.month_name[month]}"
         case ("year end", _, _):
@@ -192,3 +197,11 @@ def _name(term: Term, context: Context) -> str:
         case ("weekday", weekday):
             return f"each {calendar.day_name[weekday]}"
     return PLAIN_NAMES[term[0]]
+
+
+def _spell_name(feast: str, before: int, first: int, last: int, after: int) -> str:
+    if first - before > 1:
+        return f"the run-up to {feast}"
+    if after - last > 1:
+        return f"the weeks after {feast}"
+    return f"the month before {feast}" if last - first > 27 else f"the days around {feast}"

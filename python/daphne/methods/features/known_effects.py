@@ -26,11 +26,11 @@ class KnownEffects(SeriesStep, name="known-effects"):
     Each row is compared with the one a week or a season earlier, and only effects that stand out from the
     noise are kept. They are factors, or amounts where the target goes negative or has fixed lumps. A series'
     own effects are shrunk toward those of all series. `covariates=False` leaves the known covariates to the
-    forecaster, which does better where their effects depend on the hour or on each other. A run of zeros that
-    has kept its dates for two years is a closure or an off-season, and is forecast as zero. So is a steady
-    seller that has stopped, and any row on which a known covariate has a value that has always meant zero,
-    such as `open` being 0. Where daily or finer data is forecast five days ahead or more, the shape of the
-    year is an effect too.
+    forecaster, which does better where their effects depend on the hour or on each other, but for those that
+    change slowly, such as a list price. A run of zeros that has kept its dates for two years is a closure or
+    an off-season, and is forecast as zero. So is a steady seller that has stopped, and any row on which a
+    known covariate has a value that has always meant zero, such as `open` being 0. Where daily or finer data
+    is forecast five days ahead or more, the shape of the year is an effect too.
     """
 
     cost: ClassVar[float] = 0.3
@@ -82,17 +82,16 @@ class KnownEffects(SeriesStep, name="known-effects"):
         self.closures_ = Closures.find(train)._asdict()
         self.stops_ = Stops.learn(train, but_for=self.closures.ids)._asdict()
         self.off_seasons_ = OffSeasons.find(train, year_rows(train.context))._asdict()
-        train = self._reopened(train)
+        opened = self.closures.blanked(self.off_seasons.levels(train))
         self.groups_ = [
-            each.state() for each in learn_groups(train, self.stride_, covariates=self.covariates)
+            each.state() for each in learn_groups(opened, self.stride_, covariates=self.covariates)
         ]
-        return self._without_effects(train)
+        return self.closures.reopened(self._without_effects(opened), train, self.stride_)
 
     def transform(self, history: Panel) -> Panel:
-        return self._without_effects(self._reopened(self.gates.blanked(history)))
-
-    def _reopened(self, panel: Panel) -> Panel:
-        return self.off_seasons.levels(self.closures.reopened(panel, self.stride_))
+        history = self.gates.blanked(history)
+        opened = self.closures.blanked(self.off_seasons.levels(history))
+        return self.closures.reopened(self._without_effects(opened), history, self.stride_)
 
     def _without_effects(self, history: Panel) -> Panel:
         first, *others = self.groups

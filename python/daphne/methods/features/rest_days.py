@@ -20,6 +20,7 @@ HOLIDAYS = (
     *("named", "days off", "beside days off", "bridge days"),
     *("date", "year end", "easter", "nth weekday", "black friday"),
 )
+SUBSTITUTE = "{} (observed)"  # as the `holidays` package names it
 WEEKEND = (4, 5, 6)  # from Friday, the rest day of some countries
 MONDAY_SECONDS = 4 * DAY_SECONDS  # the first after 1970 began
 FINEST_SECONDS = 900
@@ -70,6 +71,18 @@ def twins_of(offers: list[Offer]) -> dict[int, Offer]:
         for at, offer in enumerate(offers)
         if offer.term[0] in HOLIDAYS
     }
+
+
+def unseen_substitutes(terms: list[Term], train: Panel) -> dict[int, Term]:
+    """By the place of a holiday's twin: that of the weekday given in its stead, if training had none."""
+    named, found = train.context.named_days, {}
+    days = train.clock[train.observed] // DAY_SECONDS
+    for at, term in enumerate(terms):
+        if named and term[:3] == (AS_REST_DAY, "named", "public") and term[-2:] == (0, 0):
+            dates = named.days.get(("public", name := SUBSTITUTE.format(term[3])))
+            if dates is not None and not np.isin(dates, days).any():
+                found[at] = (*term[:3], name, 0, 0)
+    return found
 
 
 def is_better_twin(pairs: Pairs, fitted: Floats, term: Term, slope: float, changes: Floats) -> bool:

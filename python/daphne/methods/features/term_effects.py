@@ -9,7 +9,8 @@ from daphne.arrays import Floats, Ints
 from daphne.methods.features.calendar_terms import AS_REST_DAY, COUNTS, Term, is_payday
 from daphne.methods.features.contrasts import Pairs, series_slopes
 from daphne.methods.features.covariate_terms import COVARIATES, term_values
-from daphne.methods.features.rest_days import RestDay
+from daphne.methods.features.drivers import find_drivers
+from daphne.methods.features.rest_days import RestDay, unseen_substitutes
 from daphne.methods.features.revisions import LEAST_TIMES
 from daphne.methods.features.term_choice import LEAST_PAIRS, choose_terms, training_values
 from daphne.panel import Panel
@@ -17,7 +18,8 @@ from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.named_days import NamedDays
 from daphne.panel.rolling import or_else, rolling_mean, rolling_median, series_mean, shifted
 
-LEEWAY = 0.5  # how far past its training range a covariate is believed, in widths of that range
+# How far past its training range a covariate is believed, in widths of that range. Drivers do leave it.
+LEEWAY, DRIVER_LEEWAY = 0.5, 1.5
 LEAST_LOG_LEEWAY = 0.3
 MAX_EXPONENT = 8.0
 # Twice the days can hardly more than double a total. A larger slope is a shock that met an odd count.
@@ -63,6 +65,9 @@ class TermEffects(NamedTuple):
         apart = train.clock[pairs.later[:1]] - train.clock[pairs.earlier[:1]]
         rest_day = RestDay.find(train) if factors and (apart % WEEK_SECONDS == 0).any() else None
         terms, pooled = choose_terms(train, pairs, rest_day, covariates, with_dates=not by_neighbours)
+        chosen = dict(zip(terms, pooled.tolist(), strict=True))
+        drivers = find_drivers(train, chosen, training_values(terms, train, rest_day)) if factors else {}
+        terms, pooled = [*(chosen | drivers)], np.array([*(chosen | drivers).values()])
         usual = np.zeros((len(train.ids) + 1, len(terms)))
         limits = np.array([[-np.inf], [np.inf]]).repeat(len(terms), axis=1)
         changes: list[tuple[Ints, Floats]] = []
@@ -74,7 +79,8 @@ class TermEffects(NamedTuple):
             if family in ("linear", "log", "over", "carried", "leading"):
                 moves = values - usual[train.series, at]
                 low, high = np.nanmin(moves), np.nanmax(moves)
-                leeway = max(LEEWAY * (high - low), LEAST_LOG_LEEWAY * (family == "log"))
+                widths = DRIVER_LEEWAY if terms[at] in drivers else LEEWAY
+                leeway = max(widths * (high - low), LEAST_LOG_LEEWAY * (family == "log"))
                 limits[:, at] = low - leeway, high + leeway
             change = or_else(values[pairs.later] - values[pairs.earlier], 0)
             changes.append((changed := np.flatnonzero(change), change[changed]))
@@ -93,7 +99,14 @@ class TermEffects(NamedTuple):
             return effects
         # A holiday that first falls in a lull is no further off than any day has been.
         shares = effects._sums(train, train.context.named_days, np.flatnonzero(train.observed))[2]
-        return effects._replace(rest_day=list(rest_day), furthest=float(shares.max(initial=1)))
+        effects = effects._replace(rest_day=list(rest_day), furthest=float(shares.max(initial=1)))
+        return effects._with_copies(unseen_substitutes(terms, train))
+
+    def _with_copies(self, copies: dict[int, Term]) -> Self:
+        """With further terms, each of which acts as the one at its place."""
+        places = [*range(len(self.terms)), *copies]
+        fields = {name: getattr(self, name)[:, places] for name in ("slopes", "usual", "limits")}
+        return self._replace(terms=[*self.terms, *copies.values()], **fields)
 
     def removed(self, history: Panel) -> Panel:
         if not self.terms:

@@ -60,7 +60,10 @@ class Years(NamedTuple):
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             days = YearsOfDays.of(train, factors)
             weekly = days.smoothed(7)
-            seen = np.isfinite(weekly).sum(axis=1) * ~(factors & (weekly < np.log(LEAST_WEEK)).any(axis=1))
+            # Two seasons of a business that closes in between are two years.
+            years_seen = np.isfinite(weekly).reshape(len(weekly), -1, DAYS).sum(axis=1)
+            seen = DAYS * years_seen.sum(axis=1) / (years_seen > 0).sum(axis=1)
+            seen *= ~(factors & (weekly < np.log(LEAST_WEEK)).any(axis=1))
             years = cls._of_long_series(train, days, weekly, seen >= _least_days(train), is_outline)
             young = np.flatnonzero((seen >= _least_first_days(train)) & (seen < _least_days(train)))
             return years._with_young(train.ids[young], weekly[young])._replace(factors=factors)

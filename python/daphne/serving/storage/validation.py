@@ -1,5 +1,6 @@
 """Checks a loaded model, so that a damaged or edited file fails when it is opened and not in a forecast."""
 
+from collections.abc import Container
 from dataclasses import replace
 from typing import Any
 
@@ -178,10 +179,12 @@ def _check_audit(state: ModelState) -> None:
     require_array("anchors", audit.anchors, "i", *shape)
     require_array("outages", audit.outages, "f", shape[1])
     require_array("ranges", audit.ranges, "f", len(audit.ranges) and len(context.known), 2)
+    feasts = range(len(context.named_days.days) if context.named_days else 0)
+    places: dict[str, Container[int]] = {"restart": KINDS, "feast_week": feasts}
     _require(
         known=all(0 <= at < len(context.known) for at in audit.known),
         excuses=all(
-            (at in KINDS if sign == "restart" else -1 <= at < len(context.known))
+            at in places.get(sign, range(-1, len(context.known)))
             and 0 < side <= HIGH | LOW | MOVE | LEVEL | RESTART
             for sign, at, _, side in audit.excuses
         ),
