@@ -140,3 +140,16 @@ def test_a_covariate_that_merely_grows_too_is_no_driver():
         walks = np.random.default_rng(seed).normal(1, 1, (2, 30)).cumsum(axis=1)
         notes = fit(frame(100 + 2 * walks[0], "MS", x=50 + walks[1] / 2), 6, known="x").notes
         assert not any("Found effects of 'x'" in note for note in notes)
+
+
+@pytest.mark.parametrize(("scatter", "widths"), [(0.35, (0.4, 1.2)), (0, (0.05, 0.35))])
+def test_a_promotion_has_a_band_as_wide_as_promotions_have_differed(scatter, widths):
+    rng = np.random.default_rng(0)
+    promo = (rng.random(158) < 0.2) * 1
+    promo[-8:] = [0, 0, 1, 0, 0, 0, 0, 0]
+    y = 100 * np.exp(promo * rng.normal(0.9, scatter, 158) + rng.normal(0, 0.05, 158))
+    data = frame(y, "W-MON", promo=promo)
+    forecast = fit(data[:-8], 8, known=["promo"]).model.predict(future=data[-8:].drop(columns="y"))
+    relative = (forecast["yhat-hi-80"] - forecast["yhat-lo-80"]) / forecast.yhat
+    assert widths[0] < relative[2] < widths[1]
+    assert relative[5] < 0.45

@@ -21,8 +21,8 @@ LEAST_BLOCKS, MOST_BLOCKS = 16, 160  # a block is a week, or a longer period
 MOST_SERIES, MOST_DRIVERS = 50, 6
 MOSTLY_SEEN = 0.9  # of a series' blocks must be above zero
 # A slow covariate keeps this much of its variance about its mean from block to block, and either stays as it
-# is in this share of them or goes one way.
-PERSISTENCE, STILL_SHARE, ONE_WAY = 0.85, 0.7, 0.8
+# is in this share of them or gets this share of the way that its steps add up to.
+PERSISTENCE, STILL_SHARE, ONE_WAY = 0.85, 0.7, 0.4
 DRIVER_BAR = 12.0  # twice the log of the likelihood ratio
 # Variances over the noise's: of a step of the level, of a change of slope, and of the year with its width.
 WANDERS, BENDS = (0, 0.03, 0.3, 3, 30), (0, 1e-4, 1e-2, 1)
@@ -91,10 +91,9 @@ def _is_slow(x: Floats) -> Bools:
     is_still = (np.abs(steps) <= 1e-9 * np.abs(centred).max(axis=1, keepdims=True)).mean(
         axis=1
     ) >= STILL_SHARE
-    time = np.arange(x.shape[1]) - (x.shape[1] - 1) / 2
-    variance = (centred**2).sum(axis=1)
-    is_one_way = (centred @ time) ** 2 > ONE_WAY**2 * variance * (time @ time)
-    return ((steps**2).sum(axis=1) < 2 * (1 - PERSISTENCE) * variance) & (is_still | is_one_way)
+    is_one_way = np.abs(steps.sum(axis=1)) > ONE_WAY * np.abs(steps).sum(axis=1)
+    is_lasting = (steps**2).sum(axis=1) < 2 * (1 - PERSISTENCE) * (centred**2).sum(axis=1)
+    return is_lasting & (is_still | is_one_way)
 
 
 def _centred(x: Floats) -> Floats:

@@ -146,6 +146,11 @@ class Outlook:
         return np.nan_to_num(self.yhat - self._at_phase(usual))
 
     @property
+    def median_at_phase(self) -> Floats:
+        """That of the recent values at each forecast's point of the season."""
+        return self._at_phase(rolling_median(self.ungated, self.ungated.y, CYCLES, self.panel.context.season))
+
+    @property
     def to_new_level(self) -> Floats:
         """From each forecast to the usual pattern at the last values' level, if that is a new one."""
         panel, season = self.ungated, self.panel.context.season
@@ -190,7 +195,7 @@ class Outlook:
             "mean_disagreement": against_base(self.disagreement.mean(axis=1)),
             "departure": departure,
             "departure_by_lead": departure * far,
-            "unusual_covariate": UNUSUAL_WEIGHT * self._unusual_covariate,
+            "unusual_covariate": UNUSUAL_WEIGHT * self.unusual_covariate,
             "forecast_size": np.log((np.abs(yhat) + 0.1 * base) / (size + 0.1 * base)),
             "level": np.log(size / base + 0.1),
             "lead": far,
@@ -202,8 +207,8 @@ class Outlook:
         context = self.panel.context
         return self.ungated.lag(values, self.origins[:, None], -context.leads % context.season)
 
-    @property
-    def _unusual_covariate(self) -> Floats:
+    @cached_property
+    def unusual_covariate(self) -> Floats:
         """From 0 to 1, as any known covariate departs from its recent values, as for a promotion."""
         rows, most = self.origins[:, None] + self.panel.context.leads, np.zeros(self.yhat.shape)
         for values in self.panel.known.T:

@@ -79,7 +79,7 @@ def fit_widths(outlook: Outlook, truth: Floats, modelled: float, skips_lumps: bo
     bands = replace(bands, by_lead=bands.by_lead + margin, shapes=_shapes(standard, lead, rows, context))
     widths = widths * np.exp(margin)
     own = fit_own_bands(outlook, truth, widths[..., None] * bands.ends, overlap, modelled)
-    blind = Blind.fit(outlook, widths, (origins[:, None] + context.leads)[np.isfinite(truth)])
+    blind = Blind.fit(outlook, widths, truth)
     return replace(bands, blind=blind, own=own, in_steps=in_steps, skips_lumps=skips_lumps)
 
 
