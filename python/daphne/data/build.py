@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from daphne.arrays import Floats, Ints
+from daphne.data.carrying import with_found_carried
 from daphne.data.columns.marks import is_mark, unmarked_filled
 from daphne.data.columns.numbers import Values
 from daphne.data.columns.raw import listed
@@ -89,7 +90,7 @@ def build_dataset(data: Any, **arguments: Any) -> Dataset:
             "history holds measurements, such as the weather, that means a perfect forecast of them."
         )
     attribute_grid = np.array(list(attributes.values())).reshape(len(static), len(keys)).T
-    dataset = lay_out_items(rows, schema, ends, attribute_grid, weights)
+    dataset = with_found_carried(lay_out_items(rows, schema, ends, attribute_grid, weights))
     if readings := last_readings(raw, schema, options.origin):
         for column in schema.past + schema.known:
             if column.categories is not None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.data import limits
+from daphne.data.carrying import carried_known
 from daphne.data.dataset import Dataset
 from daphne.data.grid.layout import future_states
 from daphne.data.public_holidays import YEARS_AHEAD, covering, holiday_columns
@@ -52,7 +53,7 @@ def panel_of(dataset: Dataset, context: Context, ids: Ints | None = None, last: 
     source = np.minimum(dataset.offsets[series] + position, len(dataset.y) - 1)
     in_history = position < dataset.lengths[series]
 
-    y, past, known = dataset.y[source], dataset.past[source], dataset.known[source]
+    y, past, known = dataset.y[source], dataset.past[source], carried_known(dataset)[source]
     y[~in_history], past[~in_history] = np.nan, np.nan
     known[position >= np.diff(dataset.offsets)[series]] = np.nan
     period = dataset.starts[series] + position
@@ -105,7 +106,7 @@ def tail(dataset: Dataset, last: Ints | int | None, reach: int) -> Dataset:
         starts=dataset.starts + skipped,
         y=dataset.y[keep],
         past=dataset.past[keep],
-        known=dataset.known[keep],
+        known=carried_known(dataset)[keep],
         notes=(),
     )
 
