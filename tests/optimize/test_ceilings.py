@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import daphne
-from series import frame, quick, seasonal
+from series import frame, panel, quick, seasonal
 
 
 @pytest.fixture(scope="module")
@@ -64,3 +64,31 @@ def test_a_yes_or_no_has_its_own_chance():
     np.testing.assert_allclose(forecast["p-above-0.5"], 0.85, atol=0.1)
     assert (forecast["yhat-lo-95"] == 0).all()
     assert (forecast["yhat-hi-95"] == 1).all()
+
+
+def hotels():
+    rooms = {"a": 100, "b": 150, "c": 60}
+    full = {
+        name: np.minimum(seasonal(300, noise=6, level=n - 3, seed=n).round(), n) for name, n in rooms.items()
+    }
+    return panel(full).assign(rooms=lambda rows: rows.unique_id.map(rooms)), rooms
+
+
+def test_each_series_of_a_panel_keeps_its_own_ceiling(tmp_path):
+    data, rooms = hotels()
+    result = quick(data.drop(columns="rooms"))
+    assert any("a greatest value of each series" in note for note in result.notes)
+    result.model.save(tmp_path / "model")
+    model = daphne.load(tmp_path / "model")
+    for forecast in (model.predict(), result.backtest, model.refit(data).predict()):
+        assert forecast.groupby("unique_id")["yhat-hi-95"].max().to_dict() == rooms
+    free = quick(data.drop(columns="rooms"), bounds=(0, None)).model.predict()
+    assert free["yhat-hi-95"].max() > 150
+
+
+def test_a_known_capacity_is_the_ceiling_also_when_the_plan_lowers_it():
+    data, rooms = hotels()
+    is_ahead = data.ds > data.ds.unique()[-8]
+    model, plan = quick(data[~is_ahead], known="rooms").model, data[is_ahead].drop(columns="y")
+    assert model.predict(future=plan).groupby("unique_id")["yhat-hi-95"].max().to_dict() == rooms
+    assert model.predict(future=plan.assign(rooms=40)).yhat.max() == 40

@@ -1,7 +1,7 @@
 """The weights of an ensemble's members, and how they follow the errors made since the fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,10 @@ from daphne.arrays import Floats, Ints, finite_median
 from daphne.panel import Panel
 from daphne.panel.gates import Gate
 from daphne.panel.rolling import rolling_mean
+from daphne.serving.capacity import Capacity
 from daphne.serving.counting import Counting
+
+PARTS: dict[str, Any] = {"counting": Counting, "capacity": Capacity}
 
 # Stored models depend on these.
 CUSHION = 2.0  # usual errors, added to each recent error so that ordinary luck moves the weights little
@@ -39,13 +42,15 @@ class Blend:
     usual_error: float = 0.0  # in validation, as a multiple of a series' scale
     gates: Sequence[Gate] = ()  # behind which the forecast is zero, and sure
     counting: Counting | None = None  # where the target is a running total
+    capacity: Capacity | None = None
 
     def to_plain(self) -> dict[str, Any]:
-        return vars(self) | {"counting": self.counting and self.counting._asdict()}
+        return vars(self) | {name: (part := getattr(self, name)) and part._asdict() for name in PARTS}
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
-        return replace(cls(**plain), counting=plain["counting"] and Counting(**plain["counting"]))
+        parts: dict[str, Any] = {name: plain[name] and kind(**plain[name]) for name, kind in PARTS.items()}
+        return cls(**plain | parts)
 
     def weights(self, ids: np.ndarray) -> Floats:
         """Shape (len(ids), members). A new series gets the overall shares."""

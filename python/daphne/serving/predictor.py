@@ -50,6 +50,7 @@ class Predictor:
             *(chain.memory(self.context) for chain in self.chains),
             Outlook.memory(self.context) + Gates(self.blend.gates).memory,
             JUDGED_ROWS if self.blend.counting else 0,
+            self.blend.capacity.memory(self.context) if self.blend.capacity else 0,
         ]
         spans += [self.hierarchy.memory(self.context)] if self.hierarchy else []
         if None in spans:
@@ -197,6 +198,8 @@ def combine(
     disagreement = (weights * np.abs(forecasts - yhat)).sum(axis=0)
     counted = blend.counting and blend.counting.at(ungated, origins[asked])
     outlook = Outlook(panel, origins[asked], yhat, disagreement, scales[asked], spread[asked], gates, counted)
+    if blend.capacity:
+        outlook = replace(outlook, ceilings=blend.capacity.at(panel, origins[asked]))
     return outlook.moved_to(yhat)
 
 

@@ -2,16 +2,18 @@
 
 import numpy as np
 
-from daphne.arrays import Bools
+from daphne.arrays import Bools, Floats
 from daphne.faults.findings import Findings
 from daphne.methods.local.intermittent import is_demand, zeros_are_common
 from daphne.panel import Panel
 from daphne.panel.rolling import series_mean
+from daphne.serving.capacity import LEAST_VISITS, Capacity
 from daphne.task.question import Bounds, checked_bounds
 
-# A ceiling is a greatest value that is reached on so many separate occasions, in this share of the rows, and
+# A ceiling is a greatest value that is reached on several occasions, in this share of the rows, and
 # this many times as often as each of the next few values.
-LEAST_VISITS, LEAST_SHARE, PILE_UP, NEXT_VALUES = 5, 0.02, 3, 3
+LEAST_SHARE, PILE_UP, NEXT_VALUES = 0.02, 3, 3
+CAPPED_SHARE, JUDGED_SERIES = 0.5, 100  # of a sample of the series must have one, for each to keep its own
 FLOORED_SHARE, NEAR_ZERO = 0.75, 0.25  # of a panel's series; of a series' mean
 SHALLOW, FLOOR_LEEWAY = 0.05, 2.0  # of a series' mean; times the least value
 
@@ -51,19 +53,41 @@ def floored_series(panel: Panel, rows: Bools) -> Bools:
 
 
 def _ceiling(panel: Panel) -> float | None:
-    y = panel.y[panel.observed]
-    if not len(y):
+    if (top := _resting_top(y := panel.y[panel.observed])) is None:
         return None
-    is_top = y == (top := float(y.max()))
-    if is_top.mean() < LEAST_SHARE or (is_top[1:] & ~is_top[:-1]).sum() < LEAST_VISITS:
+    # A limit that a known column sets may be raised.
+    return None if (panel.known[panel.observed][y == top] == top).all(axis=0).any() else top
+
+
+def _resting_top(y: Floats) -> float | None:
+    if not len(y) or not _is_often(is_top := y == (top := float(y.max()))):
         return None
     counts = np.unique(y, return_counts=True)[1]
     if counts[-1] < PILE_UP * counts[-1 - NEXT_VALUES : -1].max():
         return None
-    # A limit that has been raised before, or that a known column sets, may be raised again.
+    # A limit that has been raised before may be raised again.
     was_top = (y[1:] == np.maximum.accumulate(y)[:-1]) & ~is_top[1:]
-    is_known = (panel.known[panel.observed][is_top] == top).all(axis=0).any()
-    return None if is_known or was_top.mean() >= LEAST_SHARE else top + 0.0
+    return None if was_top.mean() >= LEAST_SHARE else top + 0.0
+
+
+def _is_often(marks: Bools) -> bool:
+    return bool(marks.mean() >= LEAST_SHARE and (marks[1:] & ~marks[:-1]).sum() >= LEAST_VISITS)
+
+
+def find_capacity(panel: Panel, learned: Bools) -> Capacity | None:
+    """A known covariate that sets the ceiling of the rows `learned`, or else the series' own ceilings."""
+    y, series = panel.y[learned], panel.series[learned]
+    columns = [
+        at
+        for at, (column, limits) in enumerate(zip(panel.context.known, panel.known[learned].T, strict=True))
+        if column.categories is None and not (y > limits).any() and _is_often((y == limits) & (y > 1))
+    ]
+    if columns or len(panel.ids) == 1:
+        return Capacity(columns, False) if columns else None
+    parts = np.split(y, np.flatnonzero(np.diff(series)) + 1)
+    tops = [_resting_top(each) or 0 for each in parts[:: len(parts) // JUDGED_SERIES + 1]]
+    is_own = np.mean(np.greater(tops, 1)) >= CAPPED_SHARE and len({*tops} - {0}) > 1
+    return Capacity([], True) if is_own else None
 
 
 def bounds_notes(

@@ -26,6 +26,7 @@ from daphne.methods.local.profile import LEAST_SERIES
 from daphne.panel.gates import Gates
 from daphne.serving.blend import Blend
 from daphne.serving.counting import Counting
+from daphne.task.bounds import find_capacity
 from daphne.task.effort import EFFORTS
 from daphne.task.metrics import Metric, Truth
 from daphne.task.posing import Task
@@ -101,8 +102,9 @@ def weigh(
     learned = learned & task.panel.observed
     is_summed = any(isinstance(step, Increments) for each in members for step in each.chain.methods)
     gates, counting = Gates.find(task.panel, learned).found, Counting.find(task.panel, learned, is_summed)
+    capacity = find_capacity(task.panel, learned) if task.question.bounds is None else None
     if len(members) == 1:
-        return Blend(np.ones(1), gates=gates, counting=counting)
+        return Blend(np.ones(1), gates=gates, counting=counting, capacity=capacity)
     truth, picked = _evidence(task, members, folds)
     if pinned is None:
         shares = np.maximum(_shares(task, members, folds), LEAST_WEIGHT)
@@ -114,7 +116,9 @@ def weigh(
     if blend.tilt and len(task.panel.ids) > 1:
         losses = series_losses(task, truth, picked, slice(None))
         blend = replace(blend, by_series=tilted(blend.shares, losses, blend.tilt))
-    blend = with_young_series(task, members, replace(blend, gates=gates, counting=counting))
+    blend = with_young_series(
+        task, members, replace(blend, gates=gates, counting=counting, capacity=capacity)
+    )
     if blend.agility:
         power = task.metric.power
         misses = np.abs((blend.shares[:, None] * picked).sum(axis=0) - truth.y) / truth.scale

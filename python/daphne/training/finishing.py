@@ -194,6 +194,8 @@ def _state(task: Task, predictor: Predictor, notes: Sequence[str]) -> ModelState
     state = ModelState(predictor, question.to_plain(), task.dataset, task.dataset.lengths, task.audit)
     history, notes = stored_history(state, task.dataset, kept), [*notes, *few_errors_notes(predictor.bands)]
     notes += effects_notes((each for chain in predictor.chains for each in chain.methods), context)
+    if predictor.blend.capacity:
+        notes.append(predictor.blend.capacity.note(context))
     if (ended := find_ended(history, context.reach)).any():
         notes.append(ended_note(history, ended))
     notes += launch_notes(history, context.reach)

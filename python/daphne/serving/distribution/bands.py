@@ -147,6 +147,8 @@ class Bands:
         width = self.widths(outlook)
         if counts and self.whole and (high == 1).any():
             counts = counts.yes_or_no(high == 1)
+        if outlook.ceilings is not None:
+            high = np.minimum(high, outlook.ceilings)
         if self.following:
             periods = outlook.panel.period[outlook.origins]
             width *= np.exp(self.following.log_factor(outlook.surprises, outlook.ids, periods))[:, None, None]

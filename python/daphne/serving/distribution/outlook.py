@@ -47,6 +47,7 @@ class Outlook:
     launch: Launch | None = None
     skips_lumps: bool = False
     off_seasons: OffSeasons | None = None
+    ceilings: Floats | None = None  # (origins, horizon)
 
     @staticmethod
     def memory(context: Context) -> int:
@@ -58,10 +59,10 @@ class Outlook:
         return self.panel.ids[self.panel.series[self.origins]]
 
     def moved_to(self, yhat: Floats) -> "Outlook":
-        """With another forecast, in which a running total keeps what it has counted."""
+        """With another forecast, under the ceilings, in which a running total keeps what it has counted."""
         if self.counted:
             yhat = np.where(self.is_shut, yhat, self.counted.held(yhat))
-        return replace(self, yhat=yhat)
+        return replace(self, yhat=yhat if self.ceilings is None else np.minimum(yhat, self.ceilings))
 
     def trailing(self, values: Floats, count: int | None = None, decay: float = 1.0) -> Floats:
         """The mean of a per-row array over the `count` rows up to each origin."""

@@ -47,6 +47,7 @@ def _from_format_1(fields: Fields) -> None:
     fields["updated"] = fields["holdout_scores"] = fields["history"]["readings"] = None
     fields["history"] |= {"launches": None, "scaled": np.zeros(0, dtype=np.int64)}
     fields["blend"] |= {"agility": 0.0, "lookbacks": (), "usual_error": 0.0, "counting": None}
+    fields["blend"]["capacity"] = None
     fields["audit"] = _audit_of_format_1(fields)
     fields["named_days"] = _holidays_of_format_1(fields)
     for method in {id(method): method for chain in fields["chains"] for method in chain}.values():

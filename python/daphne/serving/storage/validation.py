@@ -94,6 +94,7 @@ def _check_shapes(state: ModelState) -> None:
             for backs in (blend.lookbacks, predictor.bands.lookbacks)
         ),
         "counting": not blend.counting or all(kind in KINDS for kind in blend.counting.restarts),
+        "capacity": not blend.capacity or {*blend.capacity.columns} <= {*range(len(predictor.context.known))},
         "bounds": low < high,
         "need": predictor.need >= 1,
         "aim": predictor.context.aim in ("median", "mean"),
