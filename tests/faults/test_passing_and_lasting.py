@@ -1,5 +1,7 @@
 """What passes and what lasts: low seasons, fading bursts and discontinued items."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -52,3 +54,36 @@ def test_an_incomplete_month_that_only_the_series_together_show_raises_a_warning
     model = quick(panel(dict(enumerate(y)), "MS"), 3, space=MEAN).model
     with pytest.warns(daphne.DaphneWarning, match="of what was expected"):
         model.predict()
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+def test_a_step_that_overshoots_and_settles_is_a_new_level():
+    y = np.r_[np.full(195, 1000), 3000, 2300, 2000, 2000, 2000] * noise(200, size=0.04)
+    forecast = quick(frame(y), 14, space=MEAN, season=7).model.predict().yhat
+    assert forecast.median() == pytest.approx(2100, rel=0.15)
+
+
+def test_the_echo_of_a_shared_shock_is_no_incomplete_quarter():
+    shock = np.r_[np.ones(20), 0.85, 0.2, 0.5, 0.4, 0.45, 0.7, 0.9, np.ones(3)]
+    y = 500 * shock * np.resize([0.7, 1, 1.5, 0.8], 30) * noise(20, 30, size=0.04)
+    model = quick(panel(dict(enumerate(y)), "QS", "2015-01-01"), 4, space=MEAN).model
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        model.predict()
+    assert not any("of what was expected" in str(each.message) for each in caught)
+
+
+def test_placeholder_zeros_in_a_panel_whose_items_end_raise_a_warning():
+    y = 500 * noise(10, 36)
+    y[:, -3:], y[2, -15:] = 0, 0
+    with pytest.warns(daphne.DaphneWarning, match="not reported yet"):
+        quick(panel(dict(enumerate(y)), "MS"), 3, space=MEAN).model.predict()
+
+
+def test_a_flag_that_rose_with_three_launches_announces_a_delisting():
+    listed = np.arange(64) >= np.array([0, 0, 0, 10, 20, 30])[:, None]
+    listed[0, -4:] = False
+    data = panel(dict(enumerate(50 * noise(6, 64) * listed)), "W-MON").assign(listed=listed.ravel() * 1)
+    is_ahead = data.ds > data.ds.unique()[-5]
+    model = quick(data[~is_ahead], 4, known="listed", space=MEAN).model
+    forecast = model.predict(future=data[is_ahead].drop(columns="y")).groupby("unique_id").yhat.mean()
+    assert forecast.tolist() == pytest.approx([0, 50, 50, 50, 50, 50], rel=0.15)

@@ -53,3 +53,10 @@ def test_series_whose_price_moves_often_keep_its_effect_beside_one_whose_price_i
         parts.append(frame(y, "W-MON", x=price, unique_id=at))
     effects = fitted(pd.concat(parts), 4).state.predictor.chains[0].methods[0].groups[0].effects
     assert effects.slopes[-1, effects.terms.index(("log", 0))] == pytest.approx(-2, abs=0.1)
+
+
+def test_one_small_step_beside_a_new_level_is_no_driver():
+    is_late = np.arange(164) >= 90
+    y = np.where(is_late, 115, 100) * np.exp(np.random.default_rng(0).normal(0, 0.05, 164))
+    data = frame(y, "W-MON", x=np.where(is_late, 5.1, 5.0))
+    assert effect_of(fitted(data[:-8], 8), data, 8, 1.1) == pytest.approx(1)

@@ -81,3 +81,9 @@ def test_a_holiday_that_keeps_a_weekday_or_follows_easter_is_no_such_feast(place
 def test_days_off_that_are_worked_on_another_share_one_name():
     named = covering(NamedDays({}, "CN"), np.array([1_600_000_000, 1_700_000_000]))
     assert [name for _, name in named.days if "substituted" in name] == ["Day off (substituted)"]
+
+
+def test_a_peak_on_a_fixed_date_is_not_credited_to_two_easters_near_it():
+    days = pd.date_range("2022-01-01", "2024-05-10")
+    usual = pd.Series(np.interp(days.day_of_year, [84, 105, 106], [100, 200, 100]), days)
+    assert not any("Easter" in note for note in forecast_of(usual, "D", 56, noise=0.08)[0].notes)

@@ -90,3 +90,10 @@ def test_the_first_weekday_that_is_observed_for_a_holiday_has_its_effect():
     usual = np.where((days.day_of_week > 4) | is_kept, 30, 100)
     model = quick(noisy(days, usual)[:-14], 14, holidays="US", space=SPACE).model
     assert model.predict().yhat.to_numpy() == pytest.approx(usual[-14:], rel=0.12)
+
+
+def test_a_shop_that_rests_only_on_sundays_keeps_no_observed_holiday():
+    days = pd.date_range("2017-01-10", "2020-07-12")
+    usual = np.where((days.day_of_week == 6) | (days.strftime("%m%d") == "0704"), 30, 100)
+    model = quick(noisy(days, usual)[:-14], 14, holidays="US", space=SPACE).model
+    assert model.predict().yhat.to_numpy() == pytest.approx(usual[-14:], rel=0.12)

@@ -27,3 +27,10 @@ def test_the_next_season_has_the_dates_and_the_shape_of_the_last(start, end, hor
     forecast = quick(y[:-horizon], horizon, space=SPACE).model.predict().yhat.to_numpy()
     assert not forecast[:7].any()
     assert np.abs(forecast - usual[-horizon:]).sum() < 0.1 * usual[-horizon:].sum()
+
+
+def test_zeros_before_a_launch_and_a_stock_out_a_year_later_are_no_yearly_closure():
+    y = 100 * np.exp(np.random.default_rng(0).normal(0, 0.05, 720))
+    y[:20], y[358:385] = 0, 0
+    forecast = quick(pd.Series(y, pd.date_range("2021-03-01", periods=720)), 30, space=SPACE).model.predict()
+    assert forecast.yhat.to_numpy() == pytest.approx(100, rel=0.1)

@@ -7,13 +7,17 @@ from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS
 
 STOPPED_ROWS = 3
-LEAST_SALES = 6  # in a row, before the stop
+LEAST_SALES = 12  # in a row before the stop, which a seasonal item never has
 MONTH_SECONDS = 28 * DAY_SECONDS
+
+
+def is_coarse(panel: Panel) -> bool:
+    return (panel.context.period_seconds or 0) >= MONTH_SECONDS
 
 
 def has_churn(panel: Panel, learned: Bools) -> bool:
     """In months or longer periods: a steady seller is idle as the rows `learned` end, while most sell."""
-    if (panel.context.period_seconds or 0) < MONTH_SECONDS or not (learned & (panel.y == 0)).any():
+    if not is_coarse(panel) or not (learned & (panel.y == 0)).any():
         return False
     rows, starts = np.where(learned & panel.observed, np.arange(panel.rows), -1), panel.offsets[:-1]
     last, last_sale = (np.maximum.reduceat(each, starts) for each in (rows, np.where(panel.y > 0, rows, -1)))

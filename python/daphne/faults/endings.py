@@ -11,6 +11,7 @@ from daphne.faults.excuses import excused
 from daphne.faults.leaps import is_leap
 from daphne.panel import Panel
 from daphne.panel.durations import WEEK_SECONDS
+from daphne.panel.named_days import days_after_new_year, period_days
 from daphne.panel.origins import count_so_far, last_origins
 from daphne.panel.rolling import latest_finite
 
@@ -20,6 +21,7 @@ DEVIATIONS_ALONE, DEVIATIONS_TOGETHER = 5.0, 3.0
 FEW_SERIES, MOST_SERIES = 3, 0.6  # among more, some series always ends oddly, so most of them must
 LEVEL_ROWS, JUDGED_ROWS, LEAST_JUDGED = 3, 24, 6
 LEAST_ZEROS = 6
+EASTER_TIME = 70, 119  # days after New Year
 
 
 def odd_last_periods(audit: Audit, panel: Panel) -> tuple[Ints, Floats]:
@@ -42,7 +44,9 @@ def odd_last_periods(audit: Audit, panel: Panel) -> tuple[Ints, Floats]:
         # A drop that is within each series' noise can be far beyond that of them all.
         medians = [np.nanmedian(each, axis=0, keepdims=True) for each in (misses, older)]
         typical, shared = _lesser(*(each[:, 0] for each in medians)), _spread(medians[0])
-    if not is_few and _is_off(typical, DEVIATIONS_ALONE * shared):
+    if not is_few and (np.abs(medians[0][0, 1:]) > np.abs(typical)).any():
+        return none  # they have had a greater shock together, and this may be its echo
+    if not is_few and _is_off(typical, DEVIATIONS_ALONE * shared) and not _may_hold_easter(panel, origins):
         miss, is_off = misses[:, 0], misses[:, 0] / typical > 1 / 2
     is_off &= excused(panel, audit.excuses)[origins] == 0
     return _if_shared(panel, np.where(is_off, np.exp(miss), np.nan))
@@ -63,6 +67,13 @@ def _if_shared(panel: Panel, ratios: Floats) -> tuple[Ints, Floats]:
     if len(ratios) > FEW_SERIES and together < MOST_SERIES * panel.observed[last_origins(panel)].sum():
         series = series[:0]
     return series, ratios[series]
+
+
+def _may_hold_easter(panel: Panel, rows: Ints) -> bool:
+    """In this year or another, and then it moves all series at once."""
+    first, stop = period_days(panel.clock[rows], panel.context.period_seconds or 0)
+    days = days_after_new_year(np.arange(first.max(), stop.max()))
+    return bool(((days >= EASTER_TIME[0]) & (days <= EASTER_TIME[1])).any())
 
 
 def _lesser(miss: Floats, other: Floats) -> Floats:

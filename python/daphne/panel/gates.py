@@ -10,13 +10,14 @@ from daphne.arrays import Bools, Floats, Ints
 from daphne.panel.core import Panel
 from daphne.panel.durations import WEEK_SECONDS, YEAR_SECONDS
 from daphne.panel.named_days import HOLIDAY_COLUMNS, NamedDays, period_days
-from daphne.panel.origins import count_within, rows_in_a_week
+from daphne.panel.origins import count_so_far, count_within, rows_in_a_week
 from daphne.panel.rolling import latest_finite, or_else, rolling_last, rolling_mean
 
 STRAY = 0.05  # rows with a sale, for each zero
 EVIDENCE = -math.log(1e-4)  # of the chance of so many zeros, at their series' rate elsewhere
 MOST_ZEROS = 0.35  # elsewhere, for a gate that later rows have yet to prove
 LIFTING_SALES = 3  # in a row
+LEAST_LAUNCHES = 3  # on different dates, to prove a flag such as `listed`
 MAX_CATEGORIES = 24
 JUDGED_ROWS, JUDGED_CYCLES = 200, 6
 
@@ -41,6 +42,7 @@ class Gates(NamedTuple):
             zeros, rows = (np.bincount(panel.series, each) for each in (others & is_zero, others))
             telling = is_at & is_zero & _would_sell(panel, others, cycle, panel.rows)
             is_proved = bool(_surprise(zeros, rows)[panel.series[telling]].sum() >= EVIDENCE)
+            is_proved = is_proved or _launch_dates(panel, is_at & is_zero, learned) >= LEAST_LAUNCHES
             if is_proved or (is_flag and zeros.sum() < MOST_ZEROS * rows.sum()):
                 found.append((source, value, is_proved, cycle))
         return cls(found)
@@ -102,6 +104,13 @@ def _would_sell(panel: Panel, others: Bools, cycle: int, span: int) -> Bools:
     sales = np.where(others, panel.y != 0, np.nan)
     at_all = rolling_mean(panel, sales, min(span, int(panel.lengths.max())))
     return or_else(rolling_last(panel, sales, max(span // cycle, 1), cycle), at_all) > 0
+
+
+def _launch_dates(panel: Panel, is_shut: Bools, learned: Bools) -> int:
+    """On how many different dates a series made its first sale just as it left the gate."""
+    is_sale = learned & (panel.y != 0)
+    firsts = np.flatnonzero(is_sale & (count_so_far(panel, is_sale) == 1) & (panel.position > 0))
+    return len(np.unique(panel.period[firsts[is_shut[firsts - 1]]]))
 
 
 def _surprise(zeros: Floats | Ints, rows: Floats | Ints) -> Floats:

@@ -63,6 +63,7 @@ LEAST_PAY_RISE = 0.7  # in logs
 # Counted from a quarter's last day. As with a named day, a week may be dated by its end.
 END_OF_A_QUARTER, IN_ITS_LAST_WEEK = ((0, 0), (-2, 0), (-6, 0), (-13, 0)), (6, 6)
 IN_EASTER_WEEK = (-2, 0, 1, 4, 6, 7)  # from Good Friday to Easter Monday, by either way of dating a week
+EASTER_MOVE = 12  # days between its dates in training, to tell its weeks from fixed ones
 MONDAY, SUNDAY = 0, 6
 HOLIDAY_WEEKDAYS = (MONDAY, SUNDAY)  # a holiday that keeps a weekday nearly always keeps one of these
 RULE_RANK = 0.6  # a closure of a few fixed dates holds such a weekday two years running
@@ -157,12 +158,14 @@ class Periods:
             yield Offer((family, *(day + late for day in days)), bar, repeats, spell=least)
 
     def _feast_offers(self) -> Iterator[Offer]:
-        easter = next((("around feast", *key) for key in self.named.days if key[1] == EASTER), None)
-        heads: list[tuple[Term, Iterable[feasts.Spell]]] = [
-            (easter or ("around easter",), feasts.EASTER_SPELLS)
-        ]
-        heads += [(("around feast", *key), feasts.FEAST_SPELLS) for key in feasts.moving_feasts(self.named)]
-        for (head, spells), late in product(heads, (0, 6) if self.span == 7 else (0,)):
+        heads: dict[Term, Iterable[feasts.Spell]] = {}
+        if len(easters := self._after_new_year[self._after_easter == 0]) and np.ptp(easters) >= EASTER_MOVE:
+            named = (("around feast", *key) for key in self.named.days if key[1] == EASTER)
+            heads[next(named, ("around easter",))] = feasts.EASTER_SPELLS
+        heads = {
+            ("around feast", *key): feasts.FEAST_SPELLS for key in feasts.moving_feasts(self.named)
+        } | heads
+        for (head, spells), late in product(heads.items(), (0, 6) if self.span == 7 else (0,)):
             for spell in spells:
                 yield Offer((*head, *(day + late for day in spell)), PLACE_BAR + 1, True)
 

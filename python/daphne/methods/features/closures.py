@@ -18,7 +18,7 @@ TRICKLE = 0.05  # of a series' usual sale: a stray one does not end a closure
 CHANCE = 1e-4  # of so many days without a sale in a row, in a series that is open
 LEAST_OPEN, LEAST_SEASON = 0.25, 21  # of a series' days, or else so many on average between two breaks
 ABRUPT = 0.5  # of the usual level, in the weeks on both sides of a break that was seen only once
-ECHO_DAYS = 14  # of zeros at either end of the data, to count as part of a break
+ECHO_DAYS = 45  # of zeros at an end of the data, and half of a break, to be that break in another year
 FILL_WEEKS = 3
 LEAP_DAY = 31 + 28  # in a year of twelve months of 31 days
 
@@ -191,7 +191,8 @@ class _Days(NamedTuple):
 
         def is_echo(day: Ints, like: Ints, first: Ints, last: Ints) -> Bools:
             is_on_time = abs(abs(self.date[day] - self.date[like]) - YEAR_DAYS) <= SLACK_DAYS
-            is_within = (last - first >= ECHO_DAYS) & (last - first <= after - before + SLACK_DAYS)
+            least = np.maximum(ECHO_DAYS, (after - before) / 2)
+            is_within = (last - first >= least) & (last - first <= after - before + SLACK_DAYS)
             return is_on_time & is_within & self.are_zeros(first, last + 1)
 
         return is_echo(opened, after, start, opened) | is_echo(closed, before, closed, end)

@@ -23,6 +23,8 @@ MOSTLY_SEEN = 0.9  # of a series' blocks must be above zero
 # A slow covariate keeps this much of its variance about its mean from block to block, and either stays as it
 # is in this share of them or gets this share of the way that its steps add up to.
 PERSISTENCE, STILL_SHARE, ONE_WAY = 0.85, 0.7, 0.4
+# A step with this share of all the movement may have met a new level by chance, unless its effect is modest.
+ONE_STEP, MODEST_ELASTICITY = 0.8, 2.5
 DRIVER_BAR = 12.0  # twice the log of the likelihood ratio
 # Variances over the noise's: of a step of the level, of a change of slope, and of the year with its width.
 WANDERS, BENDS = (0, 0.03, 0.3, 3, 30), (0, 1e-4, 1e-2, 1)
@@ -50,7 +52,8 @@ def find_drivers(train: Panel, slopes: dict[Term, float], values: Iterable[Float
             continue
         told = told[:: len(told) // MOST_SERIES + 1]
         years = cells.shape[2] * (train.context.period_seconds or 0) / YEAR_SECONDS
-        if slope := _slope(_filled(logs[told], x[told]), years):
+        both = _filled(logs[told], x[told])
+        if (slope := _slope(both, years)) and (_moves_again(both[1]) or _is_modest(term, slope)):
             found[term], effect = slope, others + slope * _centred(column)
     return found
 
@@ -108,6 +111,16 @@ def _filled(logs: Floats, x: Floats) -> Floats:
     for at, seen in enumerate(np.isfinite(logs + x)):
         both[:, at] = [np.interp(time, time[seen], each[seen]) for each in both[:, at]]
     return both - both.mean(axis=2, keepdims=True)
+
+
+def _moves_again(x: Floats) -> bool:
+    """Whether it has made more than one step, which may take up two blocks."""
+    steps = np.abs(np.diff(x)).sum(axis=0)
+    return bool((steps[1:] + steps[:-1]).max() < ONE_STEP * steps.sum())
+
+
+def _is_modest(term: Term, slope: float) -> bool:
+    return term[0] == "log" and abs(slope) <= MODEST_ELASTICITY
 
 
 def _slope(both: Floats, years: float) -> float:

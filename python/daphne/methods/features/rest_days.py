@@ -26,6 +26,7 @@ MONDAY_SECONDS = 4 * DAY_SECONDS  # the first after 1970 began
 FINEST_SECONDS = 900
 FLOOR = 0.02  # of a series' mean, which keeps a closed day's logarithm finite
 LEAST_GAP = 0.05  # in logs, for the rest day to differ from the others
+LIKE_REST = 0.4  # of a working day's gap
 TWIN_RANK = 1.01  # so that a twin is chosen in a tie, and then judged against its plain term
 # A date that has fallen on weekdays only fits both alike. A holiday with one of these shares stays a twin
 # unless it fits worse by so many variances of the noise. Any other must fit better by the second number.
@@ -58,6 +59,12 @@ class RestDay(NamedTuple):
         if np.abs(own := gaps[weekday]).mean() < LEAST_GAP:
             return None
         return cls(weekday, np.vstack([own, np.median(own, axis=0)]))
+
+    @property
+    def has_weekend(self) -> bool:
+        """Whether a second day is like it. A shop that rests on only one keeps no observed holiday."""
+        days = np.sort(np.abs(self.gaps[-1]).reshape(7, -1).mean(axis=1))
+        return bool(days[1] < LIKE_REST * np.median(days))
 
     def at(self, owners: Ints, clock: Ints) -> Floats:
         """`owners` are rows of `gaps`, and -1 is that of new series."""

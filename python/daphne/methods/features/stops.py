@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from daphne.arrays import Bools, Ints
-from daphne.faults.churn import STOPPED_ROWS, has_churn
+from daphne.faults.churn import STOPPED_ROWS, is_coarse
 from daphne.panel import Panel
 from daphne.panel.durations import WEEK_SECONDS
 from daphne.panel.named_days import HOLIDAY_COLUMNS
@@ -39,7 +39,7 @@ class Stops(NamedTuple):
         is_steady = (sold >= LEAST_SALES) & (idle <= MOST_ZEROS * sold)
         is_steady &= ~np.isin(train.ids, but_for) & (np.bincount(train.series, train.y < 0, count) == 0)
         least = max(LEAST_ROWS, round(LEAST_WEEKS * WEEK_SECONDS / (train.context.period_seconds or np.inf)))
-        least = STOPPED_ROWS if has_churn(train, train.observed) else least
+        least = STOPPED_ROWS if is_coarse(train) else least
         return cls(train.ids[is_steady], np.maximum(MARGIN * longest[is_steady], least))
 
     @property

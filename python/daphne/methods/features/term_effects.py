@@ -100,7 +100,7 @@ class TermEffects(NamedTuple):
         # A holiday that first falls in a lull is no further off than any day has been.
         shares = effects._sums(train, train.context.named_days, np.flatnonzero(train.observed))[2]
         effects = effects._replace(rest_day=list(rest_day), furthest=float(shares.max(initial=1)))
-        return effects._with_copies(unseen_substitutes(terms, train))
+        return effects._with_copies(unseen_substitutes(terms, train) if rest_day.has_weekend else {})
 
     def _with_copies(self, copies: dict[int, Term]) -> Self:
         """With further terms, each of which acts as the one at its place."""

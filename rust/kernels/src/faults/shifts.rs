@@ -14,7 +14,8 @@ const SHIFT_DRIFTS: f64 = 2.0;
 const SHIFT_SWINGS: f64 = 1.25;
 /// With more drift than this, as with the weather, a new level is no more lasting than any other.
 const RESTLESS: f64 = 0.3;
-/// A new level has faded if it lost a third of its shift, and so many typical changes besides.
+/// A new level has faded if it lost a third of its shift, and so many typical changes besides,
+/// and its second half went on falling.
 const FADE_NOISES: f64 = 2.0;
 /// A baseline is the median of this many seasons. With fewer it repeats the last one's own shifts.
 const STEADY_SEASONS: usize = 3;
@@ -98,10 +99,12 @@ pub fn latest_shift(
         // A burst that is fading has not settled at any level.
         let is_fading = || {
             let part = (span / 3).max(1);
-            let [early, late] =
-                [start..start + part, rows - part..rows].map(|rows| baseline.share(rows).ln());
-            let luck = FADE_NOISES * norms.noise / (part as f64).sqrt();
-            (early - late) * shift.signum() > shift.abs() / 3.0 + luck
+            let middle = (start + rows - part) / 2;
+            let [early, middle, late] = [start, middle, rows - part]
+                .map(|first| baseline.share(first..first + part).ln() * shift.signum());
+            let luck = norms.noise / (part as f64).sqrt();
+            early - late > shift.abs() / 3.0 + FADE_NOISES * luck
+                && middle - late > shift.abs() / 6.0 + luck
         };
         if shift.abs() > least && is_steady && shift.is_finite() && is_whole() && !is_fading() {
             best = Some((start, shift.exp(), strength));
