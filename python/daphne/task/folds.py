@@ -96,11 +96,17 @@ class Timeline:
         return self.panel.take(self.panel.position < self.positions(cut)[self.panel.series])
 
     def fold(
-        self, window: Window, end: int, need: int, issue_at: str | None, y: Floats | None = None
+        self,
+        window: Window,
+        end: int,
+        need: int,
+        issue_at: str | None,
+        y: Floats | None = None,
+        share: float = 1.0,
     ) -> Fold:
         """`end` is where the holdout starts. A series with under `need` training values is not scored.
 
-        `y` has the values to score on, if they are not the panel's.
+        `y` has the values to score on, if they are not the panel's. `share` is that of the usual origins.
         """
         panel, y = self.panel, self.panel.y if y is None else y
         cut, stop, ends = self.positions(window.cut), self.positions(window.stop), self.positions(end)
@@ -111,7 +117,7 @@ class Timeline:
         inside &= (panel.position < self.lengths[panel.series] - 1) & (observed_so_far(panel) > 0)
         inside &= at_time_of_day(panel, issue_at)
         origins = np.flatnonzero(inside)
-        origins = origins[self._thinned(origins, window.step)]
+        origins = origins[self._thinned(origins, window.step, share)]
         targets = origins[:, None] + panel.context.leads
         truth = np.where(panel.position[targets] < stop[panel.series[targets]], y[targets], np.nan)
         scored = np.isfinite(truth).any(axis=1)
@@ -133,12 +139,14 @@ class Timeline:
         """Each series' number of rows before a place on the common axis."""
         return np.clip(place + self.shift, 0, self.lengths)
 
-    def _thinned(self, origins: Ints, step: int | None) -> Bools:
+    def _thinned(self, origins: Ints, step: int | None, share: float) -> Bools:
         """Evenly spaced origins, counted back from each series' last, that visit every point of a season."""
         context, series = self.panel.context, self.panel.series[origins]
         if step is None:
             longest = np.bincount(series).max(initial=0)
-            step = math.ceil(max(len(origins) * context.horizon / MAX_CELLS, longest / MAX_ORIGINS, 1))
+            step = math.ceil(
+                max(len(origins) * context.horizon / MAX_CELLS, longest / MAX_ORIGINS, share) / share
+            )
             while math.gcd(step, math.prod(context.seasons)) > 1:
                 step += 1
         if not self.takes_turns and len(origins):
