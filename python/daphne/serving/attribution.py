@@ -18,7 +18,8 @@ from daphne.arrays import Floats, Ints
 from daphne.data.dataset import Dataset
 from daphne.data.grid.layout import future_rows
 from daphne.errors import DaphneWarning
-from daphne.methods.features.calendar_terms import FARTHEST_DAY, LONGEST_WEEK, plain_term
+from daphne.methods.features.calendar_offers import FARTHEST_DAY, LONGEST_WEEK
+from daphne.methods.features.calendar_terms import plain_term
 from daphne.methods.features.known_effects import KnownEffects
 from daphne.panel import Column, Panel
 from daphne.panel.durations import YEAR_SECONDS

@@ -5,7 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from daphne.methods.features.calendar_terms import Offer, Periods
+from daphne.methods.features.calendar_offers import Offer, year_end_offers
+from daphne.methods.features.calendar_terms import Periods
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS, YEAR_SECONDS
 from daphne.panel.named_days import CHRISTMAS_BREAK, RUN_UP, days_after_new_year
@@ -25,13 +26,13 @@ def christmas_offers(train: Panel, periods: Periods) -> Iterator[Offer]:
     if seconds > WEEK_SECONDS:
         return
     is_brief = not train.context.heeds_the_year
-    yield from periods.year_end_offers("year end", LULLS, DEEP_LULL if is_brief else LEAST_LULL)
+    yield from year_end_offers(periods, "year end", LULLS, DEEP_LULL if is_brief else LEAST_LULL)
     if not is_brief and seconds >= DAY_SECONDS and _has_run_up(train):
-        yield from periods.year_end_offers("year end", RUN_UPS, LEAST_RUN_UP)
+        yield from year_end_offers(periods, "year end", RUN_UPS, LEAST_RUN_UP)
         # Once two have been seen, the season knows better. It may go on into January, as influenza does.
         # No factor rises from zero.
         if np.ptp(train.clock) < 2 * YEAR_SECONDS and np.nanmedian(train.y) > 0:
-            yield from periods.year_end_offers("run up", RAMPS, LEAST_RUN_UP)
+            yield from year_end_offers(periods, "run up", RAMPS, LEAST_RUN_UP)
 
 
 def _has_run_up(train: Panel) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from daphne.arrays import Floats
-from daphne.methods.features.calendar_terms import Offer, Periods, Term
+from daphne.methods.features.calendar_offers import Offer
+from daphne.methods.features.calendar_terms import Periods, Term
 from daphne.methods.features.contrasts import Pairs
 from daphne.methods.features.covariate_choice import MAX_COVARIATES
 from daphne.methods.features.signal_context import HOLD_LIMIT, known_parameters

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from daphne.methods.base import Method
-from daphne.methods.features.calendar_terms import AS_REST_DAY, IN_A_WEEK, Term, plain_term, weekday_of
+from daphne.methods.features.calendar_offers import IN_A_WEEK
+from daphne.methods.features.calendar_terms import AS_REST_DAY, Term, plain_term, weekday_of
 from daphne.methods.features.closures import Closures
 from daphne.methods.features.covariate_terms import COVARIATES, EVENT_HOURS, is_event
 from daphne.methods.features.known_effects import KnownEffects

@@ -3,7 +3,8 @@
 import numpy as np
 
 from daphne.arrays import Floats, Ints
-from daphne.methods.features.calendar_terms import COUNTS, Offer
+from daphne.methods.features.calendar_offers import Offer
+from daphne.methods.features.calendar_terms import COUNTS
 from daphne.methods.features.contrasts import OVERLAP, TINY, Design, Pairs
 
 MAX_TERMS = 60

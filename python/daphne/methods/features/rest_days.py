@@ -10,7 +10,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from daphne.arrays import Floats, Ints, finite_median
-from daphne.methods.features.calendar_terms import AS_REST_DAY, Offer, Term, plain_term
+from daphne.methods.features.calendar_offers import Offer
+from daphne.methods.features.calendar_terms import AS_REST_DAY, Term, plain_term
 from daphne.methods.features.contrasts import LONGEST_STEP, OVERLAP, TINY, Pairs
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS, WEEKS

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
-from daphne.methods.features.calendar_terms import REVISION_BAR, Offer, is_payday
+from daphne.methods.features.calendar_offers import REVISION_BAR, Offer
+from daphne.methods.features.calendar_terms import is_payday
 from daphne.methods.features.contrasts import OVERLAP, Design, Pairs
 
 LEAST_TIMES = 3  # that the day must have come since the change, and before it

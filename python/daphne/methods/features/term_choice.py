@@ -7,16 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from daphne.arrays import Floats, Ints
-from daphne.methods.features.calendar_terms import (
-    AS_REST_DAY,
-    CYCLE_OFFERS,
-    DATE_BAR,
-    Offer,
-    Periods,
-    Term,
-    plain_term,
-    weekday_of,
-)
+from daphne.methods.features.calendar_offers import CYCLE_OFFERS, DATE_BAR, Offer, calendar_offers
+from daphne.methods.features.calendar_terms import AS_REST_DAY, Periods, Term, plain_term, weekday_of
 from daphne.methods.features.christmas import christmas_offers
 from daphne.methods.features.contrasts import TINY, Design, Pairs, pooled_slopes
 from daphne.methods.features.covariate_terms import (
@@ -65,7 +57,7 @@ def choose_terms(
     rows = np.concatenate([pairs.later, pairs.earlier])
     if context.period_seconds:
         periods = Periods(train.clock[rows], context.period_seconds, context.named_days)
-        offers, period = list(periods.offers()), periods.of_row
+        offers, period = list(calendar_offers(periods)), periods.of_row
         offers += christmas_offers(train, periods)
         # Without lumps, a weekday that is merely erratic would seem to keep some cycle.
         offers += CYCLE_OFFERS if are_paid(train, train.observed).any() else ()
