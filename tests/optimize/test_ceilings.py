@@ -1,6 +1,7 @@
 """A limit that a series keeps resting at holds its forecasts too, until the series passes it."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import daphne
@@ -92,3 +93,19 @@ def test_a_known_capacity_is_the_ceiling_also_when_the_plan_lowers_it():
     model, plan = quick(data[~is_ahead], known="rooms").model, data[is_ahead].drop(columns="y")
     assert model.predict(future=plan).groupby("unique_id")["yhat-hi-95"].max().to_dict() == rooms
     assert model.predict(future=plan.assign(rooms=40)).yhat.max() == 40
+
+
+def test_one_overbooked_night_leaves_the_rooms_as_the_ceiling():
+    data, _ = hotels()
+    data.loc[(data.unique_id == "c") & (data.ds == data.ds.min()), "y"] = 61
+    is_ahead = data.ds > data.ds.unique()[-8]
+    plan = data[is_ahead].drop(columns="y").assign(rooms=200)
+    forecast = quick(data[~is_ahead], known="rooms").model.predict(future=plan)
+    assert 100 < forecast[forecast.unique_id == "a"]["yhat-hi-95"].max() <= 200
+
+
+def test_a_slow_seller_among_full_houses_has_no_ceiling():
+    sales = np.random.default_rng(0).poisson(1.2, 300).clip(max=3)
+    data = pd.concat([hotels()[0].drop(columns="rooms"), frame(sales, unique_id="d")])
+    forecast = quick(data).model.predict(above=3)
+    assert (forecast[forecast.unique_id == "d"]["p-above-3"] > 0).all()

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from daphne.arrays import Bools, Floats
+from daphne.arrays import Bools, Floats, Ints
 from daphne.data.columns.raw import listed
 from daphne.data.dataset import Dataset
 from daphne.panel.ragged import locate_rows
@@ -16,20 +16,22 @@ from daphne.panel.rolling import latest_finite
 # Where so many rows sell a single unit, others must sell none by chance, unlike behind a closed door.
 LEAST_SINGLES = 20
 STRAY = 0.1  # rows that break the pattern, for each of those
+WAVERING, MOST_WAVERING = 4.0, 0.2  # times the median move between two sales; a share
+DAY_HOURS = 24
 
 
 def with_found_carried(dataset: Dataset) -> Dataset:
     """With those columns named in its schema, and a note."""
-    found, schema = dict[str, bool](), dataset.schema
+    found, schema = dict[str, list[float]](), dataset.schema
     if (singles := int((dataset.y == 1).sum())) < LEAST_SINGLES:
         return dataset
     is_idle, is_sale = dataset.y == 0, dataset.y > 0
     for column, values in zip(schema.known, dataset.known.T, strict=True):
-        for with_zeros in (False, True):
+        for with_zeros in (False, True) if _is_price(values) else (False,):
             is_gap = _are_gaps(values, with_zeros)
             strays = (is_idle & ~is_gap).sum() + (is_sale & is_gap).sum()
             if column.categories is None and strays <= STRAY * min(singles, is_idle.sum() - 1):
-                found.setdefault(column.name, with_zeros)
+                found.setdefault(column.name, [float(with_zeros), _wavering(values, is_gap, dataset.offsets)])
     if not found:
         return dataset
     note = (
@@ -47,9 +49,33 @@ def carried_known(dataset: Dataset) -> Floats:
     known, series = dataset.known.copy(), locate_rows(dataset.offsets)[0]
     for column, values in zip(dataset.schema.known, known.T, strict=True):
         if column.name in carried:
-            latest = latest_finite(np.where(_are_gaps(values, carried[column.name]), np.nan, values))
+            with_zeros, wavering = carried[column.name]
+            latest = latest_finite(np.where(_are_gaps(values, bool(with_zeros)), np.nan, values))
             values[:] = np.where(latest >= dataset.offsets[series], values[latest], np.nan)
+            if wavering:
+                _hold(values, dataset.offsets, wavering)
     return known
+
+
+def _wavering(values: Floats, is_gap: Bools, offsets: Ints) -> float:
+    """The share by which an average price moves from sale to sale for no reason; 0 for a list price."""
+    rows = np.flatnonzero(~is_gap & (values > 0))
+    moves = np.abs(np.diff(np.log(values[rows])))[np.diff(np.searchsorted(offsets, rows, "right")) == 0]
+    return min(WAVERING * float(np.median(moves)), MOST_WAVERING) if len(moves) else 0.0
+
+
+def _hold(values: Floats, offsets: Ints, wavering: float) -> None:
+    """Keeps each value until one differs by more than that share, as any change would show a sale."""
+    lengths = np.diff(offsets)
+    for position in range(1, lengths.max()):
+        rows = offsets[:-1][lengths > position] + position
+        rows = rows[np.abs(values[rows] - values[rows - 1]) < wavering * np.abs(values[rows - 1])]
+        values[rows] = values[rows - 1]
+
+
+def _is_price(values: Floats) -> bool:
+    """Flags and opening hours mean their zeros."""
+    return bool((values % 0.5 > 0).any() or (values > DAY_HOURS).any())
 
 
 def _are_gaps(values: Floats, with_zeros: bool) -> Bools:

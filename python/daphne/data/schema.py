@@ -34,7 +34,8 @@ class Reading:
     missing: dict[str, list[float | str]] = field(default_factory=dict)
     guarded: tuple[str, ...] = ()  # columns in which a later -999 can only be a code
     marks: tuple[str, ...] = ()  # known columns in which an empty cell means "none"
-    carried: dict[str, bool] = field(default_factory=dict)  # known columns, and whether a zero is a gap too
+    # Known columns whose gaps get the last value: 1 if a zero is a gap too, and the largest change to ignore.
+    carried: dict[str, list[float]] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)  # as written after a column's numbers; "" for 1.2M
     week_system: int | None = None  # an index into WEEK_SYSTEMS, where week numbers were not ISO's
     ignore: list[Any] = field(default_factory=list)  # the rules of `ignoring`
@@ -59,7 +60,7 @@ class Reading:
             "week_system": reading.week_system in (None, *range(len(WEEK_SYSTEMS))),
             "units": all(isinstance(unit, str) for unit in reading.units.values()),
             "polars_types": all(isinstance(kind, str | list) for kind in reading.polars_types.values()),
-            "carried": all(isinstance(each, bool) for each in reading.carried.values()),
+            "carried": all(zeros in (0, 1) and 0 <= share < 1 for zeros, share in reading.carried.values()),
             "peers": {*reading.peers} <= {*reading.targets},
         }
         if not all(usable.values()):

@@ -12,6 +12,7 @@ from daphne.panel.origins import count_within
 
 JUDGED_ROWS, JUDGED_FINE_ROWS = 400, 2400  # up to an origin, none of which may pass a ceiling
 LEAST_VISITS = 5  # separate occasions on which a series has reached its greatest value
+PILE_UP = 3  # times as often as the next value
 CHUNK = 1024  # origins at a time, to bound memory
 
 
@@ -34,7 +35,9 @@ class Capacity(NamedTuple):
             recent = panel.lag(y, origins[at : at + CHUNK, None], np.arange(judged))
             is_top = recent == (top := np.fmax.reduce(recent, axis=1, keepdims=True))
             visits = (is_top[:, :-1] & ~is_top[:, 1:]).sum(axis=1, keepdims=True)
-            ceilings[at : at + CHUNK] = np.where((visits >= LEAST_VISITS) & (top > 1), top, np.inf)
+            is_next = recent == np.fmax.reduce(np.where(is_top, np.nan, recent), axis=1, keepdims=True)
+            is_piled = is_top.sum(axis=1, keepdims=True) >= PILE_UP * is_next.sum(axis=1, keepdims=True)
+            ceilings[at : at + CHUNK] = np.where((visits >= LEAST_VISITS) & is_piled & (top > 1), top, np.inf)
         return ceilings
 
     def note(self, context: Context) -> str:

@@ -6,14 +6,16 @@ from daphne.arrays import Bools, Floats
 from daphne.faults.findings import Findings
 from daphne.methods.local.intermittent import is_demand, zeros_are_common
 from daphne.panel import Panel
+from daphne.panel.named_days import HOLIDAY_COLUMNS
 from daphne.panel.rolling import series_mean
-from daphne.serving.capacity import LEAST_VISITS, Capacity
+from daphne.serving.capacity import LEAST_VISITS, PILE_UP, Capacity
 from daphne.task.question import Bounds, checked_bounds
 
 # A ceiling is a greatest value that is reached on several occasions, in this share of the rows, and
-# this many times as often as each of the next few values.
-LEAST_SHARE, PILE_UP, NEXT_VALUES = 0.02, 3, 3
+# far more often than each of the next few values.
+LEAST_SHARE, NEXT_VALUES = 0.02, 3
 CAPPED_SHARE, JUDGED_SERIES = 0.5, 100  # of a sample of the series must have one, for each to keep its own
+STRAYS = 0.002  # of the rows may pass a known capacity, as by overbooking
 FLOORED_SHARE, NEAR_ZERO = 0.75, 0.25  # of a panel's series; of a series' mean
 SHALLOW, FLOOR_LEEWAY = 0.05, 2.0  # of a series' mean; times the least value
 
@@ -80,9 +82,10 @@ def find_capacity(panel: Panel, learned: Bools) -> Capacity | None:
     columns = [
         at
         for at, (column, limits) in enumerate(zip(panel.context.known, panel.known[learned].T, strict=True))
-        if column.categories is None and not (y > limits).any() and _is_often((y == limits) & (y > 1))
+        if column.categories is None and (y > limits).mean() <= STRAYS and _is_often((y == limits) & (y > 1))
     ]
-    if columns or len(panel.ids) == 1:
+    # Any covariate may move a series' own ceiling, as a price does that of a full house's revenue.
+    if len(panel.ids) == 1 or any(column not in HOLIDAY_COLUMNS for column in panel.context.known):
         return Capacity(columns, False) if columns else None
     parts = np.split(y, np.flatnonzero(np.diff(series)) + 1)
     tops = [_resting_top(each) or 0 for each in parts[:: len(parts) // JUDGED_SERIES + 1]]

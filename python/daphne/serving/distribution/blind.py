@@ -52,7 +52,7 @@ class Blind:
         lifts = _lifts(outlook)
         is_lifted = is_scored & (lifts > 0)
         misses = np.abs(truth - outlook.yhat)[is_lifted] / lifts[is_lifted]
-        lift_share = _lift_share(misses, len(np.unique(targets[is_lifted])))
+        lift_share = _lift_share(misses, lifts[is_lifted], len(np.unique(targets[is_lifted])))
         return cls(means, float(np.median(shares)) if len(shares) else 0.0, ranges, lift_share)
 
     def least_deviation(self, outlook: Outlook) -> Floats:
@@ -110,9 +110,10 @@ def _lifts(outlook: Outlook) -> Floats:
     return lift * (outlook.unusual_covariate > UNUSUAL) * (lift > LEAST_LIFT * np.abs(ordinary))
 
 
-def _lift_share(misses: Floats, rows: int) -> float:
-    """`misses` are shares of the lifts on so many different rows."""
-    seen = float(np.quantile(misses, TAILS[1] - TAILS[0])) / NormalDist().inv_cdf(TAILS[1]) if rows else 0
+def _lift_share(misses: Floats, lifts: Floats, rows: int) -> float:
+    """`misses` are shares of the `lifts` on so many different rows. A small lift's is mostly plain noise."""
+    reach = np.quantile(misses, TAILS[1] - TAILS[0], method="inverted_cdf", weights=lifts) if rows else 0
+    seen = float(reach) / NormalDist().inv_cdf(TAILS[1])
     return min((rows * seen + PRIOR_LIFTS * NAMED_DAY_SHARE) / (rows + PRIOR_LIFTS), MOST_LIFT_SHARE)
 
 
