@@ -23,7 +23,7 @@ class Effort:
     batches: Mapping[float, int]  # of guided search after the starts, under so many rows over all folds
     all_starts: bool = True  # else the costly ones give way to two networks
     members: int = 6  # of the ensemble, safeguards aside
-    origins: float = 1.0  # the share of the usual number that a long validation window is scored on
+    sparsity: int = 1  # large data is scored on so many times fewer origins
 
     def arranged(self, windows: list[Window]) -> list[Window]:
         """Rolling windows, newest first, with as many fits along them as the effort allows."""
@@ -46,7 +46,7 @@ EFFORTS = {
         batches={inf: 0},
         all_starts=False,
         members=4,
-        origins=0.35,
+        sparsity=3,
     ),
     "default": Effort(0.04, 0.25, 0.4, 1.0, "as split", frames=36, promoted=1, batches={25_000: 1, inf: 0}),
     "best": Effort(

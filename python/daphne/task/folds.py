@@ -55,6 +55,7 @@ class Timeline:
         if common is None and dates_are_shared(panel, cycles):
             common = era_ends(ends, self.lengths)
         self.shared = common is not None
+        self.sparsity = 1  # times the usual step between origins
         self.takes_turns = True  # else all series are forecast from the same dates
         behind = np.zeros_like(ends) if common is None else common - ends
         # How many series have rows after the common end, which only the final fit uses.
@@ -96,17 +97,11 @@ class Timeline:
         return self.panel.take(self.panel.position < self.positions(cut)[self.panel.series])
 
     def fold(
-        self,
-        window: Window,
-        end: int,
-        need: int,
-        issue_at: str | None,
-        y: Floats | None = None,
-        share: float = 1.0,
+        self, window: Window, end: int, need: int, issue_at: str | None, y: Floats | None = None
     ) -> Fold:
         """`end` is where the holdout starts. A series with under `need` training values is not scored.
 
-        `y` has the values to score on, if they are not the panel's. `share` is that of the usual origins.
+        `y` has the values to score on, if they are not the panel's.
         """
         panel, y = self.panel, self.panel.y if y is None else y
         cut, stop, ends = self.positions(window.cut), self.positions(window.stop), self.positions(end)
@@ -117,11 +112,19 @@ class Timeline:
         inside &= (panel.position < self.lengths[panel.series] - 1) & (observed_so_far(panel) > 0)
         inside &= at_time_of_day(panel, issue_at)
         origins = np.flatnonzero(inside)
-        origins = origins[self._thinned(origins, window.step, share)]
+        origins = origins[self._thinned(origins, window.step)]
         targets = origins[:, None] + panel.context.leads
         truth = np.where(panel.position[targets] < stop[panel.series[targets]], y[targets], np.nan)
         scored = np.isfinite(truth).any(axis=1)
         return Fold(cut, resume, ends, origins[scored], truth[scored])
+
+    def thin_out(self, rows: int, most: int) -> None:
+        """Score up to `most` times fewer origins, if so many `rows` of each series make for a large fold.
+
+        The holdout is thinned alike, or its errors would outweigh validation's in the weights and the bands.
+        """
+        cells = rows * len(self.lengths) * self.panel.context.horizon
+        self.sparsity = int(np.clip(math.ceil(most * cells / MAX_CELLS), 1, most))
 
     def final(self, need: int) -> Fold:
         """Learns from every row, and forecasts from each series' end."""
@@ -139,14 +142,13 @@ class Timeline:
         """Each series' number of rows before a place on the common axis."""
         return np.clip(place + self.shift, 0, self.lengths)
 
-    def _thinned(self, origins: Ints, step: int | None, share: float) -> Bools:
+    def _thinned(self, origins: Ints, step: int | None) -> Bools:
         """Evenly spaced origins, counted back from each series' last, that visit every point of a season."""
         context, series = self.panel.context, self.panel.series[origins]
         if step is None:
             longest = np.bincount(series).max(initial=0)
-            step = math.ceil(
-                max(len(origins) * context.horizon / MAX_CELLS, longest / MAX_ORIGINS, share) / share
-            )
+            step = math.ceil(max(len(origins) * context.horizon / MAX_CELLS, longest / MAX_ORIGINS, 1))
+            step *= self.sparsity
             while math.gcd(step, math.prod(context.seasons)) > 1:
                 step += 1
         if not self.takes_turns and len(origins):

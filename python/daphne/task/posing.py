@@ -210,9 +210,8 @@ def _lay_out(
         windows = effort.arranged(windows)
     first_cut = min((window.cut for window in windows if not window.trains_after), default=held.cut)
     need = _min_observations(seen, first_cut)
-    earlier = (
-        timeline.fold(window, held.cut, need, question.issue_at, share=effort.origins) for window in windows
-    )
+    timeline.thin_out(held.cut - first_cut, effort.sparsity)
+    earlier = (timeline.fold(window, held.cut, need, question.issue_at) for window in windows)
     validation = [validation_part(fold, known) for fold in earlier]
     if blind:
         ratios = _unit_ratios(findings, blind.findings)
