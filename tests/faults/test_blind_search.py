@@ -39,3 +39,17 @@ def test_whether_a_jump_just_before_the_holdout_lasts_leaves_the_leaderboard_alo
     passing, lasting = (quick(frame(seasonal(ROWS) * each), holdout=HOLDOUT, space=SPACE) for each in jumps)
     pd.testing.assert_frame_equal(passing.leaderboard, lasting.leaderboard, check_exact=True)
     assert lasting.model.predict().yhat.mean() == pytest.approx(50e3, rel=0.05)
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+@pytest.mark.parametrize(("freq", "rows", "holdout", "year"), [("MS", 21, 7, 12), ("W-MON", 88, 26, 52)])
+def test_a_low_season_s_return_changes_no_earlier_forecast_in_the_holdout(freq, rows, holdout, year):
+    data = frame(seasonal(rows) / 50, freq, "2020-01-01")
+    is_high = data.ds.dt.month.isin([12, 1, 2, 3, 4])
+    space, forecasts = daphne.Space({"forecaster": [m.SeasonalNaive()]}), []
+    for high in (is_high, is_high | (data.ds >= "2021-04")):
+        given = data.assign(y=data.y * np.where(high, 1000, 17))
+        backtest = quick(given, 3, space=space, holdout=holdout, season=year).backtest
+        forecasts.append(backtest.yhat[backtest.cutoff < "2021-04-30"].to_numpy())
+    assert len(forecasts[0]) >= 9
+    np.testing.assert_allclose(*forecasts)

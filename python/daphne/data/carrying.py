@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from daphne import _core
 from daphne.arrays import Bools, Floats, Ints
 from daphne.data.columns.raw import listed
 from daphne.data.dataset import Dataset
@@ -52,8 +53,9 @@ def carried_known(dataset: Dataset) -> Floats:
             with_zeros, wavering = carried[column.name]
             latest = latest_finite(np.where(_are_gaps(values, bool(with_zeros)), np.nan, values))
             values[:] = np.where(latest >= dataset.offsets[series], values[latest], np.nan)
-            if wavering:
-                _hold(values, dataset.offsets, wavering)
+            if wavering:  # any change would show a sale
+                for own in np.split(values, dataset.offsets[1:-1]):
+                    own[:] = _core.held_values(own.astype(np.float64), wavering)
     return known
 
 
@@ -62,15 +64,6 @@ def _wavering(values: Floats, is_gap: Bools, offsets: Ints) -> float:
     rows = np.flatnonzero(~is_gap & (values > 0))
     moves = np.abs(np.diff(np.log(values[rows])))[np.diff(np.searchsorted(offsets, rows, "right")) == 0]
     return min(WAVERING * float(np.median(moves)), MOST_WAVERING) if len(moves) else 0.0
-
-
-def _hold(values: Floats, offsets: Ints, wavering: float) -> None:
-    """Keeps each value until one differs by more than that share, as any change would show a sale."""
-    lengths = np.diff(offsets)
-    for position in range(1, lengths.max()):
-        rows = offsets[:-1][lengths > position] + position
-        rows = rows[np.abs(values[rows] - values[rows - 1]) < wavering * np.abs(values[rows - 1])]
-        values[rows] = values[rows - 1]
 
 
 def _is_price(values: Floats) -> bool:

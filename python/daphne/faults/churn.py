@@ -4,15 +4,14 @@ import numpy as np
 
 from daphne.arrays import Bools
 from daphne.panel import Panel
-from daphne.panel.durations import DAY_SECONDS
+from daphne.panel.durations import LEAST_MONTH_SECONDS
 
 STOPPED_ROWS = 3
 LEAST_SALES = 12  # in a row before the stop, which a seasonal item never has
-MONTH_SECONDS = 28 * DAY_SECONDS
 
 
 def is_coarse(panel: Panel) -> bool:
-    return (panel.context.period_seconds or 0) >= MONTH_SECONDS
+    return (panel.context.period_seconds or 0) >= LEAST_MONTH_SECONDS
 
 
 def has_churn(panel: Panel, learned: Bools) -> bool:

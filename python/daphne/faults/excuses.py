@@ -204,7 +204,7 @@ def _sign(panel: Panel, name: str, column: int) -> Floats:
         return np.sign(panel.known[:, column] - rolling_median(panel, panel.known[:, column], USUAL_ROWS))
     named = panel.context.named_days or NamedDays({})
     if name == "moving_feast":
-        return _holds(panel, _moving_feasts(named), 0, 0)
+        return _holds(panel, _days_that_change_month(named), 0, 0)
     if name in NAMED_SIGNS:
         kind, before, after = NAMED_SIGNS[name]
         return _holds(panel, named.dates(kind), before, after)
@@ -249,7 +249,7 @@ def _holds(panel: Panel, dates: Ints, before: int, after: int) -> Floats:
     return (np.searchsorted(dates, stop + after) > np.searchsorted(dates, first - before)).astype(float)
 
 
-def _moving_feasts(named: NamedDays) -> Ints:
+def _days_that_change_month(named: NamedDays) -> Ints:
     """The dates of the holidays that change their month, which no season of months can foretell."""
     months = {key: days.astype("M8[D]").astype("M8[M]").astype(int) % 12 for key, days in named.days.items()}
     moving = [

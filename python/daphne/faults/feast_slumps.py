@@ -27,9 +27,9 @@ def slack_weeks(panel: Panel, learned: Bools, is_slump: Bools) -> Iterator[tuple
     named = panel.context.named_days
     if not named or not is_slump.any() or (panel.context.period_seconds or 0) > WEEK_SECONDS:
         return
+    slumps = np.cumsum(np.diff(is_slump, prepend=False))
     for key in moving_feasts(named):
         weeks = weeks_after_feast(panel, place := list(named.days).index(key))
-        slumps = np.cumsum(np.diff(is_slump, prepend=False))
         covered = weeks[np.isin(slumps, slumps[is_slump & np.isin(weeks, (-1, 0))])]
         if not len(covered):
             continue

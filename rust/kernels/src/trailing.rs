@@ -239,3 +239,12 @@ pub fn last(values: &[f64], window: Window, out: &mut [f64]) {
         }
     }
 }
+
+/// Keeps each value in the place of the next ones, until one differs from it by `share` or more.
+pub fn hold(values: &mut [f64], share: f64) {
+    for row in 1..values.len() {
+        if (values[row] - values[row - 1]).abs() < share * values[row - 1].abs() {
+            values[row] = values[row - 1];
+        }
+    }
+}

@@ -80,6 +80,15 @@ fn spans_behind(at: &[i64], offsets: &[i64], reach: i64) -> PyResult<Vec<Range<i
     Ok(spans)
 }
 
+/// One series, in which a value stays until another differs from it by `share`.
+#[pyfunction]
+fn held_values<'py>(values: PyReadonlyArray1<'py, f64>, share: f64) -> Bound<'py, PyArray1<f64>> {
+    let mut held = values.as_array().to_vec();
+    trailing::hold(&mut held, share);
+    held.into_pyarray(values.py())
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(held_values, module)?)?;
     module.add_function(wrap_pyfunction!(trailing_statistic, module)?)
 }

@@ -74,17 +74,17 @@ class Closures(NamedTuple):
     def memory(self, context: Context) -> int:
         return _rows(self._longest + 2 * SLACK_DAYS + 7 * (FILL_WEEKS + 2), context) if len(self.ids) else 0
 
-    def blanked(self, panel: Panel) -> Panel:
-        """Without the zeros on and near these dates."""
+    def blanked(self, panel: Panel) -> tuple[Panel, Ints]:
+        """Without the zeros on and near these dates, and their rows."""
         if not len(shut := self._shut(panel)):
-            return panel
+            return panel, shut
         y, observed = panel.y.copy(), panel.observed.copy()
         y[shut], observed[shut] = np.nan, False
-        return panel.replace(y=y, observed=observed)
+        return panel.replace(y=y, observed=observed), shut
 
-    def reopened(self, plain: Panel, given: Panel, week: int) -> Panel:
-        """`plain`, with what was blanked of `given` filled in from the weeks before, of `week` rows each."""
-        if not len(shut := self._shut(given)):
+    def reopened(self, plain: Panel, shut: Ints, week: int) -> Panel:
+        """`plain`, with the rows `shut` filled in from the weeks before, of `week` rows each."""
+        if not len(shut):
             return plain
         y = plain.y.copy()
         usual = np.where(np.isnan(y), np.nan, rolling_mean(plain, y, FILL_WEEKS, week))

@@ -82,16 +82,16 @@ class KnownEffects(SeriesStep, name="known-effects"):
         self.closures_ = Closures.find(train)._asdict()
         self.stops_ = Stops.learn(train, but_for=self.closures.ids)._asdict()
         self.off_seasons_ = OffSeasons.find(train, year_rows(train.context))._asdict()
-        opened = self.closures.blanked(self.off_seasons.levels(train))
+        opened, shut = self.closures.blanked(self.off_seasons.levels(train))
         self.groups_ = [
             each.state() for each in learn_groups(opened, self.stride_, covariates=self.covariates)
         ]
-        return self.closures.reopened(self._without_effects(opened), train, self.stride_)
+        return self.closures.reopened(self._without_effects(opened), shut, self.stride_)
 
     def transform(self, history: Panel) -> Panel:
         history = self.gates.blanked(history)
-        opened = self.closures.blanked(self.off_seasons.levels(history))
-        return self.closures.reopened(self._without_effects(opened), history, self.stride_)
+        opened, shut = self.closures.blanked(self.off_seasons.levels(history))
+        return self.closures.reopened(self._without_effects(opened), shut, self.stride_)
 
     def _without_effects(self, history: Panel) -> Panel:
         first, *others = self.groups

@@ -5,9 +5,7 @@ from typing import ClassVar, Literal
 from daphne import _core
 from daphne.methods.local.windowed import Modelled
 from daphne.panel import Context
-from daphne.panel.durations import DAY_SECONDS
-
-MONTH_SECONDS = 27 * DAY_SECONDS
+from daphne.panel.durations import LEAST_MONTH_SECONDS
 
 
 class Decomposition(Modelled, name="decomposition"):
@@ -30,7 +28,7 @@ class Decomposition(Modelled, name="decomposition"):
 
     def model(self, context: Context) -> _core.LocalModel:
         seconds = context.period_seconds
-        slow = context.seasons in [(), (4,), (12,)] if seconds is None else seconds >= MONTH_SECONDS
+        slow = context.seasons in [(), (4,), (12,)] if seconds is None else seconds >= LEAST_MONTH_SECONDS
         reverting = not slow if self.remainder == "auto" else self.remainder == "reverting"
         leads = (context.gap + 1, context.reach)
         return _core.LocalModel.decomposition(self.seasons(context), leads, context.aim == "mean", reverting)

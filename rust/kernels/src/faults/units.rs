@@ -1,5 +1,7 @@
 //! Finds where a series changes its unit: a lasting jump by a power of ten, or between hours, minutes and seconds.
 
+use std::ops::Range;
+
 use super::unit_signs::{are_counts, by_counts, by_quantiles, by_range};
 use super::unit_trial::Trial;
 use super::{METER_UNITS, RESTLESS_UNITS, Settings, Verdicts, median, meters, quantile};
@@ -50,7 +52,10 @@ pub fn convert(verdicts: &mut Verdicts, anchor: usize, units: f64, settings: &Se
     if units == 0.0 {
         return;
     }
-    let jumps = find_jumps(&verdicts.values, anchor, units, settings);
+    let (jumps, first_seasons) = find_jumps(&verdicts.values, anchor, units, settings);
+    for rows in first_seasons {
+        verdicts.await_row(rows.clone(), rows.end);
+    }
     if jumps.is_empty() {
         return;
     }
@@ -113,10 +118,8 @@ pub fn visibility(values: &[f64], settings: &Settings) -> f64 {
 /// The last row whose unit has lasted: a few rows in another one at the very end are a slip.
 pub fn lasting_unit(values: &[f64], settings: &Settings) -> usize {
     let mut end = values.len();
-    for jump in find_jumps(values, values.len().saturating_sub(1), 1.0, settings)
-        .iter()
-        .rev()
-    {
+    let (jumps, _) = find_jumps(values, values.len().saturating_sub(1), 1.0, settings);
+    for jump in jumps.iter().rev() {
         if end - jump.row > (2 * settings.window).min(values.len() / SLIP_PARTS) {
             break;
         }
@@ -125,13 +128,20 @@ pub fn lasting_unit(values: &[f64], settings: &Settings) -> usize {
     end.saturating_sub(1)
 }
 
-fn find_jumps(values: &[f64], anchor: usize, units: f64, settings: &Settings) -> Vec<Jump> {
+/// The jumps, and the rows from each step that passed for one until it came again a year later.
+fn find_jumps(
+    values: &[f64],
+    anchor: usize,
+    units: f64,
+    settings: &Settings,
+) -> (Vec<Jump>, Vec<Range<usize>>) {
     let rows: Vec<usize> = (0..values.len())
         .filter(|&row| values[row].abs() > 0.0)
         .collect();
     let size = |at: usize| values[rows[at]].abs();
     let (mut jumps, mut since) = (Vec::<Jump>::new(), 0);
     let mut trial: Option<Trial> = None;
+    let mut first_seasons = Vec::new();
     for at in 1..rows.len() {
         if let (Some(open), Some(last)) = (&mut trial, jumps.last_mut())
             && open.has_crept_back(size(at - 1), last.factor, at - since)
@@ -166,12 +176,16 @@ fn find_jumps(values: &[f64], anchor: usize, units: f64, settings: &Settings) ->
         let Some((known, factor)) = found else {
             continue;
         };
-        if counted.is_none()
-            && units != METER_UNITS
-            && (is_return(values, &rows[since..at], &after[..AFTER.0])
-                || is_yearly(values, &rows[..upto], &rows[at - 1..=at], settings.year))
-        {
-            continue;
+        if counted.is_none() && units != METER_UNITS {
+            if is_return(values, &rows[since..at], &after[..AFTER.0]) {
+                continue;
+            }
+            if let Some(twin) =
+                yearly_twin(values, &rows[..upto], &rows[at - 1..=at], settings.year)
+            {
+                first_seasons.extend((twin > rows[at]).then_some(rows[at]..twin));
+                continue;
+            }
         }
         if counted.is_some() || !is_steady {
             // Such values stray by nature, and a jump back shows by the same signs.
@@ -192,7 +206,7 @@ fn find_jumps(values: &[f64], anchor: usize, units: f64, settings: &Settings) ->
         });
         since = at;
     }
-    jumps
+    (jumps, first_seasons)
 }
 
 /// Whether `after` is where most of the values `before` were, as at the end of a long, deep slump.
@@ -200,18 +214,19 @@ fn is_return(values: &[f64], before: &[usize], after: &[usize]) -> bool {
     (spread(values, before).1 - spread(values, after).1).abs() < CLEAR
 }
 
-/// Whether the year before or after has a step between the sizes of the two rows `step`, as a low season does.
-fn is_yearly(values: &[f64], rows: &[usize], step: &[usize], year: f64) -> bool {
+/// The row of a step between the sizes of the two rows `step` in the year before or after, as a low season has.
+fn yearly_twin(values: &[f64], rows: &[usize], step: &[usize], year: f64) -> Option<usize> {
     let slack = (year * SEASON_SLIP).ceil();
     let sizes = |pair: &[usize]| [0, 1].map(|side| values[pair[side]].abs().log10());
     let [old, new] = sizes(step);
-    let is_like = |pair: &[usize]| {
+    let is_like = |pair: &&[usize]| {
         let [from, to] = sizes(pair);
         let apart = pair[1].abs_diff(step[1]) as f64;
         (apart - year).abs() <= slack
             && (from - old).abs().max((to - new).abs()) < CLEAR.min((new - old).abs() / 3.0)
     };
-    year >= LEAST_YEAR && rows.windows(2).any(is_like)
+    let twin = rows.windows(2).find(is_like)?;
+    (year >= LEAST_YEAR).then_some(twin[1])
 }
 
 /// A low, the middle and a high size among `rows`, in decades.
