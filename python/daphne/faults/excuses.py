@@ -10,7 +10,7 @@ from daphne.faults.feast_slumps import slack_weeks, weeks_after_feast
 from daphne.faults.findings import Kind
 from daphne.faults.steps import just_stepped, sets_the_level, stepping_columns
 from daphne.panel import Panel
-from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
+from daphne.panel.durations import DAY_SECONDS, LEAST_MONTH_SECONDS, WEEK_SECONDS
 from daphne.panel.feasts import comes_once_a_year
 from daphne.panel.gates import Gates
 from daphne.panel.named_days import (
@@ -33,6 +33,8 @@ Excuse = tuple[str, int, float, int]
 
 # It explains high values, low ones or a move to a new level; the chains foresee that level; a total restarts.
 HIGH, LOW, MOVE, LEVEL, RESTART = 1, 2, 4, 8, 16
+# A slump that begins on these days needs less proof. The first dips of one may last until June.
+PANDEMIC, PANDEMIC_DAYS = 32, np.array(["2020-02-01", "2020-06-01"], dtype="M8[D]").astype(np.int64)
 EXPLAINED = {HIGH: (Kind.SPIKE, Kind.CODE), LOW: (Kind.DIP, Kind.DROPOUT, Kind.BACKLOG, Kind.SLUMP)}
 DATE_SIGNS = (
     "day_of_month",
@@ -74,6 +76,15 @@ def excused(panel: Panel, excuses: Sequence[Excuse]) -> Ints:
     signs = {key: _sign(panel, *key) for key in {excuse[:2] for excuse in excuses}}
     for name, column, value, direction in excuses:
         bits[signs[name, column] == value] |= direction
+    return bits
+
+
+def pandemic_onset(panel: Panel) -> Ints:
+    """For each row, the bit `PANDEMIC` if its month, quarter or year holds the spring of 2020."""
+    bits, seconds = np.zeros(panel.rows, dtype=np.uint8), panel.context.period_seconds or 0
+    if seconds >= LEAST_MONTH_SECONDS:
+        first, stop = period_days(panel.clock, seconds)
+        bits[(first <= PANDEMIC_DAYS[1]) & (stop > PANDEMIC_DAYS[0])] = PANDEMIC
     return bits
 
 

@@ -3,7 +3,8 @@
 use super::meters::RESET_SHARE;
 use super::rows::{self, Excursion, LEAST_COUNT};
 use super::{
-    METER_UNITS, Norms, Settings, Verdicts, levels, lulls, median, quantile, run_length, units,
+    METER_UNITS, Norms, Settings, Verdicts, downturns, levels, lulls, median, quantile, run_length,
+    units,
 };
 
 /// With fewer values nothing is learned, and so nothing is found.
@@ -104,7 +105,11 @@ pub fn learn(values: &[f64], excuses: &[u8], settings: &Settings) -> Norms {
         floor: resting_limit(&present, f64::min),
         drift: f64::NAN,
         swing: f64::NAN,
-        shortest_slump: settings.window as f64,
+        shortest_slump: if settings.is_coarse() {
+            downturns::quarter(settings)
+        } else {
+            settings.window
+        } as f64,
         longest_slump: SLUMP_SHARE * values.len() as f64,
         meter: f64::from(
             resets

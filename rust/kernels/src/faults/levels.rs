@@ -1,18 +1,18 @@
 //! A series' level against its own recent pattern, and the slumps in it that pass.
 
 use super::reference::Reference;
-use super::{Kind, MAY_BE_LOW, MAY_MOVE, Norms, Verdicts, median, quantile};
+use super::{Kind, MAY_BE_LOW, MAY_MOVE, Norms, Verdicts, downturns, median, quantile};
 
 /// A slump takes the level down by at least this much in logs, about 35%, and by so many times the series' drift.
-const LEAST_DEPTH: f64 = 0.43;
+pub const LEAST_DEPTH: f64 = 0.43;
 const SLUMP_DRIFTS: f64 = 1.3;
 /// A slump's depth in drifts, times the root of its length in windows, must come to this.
 const EVIDENCE: f64 = 8.0;
 /// A row that is this many drifts below the recovered level is still part of the slump.
 const DRIFTS: f64 = 3.0;
 /// The shares of the old level at which a slump is over at once, and after a wait.
-const RECOVERED: f64 = 0.9;
-const NEARLY_RECOVERED: f64 = 0.7;
+pub const RECOVERED: f64 = 0.9;
+pub const NEARLY_RECOVERED: f64 = 0.7;
 /// The wait is the slump's length over this.
 const WAIT: usize = 4;
 /// Without a season, the old level is the median of this many windows.
@@ -102,13 +102,32 @@ pub fn drift_and_swing(reference: &Reference) -> (f64, f64) {
 }
 
 pub fn find_slumps(reference: &Reference, excuses: &[u8], norms: &Norms) -> Vec<Slump> {
+    let (settings, half) = (&reference.settings, reference.settings.window / 2);
+    let mut slumps = if norms.drift.is_nan() {
+        Vec::new()
+    } else if settings.is_coarse() {
+        downturns::find(&reference.sound, excuses, norms, settings)
+    } else {
+        find_by_windows(reference, excuses, norms)
+    };
+    // One step near a slump may be chance, but not one at each end.
+    let has_step = |rows: &[u8]| rows.iter().any(|bits| bits & MAY_MOVE != 0);
+    slumps.retain(|slump| {
+        slump.end == slump.start
+            || !has_step(&excuses[slump.start - half..=slump.start])
+            || !has_step(&excuses[slump.end - half..=slump.known.min(slump.end + half)])
+    });
+    slumps
+}
+
+fn find_by_windows(reference: &Reference, excuses: &[u8], norms: &Norms) -> Vec<Slump> {
     let (sound, settings) = (&reference.sound, &reference.settings);
     let (window, depth) = (
         settings.window,
         (-LEAST_DEPTH.max(SLUMP_DRIFTS * norms.drift)).exp(),
     );
     let (mut slumps, mut start) = (Vec::new(), LEVEL_WINDOWS * window);
-    while start + window <= sound.len() && !norms.drift.is_nan() {
+    while start + window <= sound.len() {
         // Most rows fail a cheap test, against the season or against the row a window back.
         let rough = reference.seasonal()[start]
             .max(sound[start - window])
@@ -124,16 +143,7 @@ pub fn find_slumps(reference: &Reference, excuses: &[u8], norms: &Norms) -> Vec<
                 && is_unfamiliar(reference, start..start + window)
             {
                 let (slump, next) = follow(&baseline, before, norms);
-                // One step near a slump may be chance, but not one at each end.
-                let has_step = |rows: &[u8]| rows.iter().any(|bits| bits & MAY_MOVE != 0);
-                slumps.extend(slump.filter(|slump| {
-                    slump.end == start
-                        || !has_step(&excuses[start - window / 2..=start])
-                        || !has_step(
-                            &excuses
-                                [slump.end - window / 2..=slump.known.min(slump.end + window / 2)],
-                        )
-                }));
+                slumps.extend(slump);
                 start = next;
                 continue;
             }

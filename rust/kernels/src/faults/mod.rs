@@ -5,6 +5,7 @@
 //! the verdicts on a history are the first verdicts on any longer one.
 
 mod closures;
+mod downturns;
 mod habits;
 mod learning;
 mod levels;
@@ -45,6 +46,8 @@ pub const MAY_BE_LOW: u8 = 2;
 pub const MAY_MOVE: u8 = 4;
 /// A total to date starts again here.
 pub const RESTARTS: u8 = 16;
+/// The pandemic of 2020 may have struck here, so a slump needs less proof.
+pub const PANDEMIC: u8 = 32;
 /// `Verdicts::until` where no later row changes anything.
 pub const SETTLED: i64 = i64::MAX;
 
@@ -54,6 +57,9 @@ const TO_DATE: f64 = 2.0;
 const RESTLESS_UNITS: f64 = 0.5;
 /// `Norms::units` of a running total.
 const METER_UNITS: f64 = 0.25;
+
+/// The most rows that a year of coarse data has.
+const COARSE_YEAR: f64 = 13.5;
 
 /// What all series of a column share.
 #[derive(Clone, Copy)]
@@ -72,6 +78,13 @@ pub struct Settings {
     pub patience: usize,
     /// Covariates must be further out to be faulty, and have no slumps.
     pub is_target: bool,
+}
+
+impl Settings {
+    /// Whether a row is four weeks or longer.
+    fn is_coarse(&self) -> bool {
+        (f64::MIN_POSITIVE..=COARSE_YEAR).contains(&self.year)
+    }
 }
 
 /// What is normal for one series. The order is that of `daphne.faults.audit.NORMS`.

@@ -376,7 +376,13 @@ impl Scan<'_> {
             end < self.values.len() && is_shoulder(self.values[end] - self.expect(end).value);
         let is_wild = (row..end).all(|at| times_off(self.values[at], expected.value) >= WILD_RATIO);
         let has_ended = length <= longest && end < self.values.len();
-        let is_fault = !builds && !fades && (length < NEW_LEVEL_ROWS || (is_wild && has_ended));
+        // Two bad months, the second the worse, are a collapse unless the next shows otherwise.
+        let deepens = self.settings.is_coarse()
+            && (length, end) == (2, self.values.len())
+            && size < 0.0
+            && self.values[row + 1] < value;
+        let is_fault =
+            !builds && !fades && !deepens && (length < NEW_LEVEL_ROWS || (is_wild && has_ended));
         self.excursions.push(Excursion {
             size,
             is_real: !is_fault,

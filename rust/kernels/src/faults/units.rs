@@ -23,6 +23,8 @@ pub const FAMILIAR: (f64, usize) = (0.02, 400);
 pub const CLEAR: f64 = 0.6;
 /// A series is steady if its middle values span less than this many decades.
 const STEADY: f64 = 0.6;
+/// The first months of a collapse differ by this many times the largest step before it.
+const RAGGED: f64 = 2.0;
 /// How near to a unit's factor a jump must be, in decades, for the calmest and for the noisiest series.
 const TOLERANCE: (f64, f64) = (0.05, 0.4);
 /// A jump of tenfold may well be real, so it must have lasted this many values by the anchor.
@@ -209,9 +211,11 @@ fn find_jumps(
     (jumps, first_seasons)
 }
 
-/// Whether `after` is where most of the values `before` were, as at the end of a long, deep slump.
+/// Whether `after` is where most of the values `before` were, or a rise towards that, as when a deep slump ends.
 fn is_return(values: &[f64], before: &[usize], after: &[usize]) -> bool {
-    (spread(values, before).1 - spread(values, after).1).abs() < CLEAR
+    let (usual, new) = (spread(values, before).1, spread(values, after).1);
+    let last = values[before[before.len() - 1]].abs().log10();
+    (usual - new).abs() < CLEAR || (last..usual).contains(&new)
 }
 
 /// The row of a step between the sizes of the two rows `step` in the year before or after, as a low season has.
@@ -298,6 +302,16 @@ fn measure(
             .filter(|row| (low - CLEAR..=high + CLEAR).contains(&decades(row)));
         unclear.count() <= rows.len() / 4
     };
+    let largest_step = |rows: &[usize]| {
+        let steps = rows
+            .windows(2)
+            .map(|pair| (decades(&pair[1]) - decades(&pair[0])).abs());
+        steps.fold(0.0, f64::max)
+    };
+    let is_ragged = largest_step(first) > RAGGED * largest_step(before).max(tolerance / 2.0);
+    if is_ragged && !is_vast && settings.is_coarse() {
+        return None;
+    }
     let lasting = &after[..trained.min(AFTER.1)];
     let is_plain = is_calm && is_alike(first) && !is_constant(values, first);
     let after = if trained >= AFTER.0 && !is_plain && is_clear(lasting) && is_alike(lasting) {

@@ -1,0 +1,180 @@
+//! Passing slumps in months, quarters and years, such as that of a pandemic.
+//!
+//! There a slump and its echo a year later are much of all changes of level, and would hide each other. So each
+//! row is set against a pattern that is frozen before the fall.
+
+use std::ops::Range;
+
+use super::levels::{LEAST_DEPTH, NEARLY_RECOVERED, RECOVERED, Slump};
+use super::{MAY_BE_LOW, Norms, PANDEMIC, Settings, median};
+
+/// A fall is so deep in logs, and so many typical changes: at any time, and as the pandemic began.
+const DEPTH: (f64, f64) = (LEAST_DEPTH, 7.0);
+const PANDEMIC_DEPTH: (f64, f64) = (0.08, 4.0);
+/// Outside the pandemic it is also so many times the range that the rows before it kept around their pattern.
+const UNFAMILIAR: f64 = 1.5;
+/// A row is back at the old level within so many typical changes, or this share of the fall.
+const BACK: (f64, f64) = (1.5, 0.15);
+/// The years that show the pattern, and those within which a slump must be seen to be over.
+const PATTERN_YEARS: usize = 3;
+const LONGEST_YEARS: usize = 5;
+/// The fewest rows before a fall, and those that show a level.
+const LEAST_ROWS: usize = 6;
+const LEVEL_ROWS: usize = 3;
+
+/// A quarter's rows, which is as long as a slump must last.
+pub fn quarter(settings: &Settings) -> usize {
+    (settings.year / 4.0).round().max(1.0) as usize
+}
+
+pub fn find(sound: &[f64], excuses: &[u8], norms: &Norms, settings: &Settings) -> Vec<Slump> {
+    // A zero is far down, but not without end.
+    let log = |&value: &f64| {
+        if value == 0.0 {
+            f64::MIN_POSITIVE
+        } else {
+            value
+        }
+        .ln()
+    };
+    let mut logs: Vec<f64> = sound.iter().map(log).collect();
+    let (mut slumps, mut start) = (Vec::new(), LEAST_ROWS.max(settings.seasons[1] + 1));
+    while start < logs.len() {
+        let Some((pattern, fall)) = opening_at(&logs, start, excuses[start], norms, settings)
+        else {
+            start += 1;
+            continue;
+        };
+        // A low that has not passed is no pattern for another fall, until it has lasted a year.
+        let (slump, year_on) = (pattern.passing(fall, norms), start + pattern.year);
+        let end = slump.as_ref().map_or(start, |slump| slump.end);
+        logs[start..end].fill(f64::NAN);
+        start = if end > start { end } else { year_on };
+        slumps.extend(slump);
+    }
+    slumps
+}
+
+/// The pattern before `start` and the depth of the fall from it, if a slump may begin there.
+fn opening_at<'a>(
+    logs: &'a [f64],
+    start: usize,
+    bits: u8,
+    norms: &Norms,
+    settings: &Settings,
+) -> Option<(Pattern<'a>, f64)> {
+    let (is_pandemic, season) = (bits & PANDEMIC != 0, settings.seasons[1]);
+    let (least, noises) = if is_pandemic { PANDEMIC_DEPTH } else { DEPTH };
+    let depth = least.max(noises * norms.noise);
+    // Most rows fail a cheap test. After rows that were removed as dips, none does.
+    let is_level = logs[start] > logs[start - season].max(logs[start - 1]) - depth / 4.0;
+    if is_level && !logs[start - 1].is_nan()
+        || bits & MAY_BE_LOW != 0
+        || !is_pandemic && start < 2 * season
+    {
+        return None;
+    }
+    let pattern = Pattern::before(logs, start, settings);
+    let onset = pattern.gaps(start..logs.len().min(start + pattern.telling));
+    let (least, most) = pattern.own_gaps();
+    let (fall, unfamiliar) = if is_pandemic {
+        (onset.fold(0.0, f64::min), least)
+    } else {
+        (median(onset), UNFAMILIAR * (least - most))
+    };
+    (pattern.gap(start) < -depth / 2.0 && fall < unfamiliar.min(-depth)).then_some((pattern, fall))
+}
+
+/// The season, level and growth of the logs before `start`.
+struct Pattern<'a> {
+    logs: &'a [f64],
+    start: usize,
+    seen: Range<usize>,
+    year: usize,
+    /// The rows that show a fall or a recovery.
+    telling: usize,
+    /// Per row.
+    growth: f64,
+    /// By the row's place in the season, at the level just before `start`.
+    usual: Vec<f64>,
+}
+
+impl<'a> Pattern<'a> {
+    fn before(logs: &'a [f64], start: usize, settings: &Settings) -> Self {
+        let (year, season) = (settings.year.round().max(1.0) as usize, settings.seasons[1]);
+        let seen = start.saturating_sub((PATTERN_YEARS * year).max(LEAST_ROWS))..start;
+        let changes = seen
+            .clone()
+            .skip(season)
+            .map(|row| logs[row] - logs[row - season]);
+        let growth = median(changes) / season as f64;
+        let growth = if growth.is_nan() { 0.0 } else { growth };
+        let grown = |row: usize| logs[row] + growth * (start - 1 - row) as f64;
+        let at_phase = |phase| median(seen.clone().filter(|row| row % season == phase).map(grown));
+        let mut usual: Vec<f64> = (0..season).map(at_phase).collect();
+        let gaps = seen
+            .clone()
+            .rev()
+            .map(|row| grown(row) - usual[row % season]);
+        let level = median(gaps.filter(|gap| !gap.is_nan()).take(LEVEL_ROWS));
+        usual.iter_mut().for_each(|each| *each += level);
+        let telling = quarter(settings).max(year.min(2));
+        Self {
+            logs,
+            start,
+            seen,
+            year,
+            telling,
+            growth,
+            usual,
+        }
+    }
+
+    /// How far a row lies above the pattern. A decline is carried on, whereas growth need not be made up for.
+    fn gap(&self, row: usize) -> f64 {
+        let since = (row + 1).saturating_sub(self.start) as f64;
+        self.logs[row] - self.usual[row % self.usual.len()] - self.growth.min(0.0) * since
+    }
+
+    fn gaps(&self, rows: Range<usize>) -> impl Iterator<Item = f64> {
+        rows.map(|row| self.gap(row)).filter(|gap| !gap.is_nan())
+    }
+
+    /// The least and the greatest of the rows before the fall.
+    fn own_gaps(&self) -> (f64, f64) {
+        let grown =
+            |row: usize| self.gap(row) + self.growth.max(0.0) * (self.start - 1 - row) as f64;
+        let gaps = self.seen.clone().map(grown);
+        (gaps.clone().fold(0.0, f64::min), gaps.fold(0.0, f64::max))
+    }
+
+    /// The slump that ends as the old level is back, or as a somewhat lower one has held for a year.
+    fn passing(&self, fall: f64, norms: &Norms) -> Option<Slump> {
+        let (start, rows) = (self.start, self.logs.len());
+        let back = RECOVERED.ln().max(BACK.1 * fall).min(-BACK.0 * norms.noise);
+        let nearly = NEARLY_RECOVERED.ln().max(fall / 2.0);
+        let are_above = |rows: Range<usize>, least: f64| {
+            2 * self.gaps(rows.clone()).count() > rows.len()
+                && self.gaps(rows).all(|gap| gap > least)
+        };
+        let last = start + LONGEST_YEARS * self.year;
+        let passed = (start + 1..rows.min(last)).find_map(|known| {
+            let latest = |count: usize| (known + 1).saturating_sub(count).max(start)..known + 1;
+            let (lately, held) = (latest(self.telling), latest(self.year.max(LEVEL_ROWS)));
+            let half = held.len() / 2;
+            let climb = median(self.gaps(held.end - half..held.end))
+                - median(self.gaps(held.start..held.start + half));
+            let end = if are_above(lately.clone(), back) {
+                lately.start
+            } else {
+                (are_above(held.clone(), nearly) && climb < norms.noise).then_some(held.start)?
+            };
+            Some(Slump { start, end, known })
+        });
+        passed.or((rows < last).then_some(Slump {
+            start,
+            end: start,
+            known: rows,
+        }))
+    }
+}
