@@ -10,7 +10,7 @@ from daphne.faults.feast_slumps import slack_weeks, weeks_after_feast
 from daphne.faults.findings import Kind
 from daphne.faults.steps import just_stepped, sets_the_level, stepping_columns
 from daphne.panel import Panel
-from daphne.panel.durations import DAY_SECONDS, LEAST_MONTH_SECONDS, WEEK_SECONDS
+from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.feasts import comes_once_a_year
 from daphne.panel.gates import Gates
 from daphne.panel.named_days import (
@@ -80,9 +80,9 @@ def excused(panel: Panel, excuses: Sequence[Excuse]) -> Ints:
 
 
 def pandemic_onset(panel: Panel) -> Ints:
-    """For each row, the bit `PANDEMIC` if its month, quarter or year holds the spring of 2020."""
+    """For each row, the bit `PANDEMIC` if it is a week or longer and falls in the spring of 2020."""
     bits, seconds = np.zeros(panel.rows, dtype=np.uint8), panel.context.period_seconds or 0
-    if seconds >= LEAST_MONTH_SECONDS:
+    if seconds >= WEEK_SECONDS:
         first, stop = period_days(panel.clock, seconds)
         bits[(first <= PANDEMIC_DAYS[1]) & (stop > PANDEMIC_DAYS[0])] = PANDEMIC
     return bits

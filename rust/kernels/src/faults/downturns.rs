@@ -1,4 +1,4 @@
-//! Passing slumps in months, quarters and years, such as that of a pandemic.
+//! Passing slumps in months, quarters and years, and that of the pandemic in weeks too.
 //!
 //! There a slump and its echo a year later are much of all changes of level, and would hide each other. So each
 //! row is set against a pattern that is frozen before the fall.
@@ -8,19 +8,46 @@ use std::ops::Range;
 use super::levels::{LEAST_DEPTH, NEARLY_RECOVERED, RECOVERED, Slump};
 use super::{MAY_BE_LOW, Norms, PANDEMIC, Settings, median};
 
-/// A fall is so deep in logs, and so many typical changes: at any time, and as the pandemic began.
-const DEPTH: (f64, f64) = (LEAST_DEPTH, 7.0);
-const PANDEMIC_DEPTH: (f64, f64) = (0.08, 4.0);
-/// Outside the pandemic it is also so many times the range that the rows before it kept around their pattern.
+/// What makes a fall a slump: its depth in logs and in typical changes, and the years within which it is seen to end.
+struct Proof {
+    depth: f64,
+    noises: f64,
+    years: usize,
+}
+
+const AT_ANY_TIME: Proof = Proof {
+    depth: LEAST_DEPTH,
+    noises: 7.0,
+    years: 3,
+};
+const IN_THE_PANDEMIC: Proof = Proof {
+    depth: 0.08,
+    noises: 4.0,
+    years: 5,
+};
+/// Outside the pandemic a fall is also so many times the range that the rows before it kept around their pattern.
 const UNFAMILIAR: f64 = 1.5;
 /// A row is back at the old level within so many typical changes, or this share of the fall.
 const BACK: (f64, f64) = (1.5, 0.15);
-/// The years that show the pattern, and those within which a slump must be seen to be over.
+/// One row in this many may still be low.
+const STRAY_PARTS: usize = 7;
+/// The years that show the pattern.
 const PATTERN_YEARS: usize = 3;
-const LONGEST_YEARS: usize = 5;
 /// The fewest rows before a fall, and those that show a level.
 const LEAST_ROWS: usize = 6;
 const LEVEL_ROWS: usize = 3;
+
+fn proof(bits: u8) -> &'static Proof {
+    if bits & PANDEMIC == 0 {
+        &AT_ANY_TIME
+    } else {
+        &IN_THE_PANDEMIC
+    }
+}
+
+fn year(settings: &Settings) -> usize {
+    settings.year.round().max(1.0) as usize
+}
 
 /// A quarter's rows, which is as long as a slump must last.
 pub fn quarter(settings: &Settings) -> usize {
@@ -29,16 +56,9 @@ pub fn quarter(settings: &Settings) -> usize {
 
 pub fn find(sound: &[f64], excuses: &[u8], norms: &Norms, settings: &Settings) -> Vec<Slump> {
     // A zero is far down, but not without end.
-    let log = |&value: &f64| {
-        if value == 0.0 {
-            f64::MIN_POSITIVE
-        } else {
-            value
-        }
-        .ln()
-    };
+    let log = |&value: &f64| (value + f64::MIN_POSITIVE).ln();
     let mut logs: Vec<f64> = sound.iter().map(log).collect();
-    let (mut slumps, mut start) = (Vec::new(), LEAST_ROWS.max(settings.seasons[1] + 1));
+    let (mut slumps, mut start) = (Vec::new(), LEAST_ROWS.max(year(settings) + 1));
     while start < logs.len() {
         let Some((pattern, fall)) = opening_at(&logs, start, excuses[start], norms, settings)
         else {
@@ -46,7 +66,8 @@ pub fn find(sound: &[f64], excuses: &[u8], norms: &Norms, settings: &Settings) -
             continue;
         };
         // A low that has not passed is no pattern for another fall, until it has lasted a year.
-        let (slump, year_on) = (pattern.passing(fall, norms), start + pattern.year);
+        let year_on = start + pattern.year;
+        let slump = pattern.passing(fall, proof(excuses[start]).years, norms);
         let end = slump.as_ref().map_or(start, |slump| slump.end);
         logs[start..end].fill(f64::NAN);
         start = if end > start { end } else { year_on };
@@ -63,24 +84,28 @@ fn opening_at<'a>(
     norms: &Norms,
     settings: &Settings,
 ) -> Option<(Pattern<'a>, f64)> {
-    let (is_pandemic, season) = (bits & PANDEMIC != 0, settings.seasons[1]);
-    let (least, noises) = if is_pandemic { PANDEMIC_DEPTH } else { DEPTH };
-    let depth = least.max(noises * norms.noise);
+    let (is_pandemic, year) = (bits & PANDEMIC != 0, year(settings));
+    let depth = proof(bits).depth.max(proof(bits).noises * norms.noise);
     // Most rows fail a cheap test. After rows that were removed as dips, none does.
-    let is_level = logs[start] > logs[start - season].max(logs[start - 1]) - depth / 4.0;
+    let is_level = logs[start] > logs[start - year].max(logs[start - 1]) - depth / 4.0;
     if is_level && !logs[start - 1].is_nan()
         || bits & MAY_BE_LOW != 0
-        || !is_pandemic && start < 2 * season
+        || !is_pandemic && (start < 2 * year || !settings.is_coarse())
     {
         return None;
     }
     let pattern = Pattern::before(logs, start, settings);
     let onset = pattern.gaps(start..logs.len().min(start + pattern.telling));
     let (least, most) = pattern.own_gaps();
-    let (fall, unfamiliar) = if is_pandemic {
-        (onset.fold(0.0, f64::min), least)
+    let fall = if is_pandemic && settings.is_coarse() {
+        onset.fold(0.0, f64::min)
     } else {
-        (median(onset), UNFAMILIAR * (least - most))
+        median(onset)
+    };
+    let unfamiliar = if is_pandemic {
+        least
+    } else {
+        UNFAMILIAR * (least - most)
     };
     (pattern.gap(start) < -depth / 2.0 && fall < unfamiliar.min(-depth)).then_some((pattern, fall))
 }
@@ -95,27 +120,24 @@ struct Pattern<'a> {
     telling: usize,
     /// Per row.
     growth: f64,
-    /// By the row's place in the season, at the level just before `start`.
+    /// By the row's place in the year, at the level just before `start`.
     usual: Vec<f64>,
 }
 
 impl<'a> Pattern<'a> {
     fn before(logs: &'a [f64], start: usize, settings: &Settings) -> Self {
-        let (year, season) = (settings.year.round().max(1.0) as usize, settings.seasons[1]);
+        let year = year(settings);
         let seen = start.saturating_sub((PATTERN_YEARS * year).max(LEAST_ROWS))..start;
         let changes = seen
             .clone()
-            .skip(season)
-            .map(|row| logs[row] - logs[row - season]);
-        let growth = median(changes) / season as f64;
+            .skip(year)
+            .map(|row| logs[row] - logs[row - year]);
+        let growth = median(changes) / year as f64;
         let growth = if growth.is_nan() { 0.0 } else { growth };
         let grown = |row: usize| logs[row] + growth * (start - 1 - row) as f64;
-        let at_phase = |phase| median(seen.clone().filter(|row| row % season == phase).map(grown));
-        let mut usual: Vec<f64> = (0..season).map(at_phase).collect();
-        let gaps = seen
-            .clone()
-            .rev()
-            .map(|row| grown(row) - usual[row % season]);
+        let at_phase = |phase| median(seen.clone().filter(|row| row % year == phase).map(grown));
+        let mut usual: Vec<f64> = (0..year).map(at_phase).collect();
+        let gaps = seen.clone().rev().map(|row| grown(row) - usual[row % year]);
         let level = median(gaps.filter(|gap| !gap.is_nan()).take(LEVEL_ROWS));
         usual.iter_mut().for_each(|each| *each += level);
         let telling = quarter(settings).max(year.min(2));
@@ -130,9 +152,9 @@ impl<'a> Pattern<'a> {
         }
     }
 
-    /// How far a row lies above the pattern. A decline is carried on, whereas growth need not be made up for.
+    /// How far a row lies above the pattern. A decline is carried on for a year, whereas growth need not be made up for.
     fn gap(&self, row: usize) -> f64 {
-        let since = (row + 1).saturating_sub(self.start) as f64;
+        let since = (row + 1).saturating_sub(self.start).min(self.year) as f64;
         self.logs[row] - self.usual[row % self.usual.len()] - self.growth.min(0.0) * since
     }
 
@@ -149,17 +171,18 @@ impl<'a> Pattern<'a> {
     }
 
     /// The slump that ends as the old level is back, or as a somewhat lower one has held for a year.
-    fn passing(&self, fall: f64, norms: &Norms) -> Option<Slump> {
+    fn passing(&self, fall: f64, years: usize, norms: &Norms) -> Option<Slump> {
         let (start, rows) = (self.start, self.logs.len());
         let back = RECOVERED.ln().max(BACK.1 * fall).min(-BACK.0 * norms.noise);
         let nearly = NEARLY_RECOVERED.ln().max(fall / 2.0);
         let are_above = |rows: Range<usize>, least: f64| {
-            2 * self.gaps(rows.clone()).count() > rows.len()
-                && self.gaps(rows).all(|gap| gap > least)
+            let seen = self.gaps(rows.clone()).count();
+            2 * seen > rows.len()
+                && self.gaps(rows).filter(|&gap| gap <= least).count() <= seen / STRAY_PARTS
         };
-        let last = start + LONGEST_YEARS * self.year;
-        let passed = (start + 1..rows.min(last)).find_map(|known| {
-            let latest = |count: usize| (known + 1).saturating_sub(count).max(start)..known + 1;
+        let last = start + years * self.year;
+        let passed = (start + self.telling..rows.min(last)).find_map(|known| {
+            let latest = |count: usize| (known + 1).saturating_sub(count).max(start + 1)..known + 1;
             let (lately, held) = (latest(self.telling), latest(self.year.max(LEVEL_ROWS)));
             let half = held.len() / 2;
             let climb = median(self.gaps(held.end - half..held.end))

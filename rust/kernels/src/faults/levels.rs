@@ -1,7 +1,7 @@
 //! A series' level against its own recent pattern, and the slumps in it that pass.
 
 use super::reference::Reference;
-use super::{Kind, MAY_BE_LOW, MAY_MOVE, Norms, Verdicts, downturns, median, quantile};
+use super::{Kind, MAY_BE_LOW, MAY_MOVE, Norms, PANDEMIC, Verdicts, downturns, median, quantile};
 
 /// A slump takes the level down by at least this much in logs, about 35%, and by so many times the series' drift.
 pub const LEAST_DEPTH: f64 = 0.43;
@@ -102,13 +102,11 @@ pub fn drift_and_swing(reference: &Reference) -> (f64, f64) {
 }
 
 pub fn find_slumps(reference: &Reference, excuses: &[u8], norms: &Norms) -> Vec<Slump> {
-    let (settings, half) = (&reference.settings, reference.settings.window / 2);
+    let half = reference.settings.window / 2;
     let mut slumps = if norms.drift.is_nan() {
         Vec::new()
-    } else if settings.is_coarse() {
-        downturns::find(&reference.sound, excuses, norms, settings)
     } else {
-        find_by_windows(reference, excuses, norms)
+        find_either_way(reference, excuses, norms)
     };
     // One step near a slump may be chance, but not one at each end.
     let has_step = |rows: &[u8]| rows.iter().any(|bits| bits & MAY_MOVE != 0);
@@ -117,6 +115,18 @@ pub fn find_slumps(reference: &Reference, excuses: &[u8], norms: &Norms) -> Vec<
             || !has_step(&excuses[slump.start - half..=slump.start])
             || !has_step(&excuses[slump.end - half..=slump.known.min(slump.end + half)])
     });
+    slumps
+}
+
+fn find_either_way(reference: &Reference, excuses: &[u8], norms: &Norms) -> Vec<Slump> {
+    let settings = &reference.settings;
+    let mut slumps = Vec::new();
+    if settings.is_coarse() || excuses.iter().any(|bits| bits & PANDEMIC != 0) {
+        slumps = downturns::find(&reference.sound, excuses, norms, settings);
+    }
+    if !settings.is_coarse() {
+        slumps.extend(find_by_windows(reference, excuses, norms));
+    }
     slumps
 }
 

@@ -23,7 +23,7 @@ pub const FAMILIAR: (f64, usize) = (0.02, 400);
 pub const CLEAR: f64 = 0.6;
 /// A series is steady if its middle values span less than this many decades.
 const STEADY: f64 = 0.6;
-/// The first months of a collapse differ by this many times the largest step before it.
+/// The months of a collapse differ by this many times the largest step before it.
 const RAGGED: f64 = 2.0;
 /// How near to a unit's factor a jump must be, in decades, for the calmest and for the noisiest series.
 const TOLERANCE: (f64, f64) = (0.05, 0.4);
@@ -179,7 +179,10 @@ fn find_jumps(
             continue;
         };
         if counted.is_none() && units != METER_UNITS {
-            if is_return(values, &rows[since..at], &after[..AFTER.0]) {
+            let first = &after[..AFTER.0];
+            if is_return(values, &rows[since..at], first)
+                || settings.is_coarse() && is_collapse(values, earlier, first, factor)
+            {
                 continue;
             }
             if let Some(twin) =
@@ -216,6 +219,23 @@ fn is_return(values: &[f64], before: &[usize], after: &[usize]) -> bool {
     let (usual, new) = (spread(values, before).1, spread(values, after).1);
     let last = values[before[before.len() - 1]].abs().log10();
     (usual - new).abs() < CLEAR || (last..usual).contains(&new)
+}
+
+/// Whether a fall by `factor` came in stages, or goes on raggedly in the rows `first`, unlike anything `earlier`.
+fn is_collapse(values: &[f64], earlier: &[usize], first: &[usize], factor: f64) -> bool {
+    let step = |pair: &[usize]| (values[pair[1]] / values[pair[0]]).abs().log10().abs();
+    let (calm, last) = earlier.split_at(earlier.len() - AFTER.0);
+    let usual = calm
+        .windows(2)
+        .rev()
+        .take(BEFORE.1)
+        .map(step)
+        .fold(TOLERANCE.0, f64::max);
+    let is_ragged = |pair: &[usize]| step(pair) > RAGGED * usual;
+    // Nothing but a unit falls a thousandfold at once.
+    factor < 1.0
+        && (last.windows(2).all(is_ragged)
+            || factor.log10() > -VAST && first.windows(2).any(is_ragged))
 }
 
 /// The row of a step between the sizes of the two rows `step` in the year before or after, as a low season has.
@@ -302,16 +322,6 @@ fn measure(
             .filter(|row| (low - CLEAR..=high + CLEAR).contains(&decades(row)));
         unclear.count() <= rows.len() / 4
     };
-    let largest_step = |rows: &[usize]| {
-        let steps = rows
-            .windows(2)
-            .map(|pair| (decades(&pair[1]) - decades(&pair[0])).abs());
-        steps.fold(0.0, f64::max)
-    };
-    let is_ragged = largest_step(first) > RAGGED * largest_step(before).max(tolerance / 2.0);
-    if is_ragged && !is_vast && settings.is_coarse() {
-        return None;
-    }
     let lasting = &after[..trained.min(AFTER.1)];
     let is_plain = is_calm && is_alike(first) && !is_constant(values, first);
     let after = if trained >= AFTER.0 && !is_plain && is_clear(lasting) && is_alike(lasting) {
