@@ -8,6 +8,7 @@ import daphne
 from daphne import methods as m
 from daphne.cli import main
 from daphne.data.build import build_dataset
+from daphne.data.carrying import carried_known
 from series import panel, quick
 
 TREES = daphne.Space({"effects": [m.KnownEffects()], "forecaster": [m.Boosting()]}, table=m.Signals())
@@ -69,3 +70,49 @@ def test_a_spec_and_the_command_line_carry_it_too(tmp_path):
     expected = model.predict(future=plan).yhat
     np.testing.assert_allclose(pd.read_csv(paths[2]).yhat, expected, rtol=1e-5)
     np.testing.assert_allclose(daphne.fit(history, model.spec).predict(future=plan).yhat, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("part", ["ds > '2021-09'", "ds < '2020-06'", "unique_id > 7"])
+def test_a_list_price_in_a_part_of_the_table_leaves_the_rest_carried(part):
+    history, _ = sales(0)
+    history = history.assign(price=history.price.mask(history.eval(part), 2.99 + history.unique_id))
+    assert "price" in build_dataset(history, known=["price"]).schema.reading.carried
+
+
+def test_a_small_planned_change_counts_though_past_prices_wavered():
+    history, plan = sales(np.nan)
+    history = history.assign(price=history.price * np.random.default_rng(2).uniform(0.95, 1.05, len(history)))
+    dataset = build_dataset(history, known=["price"], future=plan.assign(price=plan.price * 0.96))
+    known = carried_known(dataset)[:, 0].reshape(12, -1)
+    np.testing.assert_allclose(known[:, -4:].ravel(), plan.price * 0.96)
+    assert (np.diff(known[:, 20:-4]) == 0).mean() > 0.95
+
+
+def test_a_refit_on_enough_rows_starts_to_carry():
+    history, plan = sales(0)
+    model = quick(history[:30], 4, known="price", space=TREES, metric="rmsse").model
+    assert not any("give the sales away" in note for note in model.notes)
+    assert model.refit(history).predict(future=plan).yhat.mean() == pytest.approx(0.8, rel=0.2)
+
+
+def test_a_corrected_price_reaches_the_rows_that_it_was_carried_to():
+    history, _ = sales(0)
+    history = history.reset_index(drop=True)
+    history.loc[100:103, ["y", "price"]] = [[1, 1.99], [0, 0], [0, 0], [0, 0]]
+    model = quick(history, 4, known="price", space=TREES, metric="rmsse").model
+    latest = model.update(history.loc[[100]].assign(price=2.99)).state.latest
+    assert carried_known(latest)[: latest.lengths[0], 0][-4:].tolist() == [2.99] * 4
+
+
+@pytest.mark.parametrize("mark", [1, "tv"])
+def test_a_row_that_is_absent_for_want_of_a_sale_has_no_promotion(mark):
+    rng = np.random.default_rng(0)
+    is_on = (rng.random((6, 60)) < 0.15).repeat(5, axis=1)
+    y = rng.poisson(1.2 + 3 * is_on)
+    y[:, [0, -1]] = 1
+    full = panel(dict(enumerate(y))).assign(promo=[mark if each else None for each in is_on.ravel()])
+    whole, sparse = (
+        build_dataset(data, known=["promo"], absent="zero")
+        for data in (full, full[(full.y > 0) | full.promo.notna()])
+    )
+    np.testing.assert_array_equal(carried_known(sparse), whole.known)

@@ -16,22 +16,22 @@ from daphne.panel.rolling import latest_finite
 
 # Where so many rows sell a single unit, others must sell none by chance, unlike behind a closed door.
 LEAST_SINGLES = 20
+PART_SINGLES = 100  # in a part of the data, as many parts are tried
 STRAY = 0.1  # rows that break the pattern, for each of those
 WAVERING, MOST_WAVERING = 4.0, 0.2  # times the median move between two sales; a share
 DAY_HOURS = 24
 
 
 def with_found_carried(dataset: Dataset) -> Dataset:
-    """With those columns named in its schema, and a note."""
+    """With further such columns named in its schema, and a note."""
     found, schema = dict[str, list[float]](), dataset.schema
-    if (singles := int((dataset.y == 1).sum())) < LEAST_SINGLES:
+    if (dataset.y == 1).sum() < LEAST_SINGLES:
         return dataset
-    is_idle, is_sale = dataset.y == 0, dataset.y > 0
     for column, values in zip(schema.known, dataset.known.T, strict=True):
+        if column.categories is not None or column.name in (*schema.reading.marks, *schema.reading.carried):
+            continue
         for with_zeros in (False, True) if _is_price(values) else (False,):
-            is_gap = _are_gaps(values, with_zeros)
-            strays = (is_idle & ~is_gap).sum() + (is_sale & is_gap).sum()
-            if column.categories is None and strays <= STRAY * min(singles, is_idle.sum() - 1):
+            if _follow_the_sales(dataset, is_gap := _are_gaps(values, with_zeros)):
                 found.setdefault(column.name, [float(with_zeros), _wavering(values, is_gap, dataset.offsets)])
     if not found:
         return dataset
@@ -39,12 +39,12 @@ def with_found_carried(dataset: Dataset) -> Dataset:
         f"{listed(list(found))}: there is a value only where {schema.target!r} is above zero, which would "
         "give the sales away. The last value was carried over the other rows."
     )
-    schema = replace(schema, reading=replace(schema.reading, carried=found))
+    schema = replace(schema, reading=replace(schema.reading, carried=schema.reading.carried | found))
     return replace(dataset, schema=schema, notes=(*dataset.notes, note))
 
 
 def carried_known(dataset: Dataset) -> Floats:
-    """Its known covariates, with the gaps of those columns filled."""
+    """Its known covariates, with the gaps of those columns filled. A plan's values stay as they are given."""
     if not (carried := dataset.schema.reading.carried):
         return dataset.known
     known, series = dataset.known.copy(), locate_rows(dataset.offsets)[0]
@@ -54,9 +54,28 @@ def carried_known(dataset: Dataset) -> Floats:
             latest = latest_finite(np.where(_are_gaps(values, bool(with_zeros)), np.nan, values))
             values[:] = np.where(latest >= dataset.offsets[series], values[latest], np.nan)
             if wavering:  # any change would show a sale
-                for own in np.split(values, dataset.offsets[1:-1]):
-                    own[:] = _core.held_values(own.astype(np.float64), wavering)
+                for first, length in zip(dataset.offsets[:-1], dataset.lengths, strict=True):
+                    history = values[first : first + length]
+                    history[:] = _core.held_values(history.astype(np.float64), wavering)
     return known
+
+
+def _follow_the_sales(dataset: Dataset, is_gap: Bools) -> bool:
+    """Whether the gaps are just the rows with no sale: in all, up to or from some date, or in some series."""
+    is_idle, (series, position) = dataset.y == 0, locate_rows(dataset.offsets)
+    if not (is_idle & is_gap).any():
+        return False
+    marks = dataset.y == 1, is_idle, is_idle & ~is_gap | (dataset.y > 0) & is_gap
+    dates = np.unique(dataset.starts[series] + position, return_inverse=True)[1]
+    by_date, by_series = (np.array([np.bincount(key, each) for each in marks]) for key in (dates, series))
+    some = by_series[:, _is_pattern(by_series, LEAST_SINGLES)].sum(axis=1)
+    parts = np.column_stack([by_date.cumsum(axis=1), by_date[:, ::-1].cumsum(axis=1), some])
+    return bool(_is_pattern(by_date.sum(axis=1), LEAST_SINGLES) or _is_pattern(parts, PART_SINGLES).any())
+
+
+def _is_pattern(counts: Floats | Ints, least: int) -> Bools:
+    singles, idle, strays = counts
+    return (singles >= least) & (strays <= STRAY * np.minimum(singles, idle - 1))
 
 
 def _wavering(values: Floats, is_gap: Bools, offsets: Ints) -> float:

@@ -97,16 +97,19 @@ def tail(dataset: Dataset, last: Ints | int | None, reach: int) -> Dataset:
     seen = np.maximum.reduceat(np.where(np.isfinite(dataset.y), position, 0), dataset.offsets[:-1])
     skipped = np.minimum(np.maximum(dataset.lengths - (MAX_SERIES_ROWS if last is None else last), 0), seen)
     keep = (position >= skipped[series]) & (position < dataset.lengths[series] + reach)
-    cells = dataset.future_cells
+    cells, known = dataset.future_cells, dataset.known[keep]
+    offsets = offsets_of(np.bincount(series[keep]))
+    if skipped.any():
+        known[offsets[:-1]] = carried_known(dataset)[dataset.offsets[:-1] + skipped]
     return replace(
         dataset,
         future_cells=None if cells is None else cells[keep[position >= dataset.lengths[series]]],
-        offsets=offsets_of(np.bincount(series[keep])),
+        offsets=offsets,
         lengths=dataset.lengths - skipped,
         starts=dataset.starts + skipped,
         y=dataset.y[keep],
         past=dataset.past[keep],
-        known=carried_known(dataset)[keep],
+        known=known,
         notes=(),
     )
 

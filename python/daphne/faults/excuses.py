@@ -35,6 +35,7 @@ Excuse = tuple[str, int, float, int]
 HIGH, LOW, MOVE, LEVEL, RESTART = 1, 2, 4, 8, 16
 # A slump that begins on these days needs less proof. The first dips of one may last until June.
 PANDEMIC, PANDEMIC_DAYS = 32, np.array(["2020-02-01", "2020-06-01"], dtype="M8[D]").astype(np.int64)
+AT_LIMIT = 64  # the value is sound
 EXPLAINED = {HIGH: (Kind.SPIKE, Kind.CODE), LOW: (Kind.DIP, Kind.DROPOUT, Kind.BACKLOG, Kind.SLUMP)}
 DATE_SIGNS = (
     "day_of_month",
@@ -79,13 +80,19 @@ def excused(panel: Panel, excuses: Sequence[Excuse]) -> Ints:
     return bits
 
 
-def pandemic_onset(panel: Panel) -> Ints:
-    """For each row, the bit `PANDEMIC` if it is a week or longer and falls in the spring of 2020."""
-    bits, seconds = np.zeros(panel.rows, dtype=np.uint8), panel.context.period_seconds or 0
-    if seconds >= WEEK_SECONDS:
+def circumstances(panel: Panel) -> Ints:
+    """For each row, the bits that need no learning: `AT_LIMIT`, and in weeks or longer periods `PANDEMIC`."""
+    bits = at_limits(panel).any(axis=1) * np.uint8(AT_LIMIT)
+    if (seconds := panel.context.period_seconds or 0) >= WEEK_SECONDS:
         first, stop = period_days(panel.clock, seconds)
-        bits[(first <= PANDEMIC_DAYS[1]) & (stop > PANDEMIC_DAYS[0])] = PANDEMIC
+        bits[(first <= PANDEMIC_DAYS[1]) & (stop > PANDEMIC_DAYS[0])] |= PANDEMIC
     return bits
+
+
+def at_limits(panel: Panel) -> Bools:
+    """Shape (rows, known columns): where the target equals a quantity, as a full hotel does its rooms."""
+    is_quantity = np.array([column.categories is None for column in panel.context.known], dtype=bool)
+    return (panel.known == np.where(panel.y > 1, panel.y, np.nan)[:, None]) & is_quantity
 
 
 def levels_of(panel: Panel, excuses: Sequence[Excuse]) -> Floats:

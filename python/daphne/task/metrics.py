@@ -12,7 +12,7 @@ from daphne.arrays import Floats, Ints
 from daphne.errors import DataError
 from daphne.panel import Panel
 from daphne.panel.origins import count_so_far
-from daphne.panel.rolling import series_mean, shifted
+from daphne.panel.rolling import latest_finite, series_mean, shifted
 from daphne.task.folds import Fold
 
 UserMetric = Callable[[Floats, Floats], float]
@@ -193,8 +193,13 @@ def root_scales(panel: Panel, count: int) -> Floats:
 
 
 def _positive(panel: Panel, change: Floats, count: int) -> Floats:
-    """A zero or unknown scale becomes the mean absolute value, then the others' median scale, then 1."""
+    """A zero or unknown scale becomes the change across gaps, the mean size, the others' median, or 1."""
     size = series_mean(panel, np.abs(panel.y))
+    if not (is_told := change > 1e-9 * size).all():
+        held = np.where(
+            (seen := latest_finite(panel.y)) >= panel.offsets[panel.series], panel.y[seen], np.nan
+        )
+        change = np.where(is_told, change, series_mean(panel, np.abs(panel.y - shifted(panel, held, 1))))
     scales = np.zeros(count)
     scales[panel.ids] = np.where(change > 1e-9 * size, change, size)
     return np.where(scales > 0, scales, np.median(scales[scales > 0]) if (scales > 0).any() else 1.0)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from daphne.data.carrying import with_found_carried
 from daphne.data.conform import conform, with_future
 from daphne.data.dataset import Dataset
 from daphne.errors import SearchError
@@ -26,7 +27,7 @@ def refit_dataset(state: ModelState, data: Any, future: Any) -> Dataset:
     old = state.history
     if data is None:
         return with_future(state.latest, future)
-    dataset = conform(old.schema, data, future=future, learn=True)
+    dataset = with_found_carried(conform(old.schema, data, future=future, learn=True))
     if old.schema.weights is None:
         ids = state.ids(dataset)
         dataset = replace(dataset, weights=np.where(ids >= 0, old.weights[ids], np.median(old.weights)))

@@ -1,5 +1,8 @@
 """Known columns that are filled in only when something is on, such as the name or the size of a promotion."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from daphne.arrays import Bools, Floats, Ints
@@ -52,4 +55,10 @@ def _lifts(is_filled: Bools, series: Ints, target: Floats) -> bool:
 def unmarked_filled(values: Values) -> Values:
     """With zero, or a category of their own, in the empty cells."""
     labels = None if values.labels is None else [*dict.fromkeys([*values.labels, NO_MARK])]
-    return Values(np.nan_to_num(values.numbers, nan=labels.index(NO_MARK) if labels else 0), labels)
+    return Values(np.nan_to_num(values.numbers, nan=unmarked_code(labels)), labels)
+
+
+def unmarked_code(labels: Sequence[Any] | None) -> float:
+    if labels is None:
+        return 0
+    return labels.index(NO_MARK) if NO_MARK in labels else np.nan

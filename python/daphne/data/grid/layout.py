@@ -8,6 +8,7 @@ import numpy as np
 from daphne.arrays import Bools, Floats, Ints
 from daphne.data import limits
 from daphne.data.columns.keys import of_series
+from daphne.data.columns.marks import unmarked_code
 from daphne.data.columns.raw import counted, note_and_warn
 from daphne.data.dataset import Dataset
 from daphne.data.grid.resample import SCALED, resample
@@ -229,6 +230,10 @@ def lay_out(rows: SortedRows, schema: Schema, ends: Ints, static: Floats, weight
     y[ahead], past[ahead] = np.nan, np.nan
     cells = cell_states(known[ahead]) * has_row[ahead, None]
     has_row[ahead] = True
+    if schema.absent == "zero":
+        for at, column in enumerate(schema.known):
+            if column.name in schema.reading.marks:
+                known[~has_row, at] = unmarked_code(column.categories)
     static = static[alive]
     for grid, columns in ((past, schema.past), (known, schema.known), (static, schema.static)):
         blank_unseen(grid, columns)

@@ -3,7 +3,8 @@
 use super::closures::Closures;
 use super::reference::{Expectation, OPENING, Reference};
 use super::{
-    Kind, MAY_BE_HIGH, MAY_BE_LOW, MAY_MOVE, Norms, Settings, Verdicts, median, run_length,
+    AT_LIMIT, Kind, MAY_BE_HIGH, MAY_BE_LOW, MAY_MOVE, Norms, Settings, Verdicts, median,
+    run_length,
 };
 
 /// A spike is at least this many times what was expected, and a dip as many times less.
@@ -107,6 +108,9 @@ impl Scan<'_> {
         let value = self.values[row];
         if value.is_nan() {
             return 1;
+        }
+        if self.excuses[row] & AT_LIMIT != 0 {
+            return self.accept(row, 1);
         }
         if value == 0.0 && self.norms.zeros.is_finite() && self.is_closure(row) {
             return self.closures.length(&self.values, row);
