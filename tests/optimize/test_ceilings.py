@@ -109,3 +109,14 @@ def test_a_slow_seller_among_full_houses_has_no_ceiling():
     data = pd.concat([hotels()[0].drop(columns="rooms"), frame(sales, unique_id="d")])
     forecast = quick(data).model.predict(above=3)
     assert (forecast[forecast.unique_id == "d"]["p-above-3"] > 0).all()
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+def test_a_hotel_with_fewer_rooms_is_full_and_never_fuller():
+    rooms = np.where(np.arange(600) < 560, 100.0, 60)
+    rooms[150:154] = 90
+    data = frame(np.minimum(seasonal(600, noise=10, level=92).round(), rooms)).assign(rooms=rooms)
+    model = quick(data[:540], known="rooms").model
+    assert model.clean(data).y.equals(data.y)
+    backtest = model.backtest(data, step=1)
+    assert backtest["yhat-hi-95"][backtest.ds >= data.ds[560]].max() == 60

@@ -96,3 +96,10 @@ def test_a_spike_that_has_passed_does_not_move_the_level():
     blend = Blend(np.array([0.5, 0.5]), agility=6.0, lookbacks=(3, 5, 8), usual_error=1.0)
     _, shifts = blend.mix(make_panel(y, horizon=8), np.arange(10, 22), np.zeros((2, 12, 8)), np.ones(12))
     assert not shifts.any()
+
+
+def test_the_level_follows_no_burst_that_has_just_ended():
+    blend = Blend(np.array([0.5, 0.5]), agility=6.0, lookbacks=(3, 6), usual_error=1.0)
+    y = np.r_[np.full(10, 14.0), np.zeros(8)]
+    _, shifts = blend.mix(make_panel(y, horizon=6), np.arange(11), np.zeros((2, 11, 6)), np.ones(11))
+    assert shifts[-2:].tolist() == [9, 0]

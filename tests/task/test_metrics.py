@@ -63,6 +63,11 @@ def test_zero_scales_fall_back_on_size_then_on_other_series():
     assert series_scales(panel, 3).tolist() == [3, 7, 5]
 
 
+def test_a_price_that_only_changes_over_a_weekend_is_scaled_by_its_changes():
+    week = np.array([1, 1, 1, 1, 1, np.nan, np.nan])
+    assert series_scales(make_panel(np.r_[400 * week, 409 * week]), 1).tolist() == [1]
+
+
 def test_unknown_metric_lists_the_choices():
     with pytest.raises(DataError, match="mase, mae"):
         resolve_metric("mape")

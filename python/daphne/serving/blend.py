@@ -23,6 +23,7 @@ WELL_SEEN = 0.5  # of the rows looked back on, for the weights to move in full
 STEEPNESS = 5.0  # a member that is far behind loses its weight faster than in proportion
 # The level moves by this share of what the latest forecasts all missed by, beyond so many usual errors.
 LEVEL_GAIN, LEVEL_FORECASTS, LEVEL_CUSHION = 0.9, 3, 4.0
+LATEST_MISSES = 2.0  # it moves by no more than so many times the last value's, as a burst may be over
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,9 @@ class Blend:
             sizes.append(((np.abs(errors[..., seen]) ** power).sum(axis=2)[:, at] * share) ** (1 / power))
             # The median, since a spike that has passed would make every forecast before it look low.
             medians = finite_median(np.where(scored, errors, np.nan)[..., : max(seen.sum(), 1)], axis=2)
+            if len(last := np.flatnonzero(context.leads == back)):
+                most = np.where(scored[:, last], LATEST_MISSES * errors[..., last], medians)
+                medians = medians.clip(np.minimum(most, 0), np.maximum(most, 0))
             biases.append(np.where(counts[-1] > 0, medians[:, at, 0], 0))
         return np.stack(counts, -1), np.stack(sizes, -1), np.stack(biases, -1)
 

@@ -118,20 +118,23 @@ class Bands:
         widths = (self.blind.mixed(outlook, widths) if self.blind else widths)[..., None].repeat(2, axis=2)
         if self.own:
             is_mean = outlook.panel.context.aim == "mean"
-            widths *= self.own.factors(outlook.spread, widths * self.ends, is_mean) ** self._familiarity(
-                outlook
-            )
+            factors = self.own.factors(outlook.spread, widths * self.ends, is_mean)
+            widths *= factors ** self._familiarity(outlook, factors < 1)
         if self.young and (is_young := self.young.holds(outlook.panel, outlook.origins)).any():
             units = self.young.units(outlook.panel, outlook.origins[is_young], outlook.yhat[is_young])
             theirs = (units * self.young.reaches)[..., None] / self.ends
             widths[is_young] = np.where(theirs > 0, theirs, widths[is_young])
         return widths * (growth * np.exp(since - ahead))[..., None]
 
-    def _familiarity(self, outlook: Outlook) -> Floats:
-        """From 1 to 0, as a series turns wilder or calmer than any in calibration: members lag behind."""
+    def _familiarity(self, outlook: Outlook, narrows: Bools) -> Floats:
+        """From 1 to 0, as a series turns wilder or calmer than any in calibration: members lag behind.
+
+        So where it is calmer, and their band `narrows` ours all the same, they are believed.
+        """
         at, calm = self.features.index("training_change"), outlook.width_features["training_change"]
         beyond = np.abs(calm - calm.clip(self.low[at], self.high[at]))
-        return np.maximum(1 - beyond / UNFAMILIAR, 0)[..., None]
+        is_calmer = (calm > self.high[at])[..., None]
+        return np.where(narrows & is_calmer, 1, np.maximum(1 - beyond / UNFAMILIAR, 0)[..., None])
 
     def marginals(self, outlook: Outlook, bounds: Limits) -> Marginals:
         counted, counts = np.zeros(len(outlook.origins), dtype=bool), None
