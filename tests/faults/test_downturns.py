@@ -35,7 +35,7 @@ def test_both_waves_of_the_pandemic_are_one_slump(freq, first):
     assert "2021-01-01" <= str(end) < "2022-03-01"
 
 
-@pytest.mark.parametrize(("struck", "depth", "found"), [(2020, 0.12, 1), (2019, 0.12, 0), (2019, 1, 1)])
+@pytest.mark.parametrize(("struck", "depth", "found"), [(2020, 0.2, 1), (2019, 0.2, 0), (2019, 1, 1)])
 def test_a_mild_fall_is_a_slump_only_in_the_spring_of_2020(struck, depth, found):
     assert len(slumps(sales(struck=struck, depth=depth, noise=0.01))) == found
 
@@ -68,7 +68,9 @@ def test_a_backtest_knows_of_a_slump_no_sooner_than_predict(freq):
         np.testing.assert_allclose(theirs, forecast[: len(theirs)])
 
 
-@pytest.mark.parametrize(("last", "is_followed"), [([0.4], False), ([0.4, 0.1], True), ([0.1, 0.4], False)])
+@pytest.mark.parametrize(
+    ("last", "is_followed"), [([0.4], False), ([0.4, 0.1], True), ([0.1, 0.4], False), ([0.4, 0], False)]
+)
 def test_two_falling_months_are_believed(last, is_followed):
     y = 1000 * np.random.default_rng(0).lognormal(0, 0.03, 60)
     model = quick(frame(y, "MS"), 2, space=NAIVE).model
@@ -88,3 +90,49 @@ def test_a_collapse_is_no_change_of_unit(after):
     y = sales(first=2010, last=2019, depth=0, noise=0.05).y.to_numpy()
     data = frame(np.append(y, y[-1] * np.array(after)), "MS", "2005-01-01")
     assert "unit" not in set(quick(data, 2, space=NAIVE).faults.kind)
+
+
+@pytest.mark.parametrize("phase", range(0, 48, 4))
+def test_a_cycle_that_turns_down_in_2020_stays(phase):
+    y = (
+        100
+        + 30 * np.sin(2 * np.pi * (np.arange(120) + phase) / 48)
+        + np.random.default_rng(0).normal(size=120)
+    )
+    assert slumps(frame(y, "MS", "2016-01-01")).empty
+
+
+def test_growth_from_a_lower_level_is_no_recovery():
+    data = sales(depth=0, noise=0.02)
+    data["y"] *= np.exp(0.07 * np.arange(len(data)) / 12) * np.where(data.ds < "2020-03", 1, 0.75)
+    assert slumps(data).empty
+
+
+@pytest.mark.parametrize("odd", [58, 61])
+def test_a_promotion_beside_a_change_of_unit_does_not_hide_it(odd):
+    y = 50_000 * np.random.default_rng(0).lognormal(0, 0.05, 96)
+    y[odd] *= 1.6
+    y[60:] /= 100
+    assert "unit" in set(quick(frame(y, "MS"), 2, space=NAIVE).faults.kind)
+
+
+@pytest.mark.parametrize(("struck", "kinds"), [(2020, ["surge"]), (2018, [])])
+def test_a_boom_is_removed_only_if_the_pandemic_brought_it(struck, kinds, tmp_path):
+    data = sales(struck=struck, depth=-0.4)
+    result = quick(data, 2, space=NAIVE)
+    assert result.faults.kind.tolist() == kinds
+    result.model.save(tmp_path / "model")
+    assert set(daphne.load(tmp_path / "model").clean(data)["y-fault"]) == {"", *kinds}
+
+
+def test_two_months_of_lockdown_are_enough():
+    data = sales(depth=0)
+    data.loc[data.ds.between("2020-03", "2020-04"), "y"] *= [0.6, 0.3]
+    assert quick(data, 2, space=NAIVE).faults.rows.sum() == 2
+
+
+def test_a_new_level_is_followed_in_the_third_year_of_months():
+    y = 10_000 * np.random.default_rng(0).lognormal(0, 0.04, 30)
+    y[27:] *= 3
+    model = quick(frame(y[:24], "MS"), 6, space=daphne.Space({"forecaster": [m.SeasonalMean()]})).model
+    np.testing.assert_allclose(model.predict(frame(y, "MS")).yhat, 30_000, rtol=0.12)

@@ -161,3 +161,13 @@ def test_promotions_of_this_year_or_the_last_neither_fake_nor_hide_a_new_level(w
     shares = (forecast.yhat.to_numpy().reshape(items, 4) / np.where(promo[:, weeks:], 300, 100)).mean(axis=1)
     assert shares[:moved] == pytest.approx(1, rel=0.12)
     assert np.median(shares[moved:]) == pytest.approx(0.5, rel=0.12)
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+def test_the_band_reaches_back_towards_the_old_level_while_the_new_one_is_young():
+    y = seasonal(400, level=100)
+    model = quick(frame(y[:300]), 14).model
+    young, old = (model.predict(frame(np.r_[y[:-age], y[-age:] / 2])).iloc[-1] for age in (7, 42))
+    assert young.yhat == pytest.approx(old.yhat, rel=0.1)
+    assert young["yhat-hi-80"] > 1.5 * young.yhat > 1.2 * old["yhat-hi-80"]
+    assert young["yhat-lo-80"] > 0.9 * young.yhat

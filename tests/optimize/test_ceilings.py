@@ -112,11 +112,20 @@ def test_a_slow_seller_among_full_houses_has_no_ceiling():
 
 
 @pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
-def test_a_hotel_with_fewer_rooms_is_full_and_never_fuller():
+def test_a_hotel_with_fewer_rooms_is_full_and_never_fuller(tmp_path):
     rooms = np.where(np.arange(600) < 560, 100.0, 60)
     rooms[150:154] = 90
     data = frame(np.minimum(seasonal(600, noise=10, level=92).round(), rooms)).assign(rooms=rooms)
-    model = quick(data[:540], known="rooms").model
+    quick(data[:540], known="rooms").model.save(tmp_path / "model")
+    model = daphne.load(tmp_path / "model")
     assert model.clean(data).y.equals(data.y)
     backtest = model.backtest(data, step=1)
     assert backtest["yhat-hi-95"][backtest.ds >= data.ds[560]].max() == 60
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+def test_a_code_that_a_known_column_shares_is_no_ceiling():
+    data = frame(seasonal(300)).assign(temp=seasonal(300, 30, level=15, seed=1))
+    model = quick(data, known="temp").model
+    data.loc[290:291, ["y", "temp"]] = 7777
+    assert model.clean(data).y.max() < 70

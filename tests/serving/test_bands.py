@@ -8,7 +8,8 @@ from scipy.stats import nbinom, norm
 import daphne
 from daphne import DaphneWarning, DataError
 from daphne.methods.forecast import Forecast
-from daphne.serving.distribution.counts import NegativeBinomial
+from daphne.serving.distribution.counts import Demand, NegativeBinomial
+from daphne.serving.distribution.own_bands import MOST_APART, OwnBands
 from daphne.serving.distribution.wanted import Wanted
 from daphne.serving.forecasting import look_ahead
 from series import frame, panel, quick, seasonal
@@ -294,3 +295,20 @@ def test_bands_widen_on_promotions_whose_lift_varies():
     )
     held = backtest.y.between(backtest["yhat-lo-80"], backtest["yhat-hi-80"]).groupby(backtest.promo).mean()
     assert held.between(0.7, 0.9).all()
+
+
+@pytest.mark.parametrize(("is_scheduled", "countable"), [(True, False), (False, True)])
+def test_zeros_at_night_do_not_make_large_amounts_counts(is_scheduled, countable):
+    rng = np.random.default_rng(0)
+    is_on = np.arange(24 * 30) % 24 > 11 if is_scheduled else rng.random(24 * 30) > 0.5
+    data = frame(is_on * rng.integers(3000, 9000, len(is_on)), "h")
+    state = quick(data, 24, space=daphne.Space({"forecaster": ["seasonal-mean"]}), season=24).model.state
+    assert Demand.of(look_ahead(state, state.history, None)[0], whole=True).countable.tolist() == [countable]
+
+
+def test_a_members_narrower_band_is_believed_once_a_series_has_calmed_down():
+    state = quick(frame(seasonal(300))).model.state
+    bands, outlook = state.predictor.bands, look_ahead(state, state.history, None)[0]
+    calm = replace(outlook, scales=100 * outlook.scales, spread=np.full_like(outlook.spread, 1e-3))
+    widths = [replace(bands, own=own).widths(calm) for own in (OwnBands(1.0, 1.0), None)]
+    np.testing.assert_allclose(widths[0], widths[1] / MOST_APART)

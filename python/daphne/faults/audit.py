@@ -17,11 +17,11 @@ from daphne.faults.excuses import (
     RESTART,
     SIGNS,
     Excuse,
-    circumstances,
     excused,
     is_continuous,
     learn_excuses,
     learn_occasions,
+    pandemic_onset,
 )
 from daphne.faults.findings import SETTLED, Findings, Kind, audited_columns, is_unreal
 from daphne.faults.habits import mild_spikes, repeated_peaks, spike_leeway
@@ -182,7 +182,7 @@ class Audit:
         for at, values in enumerate(columns):
             excuses: Ints = plain
             if at == 0:
-                excuses = excused(panel, self.excuses) | circumstances(panel)
+                excuses = excused(panel, self.excuses) | pandemic_onset(panel)
                 excuses[payments[payments == known_from]] |= HIGH
             norms, anchors, unjudged = self._norms(panel, at, values, excuses, learned_to)
             settings = self.settings(panel.context, at, estimates_all=estimates_all)

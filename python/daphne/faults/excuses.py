@@ -13,6 +13,7 @@ from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.feasts import comes_once_a_year
 from daphne.panel.gates import Gates
+from daphne.panel.limits import limiting_columns
 from daphne.panel.named_days import (
     BLACK_FRIDAY_DAYS,
     CHRISTMAS_BREAK,
@@ -35,7 +36,7 @@ Excuse = tuple[str, int, float, int]
 HIGH, LOW, MOVE, LEVEL, RESTART = 1, 2, 4, 8, 16
 # A slump that begins on these days needs less proof. The first dips of one may last until June.
 PANDEMIC, PANDEMIC_DAYS = 32, np.array(["2020-02-01", "2020-06-01"], dtype="M8[D]").astype(np.int64)
-AT_LIMIT = 64  # the value is sound
+AT_LIMIT = 64  # the target equals a known limit, and so is sound
 EXPLAINED = {HIGH: (Kind.SPIKE, Kind.CODE), LOW: (Kind.DIP, Kind.DROPOUT, Kind.BACKLOG, Kind.SLUMP)}
 DATE_SIGNS = (
     "day_of_month",
@@ -51,7 +52,7 @@ DATE_SIGNS = (
 # A kind of named day, and how many days before and after a period it may lie.
 NAMED_SIGNS = {"event": ("event", 0, 0), "near_event": ("event", 6, 3), "regional_day": ("regional", 0, 0)}
 SIGNS = (
-    *("value", "side", "step", "moving_feast", "feast_week", "quarter_turn", "restart"),
+    *("value", "side", "step", "moving_feast", "feast_week", "quarter_turn", "restart", "limit"),
     *DATE_SIGNS,
     *NAMED_SIGNS,
 )
@@ -80,19 +81,13 @@ def excused(panel: Panel, excuses: Sequence[Excuse]) -> Ints:
     return bits
 
 
-def circumstances(panel: Panel) -> Ints:
-    """For each row, the bits that need no learning: `AT_LIMIT`, and in weeks or longer periods `PANDEMIC`."""
-    bits = at_limits(panel).any(axis=1) * np.uint8(AT_LIMIT)
+def pandemic_onset(panel: Panel) -> Ints:
+    """For each row, the bit `PANDEMIC` if it is a week or longer and falls in the spring of 2020."""
+    bits = np.zeros(panel.rows, dtype=np.uint8)
     if (seconds := panel.context.period_seconds or 0) >= WEEK_SECONDS:
         first, stop = period_days(panel.clock, seconds)
-        bits[(first <= PANDEMIC_DAYS[1]) & (stop > PANDEMIC_DAYS[0])] |= PANDEMIC
+        bits[(first <= PANDEMIC_DAYS[1]) & (stop > PANDEMIC_DAYS[0])] = PANDEMIC
     return bits
-
-
-def at_limits(panel: Panel) -> Bools:
-    """Shape (rows, known columns): where the target equals a quantity, as a full hotel does its rooms."""
-    is_quantity = np.array([column.categories is None for column in panel.context.known], dtype=bool)
-    return (panel.known == np.where(panel.y > 1, panel.y, np.nan)[:, None]) & is_quantity
 
 
 def levels_of(panel: Panel, excuses: Sequence[Excuse]) -> Floats:
@@ -115,6 +110,9 @@ def learn_excuses(panel: Panel, learned: Bools, kinds: Ints) -> tuple[Excuse, ..
     found = [("event", -1, 1.0, HIGH | LOW)] if named and len(named.dates("event")) else []
     gates = Gates.find(panel, learned & panel.observed).found
     found += [("value", source, float(value), LOW) for source, value, *_ in gates if isinstance(source, int)]
+    found += [
+        ("limit", column, 1.0, AT_LIMIT) for column in limiting_columns(panel, learned & panel.observed)
+    ]
     found += _year_end(panel, {bit: marks & learned for bit, marks in faults.items()})
     slack = slack_weeks(panel, learned, learned & (kinds == Kind.SLUMP))
     found += [("feast_week", feast, week, LOW) for feast, week in slack]
@@ -214,6 +212,8 @@ def _sign(panel: Panel, name: str, column: int) -> Floats:
         return panel.known[:, column]
     if name == "restart":
         return turns(panel, np.full(len(panel.ids), column)).astype(float)
+    if name == "limit":
+        return (panel.y == panel.known[:, column]) * 1.0
     if name == "step":
         return just_stepped(panel, column)
     if name == "feast_week":

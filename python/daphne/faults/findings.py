@@ -25,12 +25,18 @@ class Kind(IntEnum):
     UNIT = 7
     SLUMP = 8
     RESET = 9
-    IGNORED = 10  # by the user; the kernel sees it as missing
+    SURGE = 10
+    IGNORED = 11  # by the user; the kernel sees it as missing
 
 
 def is_unreal(kinds: Ints) -> Bools:
     """Marks the values that are no observations. One in another unit, or after a reset, is one."""
     return (kinds != Kind.SOUND) & (kinds != Kind.UNIT) & (kinds != Kind.RESET)
+
+
+def is_passing(kinds: Ints) -> Bools:
+    """Marks the slumps and surges, which were the level until they had passed."""
+    return (kinds == Kind.SLUMP) | (kinds == Kind.SURGE)
 
 
 def audited_columns(panel: Panel, known: tuple[int, ...]) -> list[Floats]:

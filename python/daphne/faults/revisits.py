@@ -6,7 +6,7 @@ import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.faults.audit import Audit
-from daphne.faults.findings import Findings, Kind
+from daphne.faults.findings import Findings, is_passing
 from daphne.faults.shifts import at_new_levels, latest_shifts
 from daphne.faults.views import View, copies_of
 from daphne.panel import Panel
@@ -63,7 +63,7 @@ def revisits(audit: Audit, findings: Findings, as_known: Panel, origins: Ints) -
 
 def _slumps(findings: Findings, as_known: Panel, origins: Ints) -> tuple[Ints, Ints, Ints]:
     """The rows to blank, after how many of its series' slumps each is, and how many each origin knows of."""
-    rows = np.flatnonzero((findings.kinds[:, 0] == Kind.SLUMP) & as_known.observed)
+    rows = np.flatnonzero(is_passing(findings.kinds[:, 0]) & as_known.observed)
     if not len(rows):
         return rows, rows, np.zeros(len(origins), dtype=np.int64)
     # A slump's rows wait for the row that shows it to be over, but for a few that first wait for the next.

@@ -5,8 +5,7 @@ import numpy as np
 from daphne import _core
 from daphne.arrays import Bools, Floats, Ints
 from daphne.faults.audit import Audit
-from daphne.faults.excuses import HIGH, LEVEL, LOW, at_limits, excused, levels_of
-from daphne.faults.leaps import BELIEVED_ROWS
+from daphne.faults.excuses import HIGH, LEVEL, LOW, excused, levels_of
 from daphne.faults.seasonal_moves import are_seasonal, yearly_memory
 from daphne.faults.steps import at_new_steps
 from daphne.panel import Context, Panel
@@ -92,17 +91,10 @@ def at_new_levels(audit: Audit, panel: Panel, rows: Ints, ratios: Floats) -> Pan
     is_older, window = np.arange(panel.rows) < rows[panel.series], audit.window(panel.context)
     known = at_new_steps(panel, np.where(np.isfinite(ratios), rows, -1), window)
     y = np.where(is_older, panel.y * ratios[panel.series], panel.y)
-    if len(limits := np.flatnonzero((is_at := at_limits(panel)).any(axis=0))):
-        # A limit that the target kept around the move, such as a hotel's rooms, holds at the new level too.
-        since = np.arange(panel.rows) - rows[panel.series]
-        is_near = (since >= -BASELINE_WINDOWS * window) & (since < BELIEVED_ROWS) & panel.observed
-        for at in limits:
-            passes, reaches = (
-                np.bincount(panel.series, marks & is_near)[panel.series] > 0
-                for marks in (panel.y > panel.known[:, at], is_at[:, at])
-            )
-            y = np.where(is_older & reaches & ~passes & (y > known[:, at]), known[:, at], y)
-    return panel.replace(y=y, known=known)
+    for at in (column for sign, column, *_ in audit.excuses if sign == "limit"):
+        y = np.where((panel.y <= panel.known[:, at]) & (y > known[:, at]), known[:, at], y)
+    new_levels = np.column_stack([panel.period[rows], np.where(rows >= 0, ratios, np.nan)])
+    return panel.replace(y=y, known=known, new_levels=new_levels)
 
 
 def _followed_rows(audit: Audit, context: Context) -> int:

@@ -25,6 +25,7 @@ WORDS = {
     Kind.CODE: ("a missing-value code", REMOVED),
     Kind.UNIT: ("a change of unit", "multiplied by {:.6g}"),
     Kind.SLUMP: ("a passing slump", REMOVED),
+    Kind.SURGE: ("a passing surge", REMOVED),
     Kind.RESET: ("a reset of the meter", "bridged"),
     Kind.IGNORED: ("ignored rows", REMOVED),
 }

@@ -80,6 +80,8 @@ class Panel:
     known: Floats  # (rows, columns) covariates known in advance; codes where categorical
     period: Ints  # position on the time grid; it skips only in the training rows of a k-fold split
     clock: Ints  # local wall-clock seconds since 1970; zeros without dates
+    # (series, 2) where older rows were brought to a new level: its first period, and its ratio to the old one
+    new_levels: Floats | None = None
 
     @property
     def rows(self) -> int:
@@ -121,6 +123,7 @@ class Panel:
             ids=self.ids[alive],
             weights=self.weights[alive],
             static=self.static[alive],
+            new_levels=None if self.new_levels is None else self.new_levels[alive],
             **{name: getattr(self, name)[keep] for name in ROW_FIELDS},
         )
 

@@ -8,10 +8,10 @@ import numpy as np
 from daphne.arrays import Floats, Ints
 from daphne.panel import Context, Panel
 from daphne.panel.durations import DAY_SECONDS
+from daphne.panel.limits import LEAST_VISITS
 from daphne.panel.origins import count_within
 
 JUDGED_ROWS, JUDGED_FINE_ROWS = 400, 2400  # up to an origin, none of which may pass a ceiling
-LEAST_VISITS = 5  # separate occasions on which a series has reached its greatest value
 PILE_UP = 3  # times as often as the next value
 CHUNK = 1024  # origins at a time, to bound memory
 

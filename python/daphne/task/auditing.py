@@ -8,7 +8,7 @@ import numpy as np
 from daphne.arrays import Bools, Floats
 from daphne.data.dataset import Dataset
 from daphne.faults.audit import Audit
-from daphne.faults.findings import Findings, Kind
+from daphne.faults.findings import Findings, Kind, is_passing
 from daphne.faults.hindsight import AsKnown
 from daphne.faults.ranges import known_ranges
 from daphne.panel import Panel
@@ -32,7 +32,7 @@ def audit_panel(
     learned_to[seen.ids] += seen.lengths
     audit = Audit.learn(panel, _seasons(question, seen, cycles, timeline.length), learned_to, blind=blind)
     findings = audit.run(panel, learned_to)
-    if (slump := findings.kinds[:, 0] == Kind.SLUMP).any():
+    if (slump := is_passing(findings.kinds[:, 0])).any():
         # A slump that is all there is to choose the chains by has to serve.
         first = min(window.cut for window in question.validation.split(cut, question.gap, question.horizon))
         place = panel.position - timeline.shift[panel.series]
@@ -70,7 +70,7 @@ def validation_part(fold: Fold, known: AsKnown) -> Fold:
 
 def holdout_part(fold: Fold, findings: Findings, known: AsKnown) -> Fold:
     """The fold without faulty values. Origins with only those stay, for the error with them left in."""
-    is_sound, slump = findings.repaired.observed, findings.kinds[:, 0] == Kind.SLUMP
+    is_sound, slump = findings.repaired.observed, is_passing(findings.kinds[:, 0])
     targets = fold.origins[:, None] + findings.raw.context.leads
     if slump[targets].sum() > MOST_SLUMP * np.isfinite(fold.truth).sum():
         is_sound = is_sound | slump  # it is all there is to judge by

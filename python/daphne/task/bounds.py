@@ -6,16 +6,15 @@ from daphne.arrays import Bools, Floats
 from daphne.faults.findings import Findings
 from daphne.methods.local.intermittent import is_demand, zeros_are_common
 from daphne.panel import Panel
+from daphne.panel.limits import LEAST_SHARE, LEAST_VISITS, is_often, limiting_columns
 from daphne.panel.named_days import HOLIDAY_COLUMNS
 from daphne.panel.rolling import series_mean
-from daphne.serving.capacity import LEAST_VISITS, PILE_UP, Capacity
+from daphne.serving.capacity import PILE_UP, Capacity
 from daphne.task.question import Bounds, checked_bounds
 
-# A ceiling is a greatest value that is reached on several occasions, in this share of the rows, and
-# far more often than each of the next few values.
-LEAST_SHARE, NEXT_VALUES = 0.02, 3
+# A ceiling is reached far more often than each of the next few values.
+NEXT_VALUES = 3
 CAPPED_SHARE, JUDGED_SERIES = 0.5, 100  # of a sample of the series must have one, for each to keep its own
-STRAYS = 0.002  # of the rows may pass a known capacity, as by overbooking
 FLOORED_SHARE, NEAR_ZERO = 0.75, 0.25  # of a panel's series; of a series' mean
 SHALLOW, FLOOR_LEEWAY = 0.05, 2.0  # of a series' mean; times the least value
 
@@ -35,8 +34,8 @@ def _shallow_floor(panel: Panel) -> float | None:
     # Noise around zero before a series took off says nothing of where a fall would end.
     ends = np.flatnonzero((panel.y < 0) | (panel.y > mean[panel.series]))
     visits = (np.diff((panel.y[ends] < 0) * 1) > 0) & (np.diff(panel.series[ends]) == 0)
-    is_often = (panel.y < 0).sum() >= LEAST_SHARE * panel.observed.sum() and visits.sum() >= LEAST_VISITS
-    is_floor = is_shallow and is_often and dips.mean() > 1 - FLOORED_SHARE
+    is_common = (panel.y < 0).sum() >= LEAST_SHARE * panel.observed.sum() and visits.sum() >= LEAST_VISITS
+    is_floor = is_shallow and is_common and dips.mean() > 1 - FLOORED_SHARE
     return FLOOR_LEEWAY * float(least[dips].min()) if is_floor else None
 
 
@@ -62,7 +61,7 @@ def _ceiling(panel: Panel) -> float | None:
 
 
 def _resting_top(y: Floats) -> float | None:
-    if not len(y) or not _is_often(is_top := y == (top := float(y.max()))):
+    if not len(y) or not is_often(is_top := y == (top := float(y.max()))):
         return None
     counts = np.unique(y, return_counts=True)[1]
     if counts[-1] < PILE_UP * counts[-1 - NEXT_VALUES : -1].max():
@@ -72,18 +71,10 @@ def _resting_top(y: Floats) -> float | None:
     return None if was_top.mean() >= LEAST_SHARE else top + 0.0
 
 
-def _is_often(marks: Bools) -> bool:
-    return bool(marks.mean() >= LEAST_SHARE and (marks[1:] & ~marks[:-1]).sum() >= LEAST_VISITS)
-
-
 def find_capacity(panel: Panel, learned: Bools) -> Capacity | None:
     """A known covariate that sets the ceiling of the rows `learned`, or else the series' own ceilings."""
     y, series = panel.y[learned], panel.series[learned]
-    columns = [
-        at
-        for at, (column, limits) in enumerate(zip(panel.context.known, panel.known[learned].T, strict=True))
-        if column.categories is None and (y > limits).mean() <= STRAYS and _is_often((y == limits) & (y > 1))
-    ]
+    columns = limiting_columns(panel, learned)
     # Any covariate may move a series' own ceiling, as a price does that of a full house's revenue.
     if len(panel.ids) == 1 or any(column not in HOLIDAY_COLUMNS for column in panel.context.known):
         return Capacity(columns, False) if columns else None

@@ -231,9 +231,9 @@ def lay_out(rows: SortedRows, schema: Schema, ends: Ints, static: Floats, weight
     cells = cell_states(known[ahead]) * has_row[ahead, None]
     has_row[ahead] = True
     if schema.absent == "zero":
-        for at, column in enumerate(schema.known):
+        for index, column in enumerate(schema.known):
             if column.name in schema.reading.marks:
-                known[~has_row, at] = unmarked_code(column.categories)
+                known[~has_row, index] = unmarked_code(column.categories)
     static = static[alive]
     for grid, columns in ((past, schema.past), (known, schema.known), (static, schema.static)):
         blank_unseen(grid, columns)

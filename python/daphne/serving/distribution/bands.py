@@ -157,8 +157,7 @@ class Bands:
             width *= np.exp(self.following.log_factor(outlook.surprises, outlook.ids, periods))[:, None, None]
         lower, upper = standard_quantiles(self.shapes, ONE_DEVIATION).T
         deviation = np.maximum(upper - lower, LEAST_SHAPE) / 2
-        if self.reaches_repeats:
-            gap = outlook.to_repeat
+        for gap in [outlook.to_old_level, *([outlook.to_repeat] if self.reaches_repeats else [])]:
             least = np.abs(gap) / np.maximum(np.where(gap > 0, upper, -lower), LEAST_SHAPE)
             width = np.maximum(width, least[..., None] * (gap[..., None] * SIDES > 0))
         if outlook.at_stake.any():

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from daphne.arrays import Bools, Floats
-from daphne.panel.rolling import or_else
+from daphne.panel.rolling import or_else, shifted
 from daphne.serving.distribution.outlook import Outlook, log_lead, long_window
 
 LOTS_PER_SALE = 16
@@ -22,6 +22,7 @@ LEAST_MEAN = 1e-12  # as before a launch, or behind a gate
 MAX_LOTS = 5_000
 PACK_ROWS, PACK_CHANCE = 56, 0.01
 DOZEN = 12  # larger sales are often round numbers, so sharing them proves no more
+MOST_FLIPS = 0.2  # between zero and not, from one season to the next; of the rarer of the two
 SUREST = 0.999
 
 
@@ -123,7 +124,7 @@ class Demand:
         pack = _pack(outlook) if whole else np.ones((len(lot), 1))
         lot = pack * np.maximum(lot[:, None] // pack, 1) if whole else lot[:, None]
         small = whole & (lot == pack)[:, 0] & (share(y != np.floor(y)) < 1e-9)
-        countable = (share(y < 0) < 1e-9) & (small | (zeros >= OFTEN_ZERO))
+        countable = (share(y < 0) < 1e-9) & (small | (zeros >= OFTEN_ZERO) & ~_keep_hours(outlook, zeros))
         usual, recent, square = (
             np.maximum(or_else(outlook.trailing(values, decay=decay), 0), 0)[:, None] / lot
             for values, decay in ((y, 1), (y, RECENT_DECAY), (y**2, 1))
@@ -153,6 +154,14 @@ class Demand:
             means,
             features,
         )
+
+
+def _keep_hours(outlook: Outlook, zeros: Floats) -> Bools:
+    """Marks the origins whose `zeros` come at the same points of each season, as nights do."""
+    panel = outlook.ungated
+    before = shifted(panel, panel.y, panel.context.season)
+    flips = outlook.trailing(np.where(np.isnan(panel.y + before), np.nan, (panel.y == 0) != (before == 0)))
+    return (panel.context.season > 1) & (flips < MOST_FLIPS * np.minimum(zeros, 1 - zeros))
 
 
 def _pack(outlook: Outlook) -> Floats:

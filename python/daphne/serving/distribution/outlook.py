@@ -166,6 +166,16 @@ class Outlook:
         return np.where(is_new[:, None], np.nan_to_num(distance), 0)
 
     @property
+    def to_old_level(self) -> Floats:
+        """From each forecast part of the way back from a new level: the further, the younger that is."""
+        if (levels := self.panel.new_levels) is None:
+            return np.zeros(self.yhat.shape)
+        first, ratio = levels[self.panel.series[self.origins]].T[..., None]
+        leads, age = self.panel.context.leads, self.panel.period[self.origins, None] + 1 - first
+        with np.errstate(all="ignore"):
+            return or_else(self.yhat * (ratio ** (-leads / (age + leads)) - 1), 0)
+
+    @property
     def to_repeat(self) -> Floats:
         """From each forecast to a value that keeps recurring at its point of the season, or else 0."""
         distance = self._at_phase(self.ungated.y) - self.yhat

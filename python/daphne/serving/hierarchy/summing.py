@@ -75,6 +75,7 @@ def summed_panel(panel: Panel, groups: Ints) -> Panel:
         ids=ids,
         weights=np.ones(len(ids)),
         static=np.empty((len(ids), 0)),
+        new_levels=None,
         y=np.where(observed, summed(np.nan_to_num(filled) * in_history), np.nan),
         observed=observed,
         past=np.empty((offsets[-1], 0)),

@@ -12,7 +12,7 @@ from daphne.data.grid.layout import ABSENT, EMPTY, GIVEN
 from daphne.data.panels import select_series
 from daphne.data.schema import pair_columns
 from daphne.faults.audit import NORMS
-from daphne.faults.excuses import HIGH, LEVEL, LOW, MOVE, RESTART
+from daphne.faults.excuses import AT_LIMIT, HIGH, LEVEL, LOW, MOVE, RESTART
 from daphne.methods.base import Method, is_built_in
 from daphne.methods.chain import Chain
 from daphne.methods.local.naive import Naive
@@ -186,7 +186,7 @@ def _check_audit(state: ModelState) -> None:
         known=all(0 <= at < len(context.known) for at in audit.known),
         excuses=all(
             at in places.get(sign, range(-1, len(context.known)))
-            and 0 < side <= HIGH | LOW | MOVE | LEVEL | RESTART
+            and 0 < side <= HIGH | LOW | MOVE | LEVEL | RESTART | AT_LIMIT
             for sign, at, _, side in audit.excuses
         ),
     )

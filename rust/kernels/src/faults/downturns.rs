@@ -1,4 +1,4 @@
-//! Passing slumps in months, quarters and years, and that of the pandemic in weeks too.
+//! Passing slumps in months, quarters and years, and the slumps and surges of the pandemic in weeks too.
 //!
 //! There a slump and its echo a year later are much of all changes of level, and would hide each other. So each
 //! row is set against a pattern that is frozen before the fall.
@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::levels::{LEAST_DEPTH, NEARLY_RECOVERED, RECOVERED, Slump};
-use super::{MAY_BE_LOW, Norms, PANDEMIC, Settings, median};
+use super::{Kind, MAY_BE_HIGH, MAY_BE_LOW, Norms, PANDEMIC, Settings, median};
 
 /// What makes a fall a slump: its depth in logs and in typical changes, and the years within which it is seen to end.
 struct Proof {
@@ -27,6 +27,11 @@ const IN_THE_PANDEMIC: Proof = Proof {
 };
 /// Outside the pandemic a fall is also so many times the range that the rows before it kept around their pattern.
 const UNFAMILIAR: f64 = 1.5;
+/// A fall is sudden if it has so many typical changes, times the root of its rows, within so many rows.
+const SUDDEN_NOISES: f64 = 4.5;
+const SUDDEN_ROWS: usize = 3;
+/// Below this share of the year's peak, values are too small for a fall to mean anything.
+const OFF_SEASON: f64 = 0.1;
 /// A row is back at the old level within so many typical changes, or this share of the fall.
 const BACK: (f64, f64) = (1.5, 0.15);
 /// One row in this many may still be low.
@@ -55,12 +60,39 @@ pub fn quarter(settings: &Settings) -> usize {
 }
 
 pub fn find(sound: &[f64], excuses: &[u8], norms: &Norms, settings: &Settings) -> Vec<Slump> {
+    let mut found = find_of(Kind::Slump, sound, excuses, norms, settings);
+    if excuses.iter().any(|bits| bits & PANDEMIC != 0) {
+        found.extend(find_of(Kind::Surge, sound, excuses, norms, settings));
+    }
+    found
+}
+
+/// A surge is a slump upside down.
+fn find_of(
+    kind: Kind,
+    sound: &[f64],
+    excuses: &[u8],
+    norms: &Norms,
+    settings: &Settings,
+) -> Vec<Slump> {
+    let (sign, excuse) = if kind == Kind::Surge {
+        (-1.0, MAY_BE_HIGH)
+    } else {
+        (1.0, MAY_BE_LOW)
+    };
+    let may_open = |bits: u8| {
+        bits & excuse == 0 && (bits & PANDEMIC != 0 || kind == Kind::Slump && settings.is_coarse())
+    };
     // A zero is far down, but not without end.
-    let log = |&value: &f64| (value + f64::MIN_POSITIVE).ln();
+    let log = |&value: &f64| sign * (value + f64::MIN_POSITIVE).ln();
     let mut logs: Vec<f64> = sound.iter().map(log).collect();
     let (mut slumps, mut start) = (Vec::new(), LEAST_ROWS.max(year(settings) + 1));
     while start < logs.len() {
-        let Some((pattern, fall)) = opening_at(&logs, start, excuses[start], norms, settings)
+        let opening = may_open(excuses[start])
+            .then(|| opening_at(&logs, start, excuses[start], norms, settings));
+        let Some((pattern, fall)) = opening
+            .flatten()
+            .filter(|(pattern, _)| pattern.is_in_season(sign))
         else {
             start += 1;
             continue;
@@ -71,7 +103,7 @@ pub fn find(sound: &[f64], excuses: &[u8], norms: &Norms, settings: &Settings) -
         let end = slump.as_ref().map_or(start, |slump| slump.end);
         logs[start..end].fill(f64::NAN);
         start = if end > start { end } else { year_on };
-        slumps.extend(slump);
+        slumps.extend(slump.map(|slump| Slump { kind, ..slump }));
     }
     slumps
 }
@@ -88,10 +120,7 @@ fn opening_at<'a>(
     let depth = proof(bits).depth.max(proof(bits).noises * norms.noise);
     // Most rows fail a cheap test. After rows that were removed as dips, none does.
     let is_level = logs[start] > logs[start - year].max(logs[start - 1]) - depth / 4.0;
-    if is_level && !logs[start - 1].is_nan()
-        || bits & MAY_BE_LOW != 0
-        || !is_pandemic && (start < 2 * year || !settings.is_coarse())
-    {
+    if is_level && !logs[start - 1].is_nan() || !is_pandemic && start < 2 * year {
         return None;
     }
     let pattern = Pattern::before(logs, start, settings);
@@ -107,7 +136,12 @@ fn opening_at<'a>(
     } else {
         UNFAMILIAR * (least - most)
     };
-    (pattern.gap(start) < -depth / 2.0 && fall < unfamiliar.min(-depth)).then_some((pattern, fall))
+    let is_slump = pattern.gap(start) < -depth / 2.0
+        && fall < unfamiliar.min(-depth)
+        // The end of a promotion is a fall from the last rows, but not from the years before.
+        && fall + pattern.level.max(0.0) < -depth / 2.0
+        && pattern.is_sudden(norms);
+    is_slump.then_some((pattern, fall))
 }
 
 /// The season, level and growth of the logs before `start`.
@@ -122,6 +156,8 @@ struct Pattern<'a> {
     growth: f64,
     /// By the row's place in the year, at the level just before `start`.
     usual: Vec<f64>,
+    /// How far that level lies above the one that the years before led to expect.
+    level: f64,
 }
 
 impl<'a> Pattern<'a> {
@@ -149,6 +185,7 @@ impl<'a> Pattern<'a> {
             telling,
             growth,
             usual,
+            level,
         }
     }
 
@@ -160,6 +197,29 @@ impl<'a> Pattern<'a> {
 
     fn gaps(&self, rows: Range<usize>) -> impl Iterator<Item = f64> {
         rows.map(|row| self.gap(row)).filter(|gap| !gap.is_nan())
+    }
+
+    fn is_in_season(&self, sign: f64) -> bool {
+        let peak = self
+            .usual
+            .iter()
+            .map(|each| sign * each)
+            .fold(f64::NAN, f64::max);
+        sign * self.usual[self.start % self.year] > peak + OFF_SEASON.ln()
+    }
+
+    /// Whether the values drop at once, which those of a cycle or a drift do not.
+    fn is_sudden(&self, norms: &Norms) -> bool {
+        let drops = |row: usize, rows: usize| {
+            // Its first rows may have been removed as dips.
+            let from = (0..=row - rows).rev().find(|&at| !self.logs[at].is_nan());
+            from.is_some_and(|from| {
+                let change = (self.logs[row] - self.logs[from]).max(self.gap(row) - self.gap(from));
+                change < -SUDDEN_NOISES * (rows as f64).sqrt() * norms.noise
+            })
+        };
+        let mut onset = (self.start..self.logs.len()).take(self.telling);
+        onset.any(|row| (1..=self.telling.min(SUDDEN_ROWS)).any(|rows| drops(row, rows)))
     }
 
     /// The least and the greatest of the rows before the fall.
@@ -192,12 +252,11 @@ impl<'a> Pattern<'a> {
             } else {
                 (are_above(held.clone(), nearly) && climb < norms.noise).then_some(held.start)?
             };
-            Some(Slump { start, end, known })
+            // Mere growth from the new level is no recovery.
+            let growth = self.growth.max(0.0) * (known + 1 - start) as f64;
+            (median(self.gaps(lately)) - growth > fall / 2.0)
+                .then_some(Slump::new(start, end, known))
         });
-        passed.or((rows < last).then_some(Slump {
-            start,
-            end: start,
-            known: rows,
-        }))
+        passed.or((rows < last).then_some(Slump::new(start, start, rows)))
     }
 }

@@ -42,6 +42,8 @@ const METER_PACE: f64 = 20.0;
 const REGULAR: f64 = 0.11;
 /// A passing regime lasts at most this share of the training rows.
 const SLUMP_SHARE: f64 = 0.35;
+/// Two years of months show too few changes of level, so the drift and the swing are so many typical changes.
+const YOUNG_NOISES: (f64, f64) = (2.0, 4.0);
 /// From this many slumps or bursts on, they are the series' habit.
 const HABIT: usize = 3;
 
@@ -137,6 +139,10 @@ pub fn learn(values: &[f64], excuses: &[u8], settings: &Settings) -> Norms {
     norms.outage = scan.outage as f64;
     if settings.is_target && !is_sparse && !is_small && resets.is_none() {
         (norms.drift, norms.swing) = levels::drift_and_swing(&scan.reference);
+        if norms.swing.is_nan() && settings.is_coarse() {
+            norms.drift = norms.drift.max(YOUNG_NOISES.0 * norms.noise);
+            norms.swing = YOUNG_NOISES.1 * norms.noise;
+        }
         let slumps = levels::find_slumps(&scan.reference, excuses, &norms);
         norms.shortest_slump = norms
             .shortest_slump

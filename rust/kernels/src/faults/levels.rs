@@ -30,6 +30,18 @@ pub struct Slump {
     pub end: usize,
     /// The row at which it is seen to be over; the number of rows if it is not.
     pub known: usize,
+    pub kind: Kind,
+}
+
+impl Slump {
+    pub fn new(start: usize, end: usize, known: usize) -> Self {
+        Self {
+            start,
+            end,
+            known,
+            kind: Kind::Slump,
+        }
+    }
 }
 
 /// The pattern of the rows before `start`, carried on.
@@ -226,36 +238,34 @@ fn follow(baseline: &Baseline, before: f64, norms: &Norms) -> (Option<Slump>, us
             let is_sure = depth > LEAST_DEPTH
                 && is_unfamiliar(baseline.reference, first_half)
                 && depth * ((calm - start) as f64 / window as f64).sqrt() > EVIDENCE * norms.drift;
-            return (
-                is_sure.then_some(Slump {
-                    start,
-                    end: calm,
-                    known: end - 1,
-                }),
-                end,
-            );
+            return (is_sure.then_some(Slump::new(start, calm, end - 1)), end);
         }
     }
     (
-        (rows < last).then_some(Slump {
-            start,
-            end: start,
-            known: rows,
-        }),
+        (rows < last).then_some(Slump::new(start, start, rows)),
         last,
     )
 }
 
 pub fn mark_slumps(verdicts: &mut Verdicts, reference: &Reference, excuses: &[u8], norms: &Norms) {
     for slump in find_slumps(reference, excuses, norms) {
-        let has_passed = (slump.end - slump.start) as f64 >= norms.shortest_slump;
+        // One month of lockdown is enough.
+        let is_lockdown = reference.settings.is_coarse()
+            && excuses[slump.start] & PANDEMIC != 0
+            && norms.shortest_slump.is_finite();
+        let has_passed = (slump.end - slump.start) as f64
+            >= if is_lockdown {
+                1.0
+            } else {
+                norms.shortest_slump
+            };
         if !has_passed && slump.known < verdicts.until.len() {
             continue;
         }
         verdicts.await_row(slump.start..slump.known, slump.known);
         for row in slump.start..slump.end {
             if !verdicts.values[row].is_nan() {
-                (verdicts.kinds[row], verdicts.values[row]) = (Kind::Slump, f64::NAN);
+                (verdicts.kinds[row], verdicts.values[row]) = (slump.kind, f64::NAN);
             }
         }
     }

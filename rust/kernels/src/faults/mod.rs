@@ -37,6 +37,7 @@ pub enum Kind {
     Unit,
     Slump,
     Reset,
+    Surge,
 }
 
 /// Bits of a row's excuse: something known, such as a promotion, explains a high or a low value there.

@@ -384,7 +384,7 @@ impl Scan<'_> {
         let deepens = self.settings.is_coarse()
             && (length, end) == (2, self.values.len())
             && size < 0.0
-            && self.values[row + 1] < value;
+            && (f64::MIN_POSITIVE..value).contains(&self.values[row + 1]);
         let is_fault =
             !builds && !fades && !deepens && (length < NEW_LEVEL_ROWS || (is_wild && has_ended));
         self.excursions.push(Excursion {

@@ -1,6 +1,6 @@
 //! Watches the values after a jump. A unit may jump back, but only a real collapse or boom creeps back.
 
-use super::units::{AFTER, BEFORE, CLEAR, FAMILIAR, VAST, is_constant, spread};
+use super::units::{AFTER, BEFORE, CLEAR, FAMILIAR, STEADY, VAST, is_constant, spread};
 
 /// A rise that loses this many decades beyond the series' usual swing is a burst that fades.
 const FADE: f64 = 0.1;
@@ -14,6 +14,8 @@ pub struct Trial {
     /// After a rise that a burst could be too: the level below which a value has strayed as well.
     fading: f64,
     returns: usize,
+    /// The series kept a narrow range, so a few values that are half way back from a fall are no burst.
+    is_steady: bool,
     last: f64,
     /// The jump undid the one before it, so there is no unit to expect next.
     is_way_back: bool,
@@ -47,6 +49,7 @@ impl Trial {
             leeway: CLEAR + high - low,
             strays: 0,
             returns: 0,
+            is_steady: (high - low).max(most - least) < STEADY,
             last: f64::NAN,
             is_way_back,
         }
@@ -74,6 +77,7 @@ impl Trial {
         }
         // Long after a jump up, a collapse is a matter of its own.
         self.strays > AFTER.0 && age < 2 * AFTER.1
+            || self.strays.min(self.returns) >= AFTER.0 && factor < 1.0 && self.is_steady
             || self.returns >= AFTER.1 && (factor < 1.0 || age < FAMILIAR.1)
     }
 

@@ -22,9 +22,11 @@ pub const FAMILIAR: (f64, usize) = (0.02, 400);
 /// Values this many decades beyond a range are clear of it.
 pub const CLEAR: f64 = 0.6;
 /// A series is steady if its middle values span less than this many decades.
-const STEADY: f64 = 0.6;
-/// The months of a collapse differ by this many times the largest step before it.
-const RAGGED: f64 = 2.0;
+pub const STEADY: f64 = 0.6;
+/// The months of a collapse differ by this many times the largest step before it, and by so many decades.
+const RAGGED: (f64, f64) = (2.0, 0.4);
+/// In decades: by how much more than its swing the step of a steady series may fall short of a unit.
+const EDGE_SLACK: f64 = 0.2;
 /// How near to a unit's factor a jump must be, in decades, for the calmest and for the noisiest series.
 const TOLERANCE: (f64, f64) = (0.05, 0.4);
 /// A jump of tenfold may well be real, so it must have lasted this many values by the anchor.
@@ -144,11 +146,15 @@ fn find_jumps(
     let (mut jumps, mut since) = (Vec::<Jump>::new(), 0);
     let mut trial: Option<Trial> = None;
     let mut first_seasons = Vec::new();
-    for at in 1..rows.len() {
+    for at in 1..=rows.len() {
+        // A value counts once it has had its own chance to be a jump back.
         if let (Some(open), Some(last)) = (&mut trial, jumps.last_mut())
             && open.has_crept_back(size(at - 1), last.factor, at - since)
         {
-            (last.factor, last.known, trial) = (1.0, last.known.max(rows[at]), None);
+            (last.factor, last.known, trial) = (1.0, last.known.max(rows[at - 1]), None);
+        }
+        if at == rows.len() {
+            break;
         }
         let step = size(at) / size(at - 1);
         if (1.0 / STEP..STEP).contains(&step) {
@@ -182,6 +188,7 @@ fn find_jumps(
             let first = &after[..AFTER.0];
             if is_return(values, &rows[since..at], first)
                 || settings.is_coarse() && is_collapse(values, earlier, first, factor)
+                || is_gradual(values, earlier, first, factor, settings)
             {
                 continue;
             }
@@ -221,21 +228,34 @@ fn is_return(values: &[f64], before: &[usize], after: &[usize]) -> bool {
     (usual - new).abs() < CLEAR || (last..usual).contains(&new)
 }
 
+/// Whether the step into the rows `first` falls short of `factor` by more than the series swings. No unit does.
+fn is_gradual(
+    values: &[f64],
+    earlier: &[usize],
+    first: &[usize],
+    factor: f64,
+    settings: &Settings,
+) -> bool {
+    let latest = |count: usize| spread(values, &earlier[earlier.len().saturating_sub(count)..]);
+    let (low, _, high) = latest(BEFORE.1.max(settings.seasons[0]));
+    let edge = spread(values, first).1 - latest(AFTER.0).1;
+    high - low < STEADY && factor.log10().abs() - edge.abs() > high - low + EDGE_SLACK
+}
+
 /// Whether a fall by `factor` came in stages, or goes on raggedly in the rows `first`, unlike anything `earlier`.
 fn is_collapse(values: &[f64], earlier: &[usize], first: &[usize], factor: f64) -> bool {
-    let step = |pair: &[usize]| (values[pair[1]] / values[pair[0]]).abs().log10().abs();
+    let fall = |pair: &[usize]| (values[pair[0]] / values[pair[1]]).abs().log10();
     let (calm, last) = earlier.split_at(earlier.len() - AFTER.0);
     let usual = calm
         .windows(2)
         .rev()
         .take(BEFORE.1)
-        .map(step)
-        .fold(TOLERANCE.0, f64::max);
-    let is_ragged = |pair: &[usize]| step(pair) > RAGGED * usual;
+        .map(|pair| RAGGED.0 * fall(pair).abs());
+    let least = usual.fold(RAGGED.1, f64::max);
     // Nothing but a unit falls a thousandfold at once.
     factor < 1.0
-        && (last.windows(2).all(is_ragged)
-            || factor.log10() > -VAST && first.windows(2).any(is_ragged))
+        && (last.windows(2).all(|pair| fall(pair) > least)
+            || factor.log10() > -VAST && first.windows(2).any(|pair| fall(pair).abs() > least))
 }
 
 /// The row of a step between the sizes of the two rows `step` in the year before or after, as a low season has.
@@ -308,7 +328,8 @@ fn measure(
     let tolerance = (1.2 * (high - low)).clamp(TOLERANCE.0, TOLERANCE.1);
     let is_vast = first
         .iter()
-        .all(|row| !(low - VAST..=high + VAST).contains(&decades(row)));
+        .all(|row| !(low - VAST..=high + VAST).contains(&decades(row)))
+        && (decades(&first[0]) > level || !is_twilight(values, earlier, first));
     // In a new unit the values vary as much as they did, whereas a collapse is ragged.
     let is_alike = |rows: &[usize]| {
         let (new_low, _, new_high) = spread(values, rows);
@@ -381,6 +402,17 @@ fn measure(
     };
     let factor = factor.or(must_fit.then(|| 10f64.powi(jumps[0].round() as i32)))?;
     Some((after[after.len() - 1], factor))
+}
+
+/// Whether the small values `first` lie where others have, as solar power does at dawn. Beside zeros, one will do.
+fn is_twilight(values: &[f64], earlier: &[usize], first: &[usize]) -> bool {
+    let top = 10f64.powf(spread(values, first).1 + CLEAR / 2.0);
+    let as_small = earlier
+        .iter()
+        .filter(|&&row| values[row].abs() < top)
+        .count();
+    let has_zeros = values[earlier[earlier.len() - 1]..first[AFTER.0 - 1]].contains(&0.0);
+    as_small >= if has_zeros { 1 } else { AFTER.0 }
 }
 
 /// The factor that lies within `tolerance` of one of two measures of a jump, all in decades.
