@@ -60,11 +60,15 @@ pub fn quarter(settings: &Settings) -> usize {
 }
 
 pub fn find(sound: &[f64], excuses: &[u8], norms: &Norms, settings: &Settings) -> Vec<Slump> {
-    let mut found = find_of(Kind::Slump, sound, excuses, norms, settings);
-    if excuses.iter().any(|bits| bits & PANDEMIC != 0) {
-        found.extend(find_of(Kind::Surge, sound, excuses, norms, settings));
-    }
-    found
+    let has_pandemic = excuses.iter().any(|bits| bits & PANDEMIC != 0);
+    let sought = [
+        (Kind::Slump, has_pandemic || settings.is_coarse()),
+        (Kind::Surge, has_pandemic),
+    ];
+    let kinds = sought.into_iter().filter(|&(_, is_sought)| is_sought);
+    kinds
+        .flat_map(|(kind, _)| find_of(kind, sound, excuses, norms, settings))
+        .collect()
 }
 
 /// A surge is a slump upside down.

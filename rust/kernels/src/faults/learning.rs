@@ -143,7 +143,9 @@ pub fn learn(values: &[f64], excuses: &[u8], settings: &Settings) -> Norms {
             norms.drift = norms.drift.max(YOUNG_NOISES.0 * norms.noise);
             norms.swing = YOUNG_NOISES.1 * norms.noise;
         }
-        let slumps = levels::find_slumps(&scan.reference, excuses, &norms);
+        let mut slumps = levels::find_slumps(&scan.reference, excuses, &norms);
+        slumps.sort_by_key(|slump| slump.start);
+        slumps.dedup_by(|later, earlier| later.start < earlier.end);
         norms.shortest_slump = norms
             .shortest_slump
             .max(2.0 * habitual_slump(&slumps, settings));

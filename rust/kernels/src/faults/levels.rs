@@ -113,13 +113,19 @@ pub fn drift_and_swing(reference: &Reference) -> (f64, f64) {
     )
 }
 
+/// Two of them may be the same one, found in different ways.
 pub fn find_slumps(reference: &Reference, excuses: &[u8], norms: &Norms) -> Vec<Slump> {
     let half = reference.settings.window / 2;
-    let mut slumps = if norms.drift.is_nan() {
-        Vec::new()
-    } else {
-        find_either_way(reference, excuses, norms)
-    };
+    if norms.drift.is_nan() {
+        return Vec::new();
+    }
+    let mut slumps = find_by_windows(reference, excuses, norms);
+    slumps.extend(downturns::find(
+        &reference.sound,
+        excuses,
+        norms,
+        &reference.settings,
+    ));
     // One step near a slump may be chance, but not one at each end.
     let has_step = |rows: &[u8]| rows.iter().any(|bits| bits & MAY_MOVE != 0);
     slumps.retain(|slump| {
@@ -127,18 +133,6 @@ pub fn find_slumps(reference: &Reference, excuses: &[u8], norms: &Norms) -> Vec<
             || !has_step(&excuses[slump.start - half..=slump.start])
             || !has_step(&excuses[slump.end - half..=slump.known.min(slump.end + half)])
     });
-    slumps
-}
-
-fn find_either_way(reference: &Reference, excuses: &[u8], norms: &Norms) -> Vec<Slump> {
-    let settings = &reference.settings;
-    let mut slumps = Vec::new();
-    if settings.is_coarse() || excuses.iter().any(|bits| bits & PANDEMIC != 0) {
-        slumps = downturns::find(&reference.sound, excuses, norms, settings);
-    }
-    if !settings.is_coarse() {
-        slumps.extend(find_by_windows(reference, excuses, norms));
-    }
     slumps
 }
 
