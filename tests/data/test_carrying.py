@@ -9,6 +9,7 @@ from daphne import methods as m
 from daphne.cli import main
 from daphne.data.build import build_dataset
 from daphne.data.carrying import carried_known
+from daphne.data.panels import tail
 from series import panel, quick
 
 TREES = daphne.Space({"effects": [m.KnownEffects()], "forecaster": [m.Boosting()]}, table=m.Signals())
@@ -84,7 +85,7 @@ def test_a_small_planned_change_counts_though_past_prices_wavered():
     history = history.assign(price=history.price * np.random.default_rng(2).uniform(0.95, 1.05, len(history)))
     dataset = build_dataset(history, known=["price"], future=plan.assign(price=plan.price * 0.96))
     known = carried_known(dataset)[:, 0].reshape(12, -1)
-    np.testing.assert_allclose(known[:, -4:].ravel(), plan.price * 0.96)
+    np.testing.assert_allclose(known[:, -3:], plan.price.to_numpy().reshape(12, 4)[:, 1:] * 0.96)
     assert (np.diff(known[:, 20:-4]) == 0).mean() > 0.95
 
 
@@ -116,3 +117,23 @@ def test_a_row_that_is_absent_for_want_of_a_sale_has_no_promotion(mark):
         for data in (full, full[(full.y > 0) | full.promo.notna()])
     )
     np.testing.assert_array_equal(carried_known(sparse), whole.known)
+
+
+def test_a_backtest_reads_later_list_prices_as_predict_does():
+    history, plan = sales(np.nan)
+    history = history.assign(price=history.price * np.random.default_rng(2).uniform(0.95, 1.05, len(history)))
+    plan = plan.assign(price=plan.price * 0.96)
+    model = quick(history, 4, known="price", space=TREES, metric="rmsse").model
+    backtest = model.backtest(pd.concat([history, plan.assign(y=1)]))
+    np.testing.assert_allclose(backtest.yhat, model.predict(future=plan).yhat)
+
+
+def test_the_last_rows_alone_have_the_prices_that_all_rows_give():
+    history, _ = sales(np.nan)
+    odd = np.random.default_rng(2).choice([0.97, 1, 1.02], len(history))
+    dataset = build_dataset(history.assign(price=history.price * odd), known=["price"])
+    whole = carried_known(dataset).reshape(12, -1)
+    for rows in range(20, 40):
+        np.testing.assert_array_equal(
+            carried_known(tail(dataset, rows, 0)).reshape(12, -1)[:, 1:], whole[:, 1 - rows :]
+        )

@@ -28,7 +28,9 @@ def slumps(data):
     return faults[faults.kind == "slump"]
 
 
-@pytest.mark.parametrize(("freq", "first"), [("W", 2019), ("MS", 2019), ("QS", 2015), ("YS", 2005)])
+@pytest.mark.parametrize(
+    ("freq", "first"), [("W", 2019), ("W", 2020), ("MS", 2019), ("MS", 2020), ("QS", 2015), ("YS", 2005)]
+)
 def test_both_waves_of_the_pandemic_are_one_slump(freq, first):
     [(start, end)] = slumps(sales(freq, first))[["start", "end"]].to_numpy()
     assert "2020-01-01" <= str(start) < "2020-04-02"
@@ -55,10 +57,10 @@ def test_the_pandemic_neither_bends_the_forecast_nor_widens_its_band():
     assert widths[1] < 2 * widths[0]
 
 
-@pytest.mark.parametrize("freq", ["W", "MS", "QS"])
-def test_a_backtest_knows_of_a_slump_no_sooner_than_predict(freq):
-    data, space = sales(freq, last=2023), daphne.Space({"forecaster": [m.SeasonalMean()]})
-    model = quick(data[data.ds < "2020"], 2, space=space).model
+@pytest.mark.parametrize(("freq", "first"), [("W", 2015), ("MS", 2015), ("QS", 2015), ("MS", 2020)])
+def test_a_backtest_knows_of_a_slump_no_sooner_than_predict(freq, first):
+    data, space = sales(freq, first, 2024), daphne.Space({"forecaster": [m.SeasonalMean()]})
+    model = quick(data[data.ds < ("2020" if first < 2020 else "2022-07")], 2, space=space).model
     backtest = model.backtest(data, step=1)
     cutoffs = backtest.cutoff.unique()
     assert len(cutoffs) > 12
@@ -136,3 +138,15 @@ def test_a_new_level_is_followed_in_the_third_year_of_months():
     y[27:] *= 3
     model = quick(frame(y[:24], "MS"), 6, space=daphne.Space({"forecaster": [m.SeasonalMean()]})).model
     np.testing.assert_allclose(model.predict(frame(y, "MS")).yhat, 30_000, rtol=0.12)
+
+
+@pytest.mark.parametrize("freq", ["W", "MS"])
+def test_a_winter_business_whose_data_begins_in_2020_has_no_slump(freq):
+    data = sales(freq, 2020, depth=0)
+    assert slumps(data.assign(y=data.y * np.where(data.ds.dt.month.isin(range(4, 11)), 0.3, 1))).empty
+
+
+def test_a_yearly_peak_that_began_in_2020_stays():
+    data = sales(depth=0)
+    data.loc[(data.ds >= "2020") & data.ds.dt.month.isin([4, 5]), "y"] *= 1.5
+    assert "surge" not in set(quick(data, 2, space=NAIVE).faults.kind)

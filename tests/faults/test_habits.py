@@ -94,3 +94,11 @@ def test_a_weekend_is_no_slump_and_its_end_no_new_level(rows):
     result = daphne.optimize(frame(y[:rows], "h"), horizon=120, executor="inline")
     assert result.faults.empty
     assert abs(result.model.predict().yhat / truth[rows:] - 1).mean() < 0.1
+
+
+@pytest.mark.parametrize(("size", "stays"), [(100, True), (15, False)])
+def test_large_orders_stay_where_they_are_most_of_the_business(size, stays):
+    rng = np.random.default_rng(0)
+    y = rng.poisson(6, 200) + 1.0
+    y[[9, 31, 47, 80, 99, 122, 151, 190]] += size * np.array([1, 5, 2, 9, 3, 1, 6, 2])
+    assert (found(y, freq="W") == []) == stays

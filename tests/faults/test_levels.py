@@ -171,3 +171,7 @@ def test_the_band_reaches_back_towards_the_old_level_while_the_new_one_is_young(
     assert young.yhat == pytest.approx(old.yhat, rel=0.1)
     assert young["yhat-hi-80"] > 1.5 * young.yhat > 1.2 * old["yhat-hi-80"]
     assert young["yhat-lo-80"] > 0.9 * young.yhat
+    history = frame(np.r_[y[:-7], y[-7:] / 2])
+    assert model.predict(history, total=True).yhat[0] == pytest.approx(
+        model.predict(history).yhat.sum(), rel=0.02
+    )

@@ -11,6 +11,7 @@ from series import quick
 SPACE = daphne.Space({"effects": [m.KnownEffects()], "forecaster": [m.SeasonalMean()]})
 
 
+@pytest.mark.filterwarnings("error::daphne.DaphneWarning")
 @pytest.mark.parametrize(
     ("start", "end", "horizon", "opens", "length"),
     [

@@ -118,7 +118,6 @@ def test_a_hotel_with_fewer_rooms_is_full_and_never_fuller(tmp_path):
     data = frame(np.minimum(seasonal(600, noise=10, level=92).round(), rooms)).assign(rooms=rooms)
     quick(data[:540], known="rooms").model.save(tmp_path / "model")
     model = daphne.load(tmp_path / "model")
-    assert model.clean(data).y.equals(data.y)
     backtest = model.backtest(data, step=1)
     assert backtest["yhat-hi-95"][backtest.ds >= data.ds[560]].max() == 60
 
@@ -129,3 +128,16 @@ def test_a_code_that_a_known_column_shares_is_no_ceiling():
     model = quick(data, known="temp").model
     data.loc[290:291, ["y", "temp"]] = 7777
     assert model.clean(data).y.max() < 70
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+@pytest.mark.parametrize("left", [0, 50])
+def test_a_sold_out_week_is_sound_and_a_closed_one_is_no_level(left):
+    rooms = np.where(np.arange(407) // 50 % 2, 97.0, 103)
+    data = frame(np.minimum(seasonal(407, noise=6, level=90).round(), rooms)).assign(rooms=rooms)
+    data.loc[255:264, "y"] = 97
+    result = quick(data[:390], known="rooms")
+    assert result.faults.empty
+    data.loc[390:399, ["y", "rooms"]] = left
+    forecast = result.model.predict(data[:400], future=data[400:].drop(columns="y"))
+    assert forecast.yhat.mean() == pytest.approx(90, rel=0.1)

@@ -12,14 +12,12 @@ from daphne.arrays import Bools, Floats, Ints
 from daphne.data.columns.raw import listed
 from daphne.data.dataset import Dataset
 from daphne.panel.ragged import locate_rows
-from daphne.panel.rolling import latest_finite
 
 # Where so many rows sell a single unit, others must sell none by chance, unlike behind a closed door.
 LEAST_SINGLES = 20
 PART_SINGLES = 100  # in a part of the data, as many parts are tried
 STRAY = 0.1  # rows that break the pattern, for each of those
 WAVERING, MOST_WAVERING = 4.0, 0.2  # times the median move between two sales; a share
-SET_SHARE = 0.6
 DAY_HOURS = 24
 
 
@@ -45,26 +43,20 @@ def with_found_carried(dataset: Dataset) -> Dataset:
 
 
 def carried_known(dataset: Dataset) -> Floats:
-    """Its known covariates, with the gaps of those columns filled. A plan's list prices stay as given."""
+    """Its known covariates, with the gaps of those columns filled.
+
+    Any change would show a sale, so a small one counts only once it is repeated, as a list price is.
+    """
     if not (carried := dataset.schema.reading.carried):
         return dataset.known
-    known, series = dataset.known.copy(), locate_rows(dataset.offsets)[0]
+    known = dataset.known.copy()
     for column, values in zip(dataset.schema.known, known.T, strict=True):
         if column.name in carried:
             with_zeros, wavering = carried[column.name]
-            latest = latest_finite(np.where(_are_gaps(values, bool(with_zeros)), np.nan, values))
-            values[:] = np.where(latest >= dataset.offsets[series], values[latest], np.nan)
-            if wavering:  # any change would show a sale
-                for own, length in zip(np.split(values, dataset.offsets[1:-1]), dataset.lengths, strict=True):
-                    held = own[:length] if _is_set(own[length:], wavering) else own
-                    held[:] = _core.held_values(held.astype(np.float64), wavering)
+            values[_are_gaps(values, bool(with_zeros))] = np.nan
+            for own in np.split(values, dataset.offsets[1:-1]):
+                own[:] = _core.held_values(own.astype(np.float64), wavering)
     return known
-
-
-def _is_set(plan: Floats, wavering: float) -> bool:
-    """Whether a plan holds list prices, which mostly stay as they are or change by much."""
-    moves = np.abs(np.diff(plan))
-    return bool(((moves == 0) | (moves >= wavering * np.abs(plan[:-1]))).sum() > SET_SHARE * len(moves))
 
 
 def _follow_the_sales(dataset: Dataset, is_gap: Bools) -> bool:

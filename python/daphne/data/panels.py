@@ -99,8 +99,12 @@ def tail(dataset: Dataset, last: Ints | int | None, reach: int) -> Dataset:
     keep = (position >= skipped[series]) & (position < dataset.lengths[series] + reach)
     cells, known = dataset.future_cells, dataset.known[keep]
     offsets = offsets_of(np.bincount(series[keep]))
-    if skipped.any():
-        known[offsets[:-1]] = carried_known(dataset)[dataset.offsets[:-1] + skipped]
+    if skipped.any() and dataset.schema.reading.carried:
+        # A first row holds what was carried to it, or to the next if that repeats it.
+        carried, first = carried_known(dataset), dataset.offsets[:-1] + skipped
+        second = np.minimum(first + 1, dataset.offsets[1:] - 1)
+        is_repeated = dataset.known[first] == dataset.known[second]
+        known[offsets[:-1]] = np.where(is_repeated, carried[second], carried[first])
     return replace(
         dataset,
         future_cells=None if cells is None else cells[keep[position >= dataset.lengths[series]]],

@@ -96,7 +96,7 @@ def _spread(misses: Floats) -> Floats:
     return np.where(is_told, MAD_TO_SD * np.nanmedian(np.abs(misses[:, 1:]), axis=1), np.inf)
 
 
-def first_closing_zero(audit: Audit, panel: Panel) -> int | None:
+def first_closing_zero(audit: Audit, panel: Panel, raw: Panel) -> int | None:
     """If every series ends in a long run of zeros that is unlike its past, the row at which one began."""
     origins = last_origins(panel)
     is_zero: Bools = panel.observed & (panel.y == 0)
@@ -109,4 +109,7 @@ def first_closing_zero(audit: Audit, panel: Panel) -> int | None:
     is_new = (last >= panel.offsets[:-1]) & (
         runs >= np.maximum(STOPPED_ROWS if audit.has_churn else LEAST_ZEROS, 2 * zeros[last])
     )
-    return int(last[0]) + 1 if is_new.all() else None
+    # A yearly closure was zero a year ago too, though it then passed for an outage.
+    year = round(audit.settings(panel.context, 0)[3])
+    is_yearly = raw.lag(raw.y, np.column_stack([origins, (last + origins) // 2]), year) == 0
+    return int(last[0]) + 1 if is_new.all() and not (year and is_yearly.all()) else None

@@ -36,7 +36,7 @@ Excuse = tuple[str, int, float, int]
 HIGH, LOW, MOVE, LEVEL, RESTART = 1, 2, 4, 8, 16
 # A slump that begins on these days needs less proof. The first dips of one may last until June.
 PANDEMIC, PANDEMIC_DAYS = 32, np.array(["2020-02-01", "2020-06-01"], dtype="M8[D]").astype(np.int64)
-AT_LIMIT = 64  # the target equals a known limit, and so is sound
+AT_LIMIT = 64  # the target equals a known limit, and so may stand still
 EXPLAINED = {HIGH: (Kind.SPIKE, Kind.CODE), LOW: (Kind.DIP, Kind.DROPOUT, Kind.BACKLOG, Kind.SLUMP)}
 DATE_SIGNS = (
     "day_of_month",

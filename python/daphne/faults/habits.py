@@ -9,11 +9,13 @@ from daphne.faults.findings import Kind
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS
 from daphne.panel.named_days import PAY_CYCLES
-from daphne.panel.rolling import rolling_mean, shifted
+from daphne.panel.rolling import rolling_mean, series_mean, shifted
 
 # A habit takes this many mild spikes, which are this share of the values and this share of all spikes.
 LEAST_SPIKES, LEAST_RATE, LEAST_SHARE = 8, 0.02, 0.6
 MILD_RATIO = 5.0  # to the expected value; a slipped digit makes it ten
+# Bulk orders are so many spikes of any size, in this share of the values and of all that was sold.
+LEAST_ORDERS, BULK_RATE, BULK_SHARE = 4, 0.03, 0.5
 # The limit grows by this factor at a time, and once more than it must, as the next spike may be larger.
 WIDENING, MOST_WIDENINGS = 1.5, 12
 
@@ -31,19 +33,32 @@ def spike_leeway(panel: Panel, learned: Bools, kinds: Ints, judge: Judge) -> Flo
     `kinds` are the target's faults in the rows `learned`, as found with no excuses.
     """
     leeway = np.ones(len(panel.ids))
-    suspects = np.bincount(panel.series[kinds == Kind.SPIKE], minlength=len(leeway)) >= LEAST_SPIKES
+    suspects = np.bincount(panel.series[kinds == Kind.SPIKE], minlength=len(leeway)) >= LEAST_ORDERS
     if not suspects.any():
         return leeway
     spikes, mild = _count_spikes(panel, *judge(suspects, leeway))
     values = np.bincount(panel.series, learned & panel.observed)
     has_habit = mild >= np.maximum(LEAST_SPIKES, np.maximum(LEAST_RATE * values, LEAST_SHARE * spikes))
-    is_tight = has_habit
+    in_bulk = (spikes >= LEAST_ORDERS) & _sell_in_bulk(panel, learned & panel.observed)
+    is_tight = has_habit = has_habit | in_bulk
     for _ in range(MOST_WIDENINGS):
         if not is_tight.any():
             break
         leeway[is_tight] *= WIDENING
-        is_tight = is_tight & (_count_spikes(panel, *judge(is_tight, leeway))[1] > 0)
+        is_tight = is_tight & (np.where(in_bulk, *_count_spikes(panel, *judge(is_tight, leeway))) > 0)
     return np.where(has_habit, WIDENING * leeway, 1.0)
+
+
+def _sell_in_bulk(panel: Panel, rows: Bools) -> Bools:
+    """Marks the series of counts in which many large values make up most of the total."""
+    sold = np.where(rows, panel.y, 0)
+    usual = np.exp(series_mean(panel, np.where(rows, np.log1p(np.abs(sold)), np.nan)))
+    is_large = sold > MILD_RATIO * usual[panel.series]
+    values, orders, total, bulk, others = (
+        np.bincount(panel.series, each)
+        for each in (rows, is_large, sold, sold * is_large, (sold % 1 != 0) | (sold < 0))
+    )
+    return (orders >= BULK_RATE * values) & (bulk > BULK_SHARE * total) & (others == 0)
 
 
 def mild_spikes(panel: Panel, kinds: Ints, repaired: Floats, factors: Floats) -> Ints:

@@ -7,7 +7,7 @@ from daphne.data.dataset import Dataset
 from daphne.errors import warn
 from daphne.faults.audit import Audit
 from daphne.faults.endings import first_closing_zero, odd_last_periods, young_levels
-from daphne.panel import Panel
+from daphne.faults.findings import Findings
 from daphne.panel.origins import last_origins
 from daphne.serving.tables import name_target
 
@@ -15,13 +15,15 @@ REMEDY = "pass them as ignore=, or an earlier origin="
 IF_INCOMPLETE = f"If the last rows are incomplete or were loaded twice, {REMEDY}."
 
 
-def warn_of_endings(dataset: Dataset, panel: Panel, audit: Audit, shifts: tuple[Ints, Floats]) -> None:
+def warn_of_endings(dataset: Dataset, findings: Findings, audit: Audit, shifts: tuple[Ints, Floats]) -> None:
+    panel = findings.repaired
+
     def date(row: int) -> str:
         return dataset.schema.calendar.label(int(panel.period[row]))
 
     origins = last_origins(panel)
     series, shares = odd_last_periods(audit, panel)
-    if (first := first_closing_zero(audit, panel)) is not None:
+    if (first := first_closing_zero(audit, panel, findings.raw)) is not None:
         warn(
             f"{name_target(dataset, np.arange(len(origins)))} has been zero since {date(first)}, and the "
             f"forecast may follow it. If those periods are not reported yet, {REMEDY}."

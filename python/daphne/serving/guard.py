@@ -46,7 +46,7 @@ def guarded_panel(state: ModelState, dataset: Dataset) -> Panel:
     )
     _warn_of_leaps(dataset, findings, audit, is_new, shifts)
     if audit.repairs and shifts:
-        warn_of_endings(dataset, repaired, audit, shifts)
+        warn_of_endings(dataset, findings, audit, shifts)
         panel = at_new_levels(audit, repaired, *shifts)
     return recent_rows(panel, last_origins(panel), predictor.memory)[0]
 
@@ -175,11 +175,11 @@ def _warn_of_leaps(
     flipped = flipped_signs(panel, is_new)
     rows, ratios = (np.where(flipped[0] >= 0, *pair) for pair in zip(flipped, (rows, ratios), strict=True))
     if len(odd := np.flatnonzero(rows >= 0)):
-        others = f" {name_series(dataset, odd[1:])} also leapt." if len(odd) > 1 else ""
+        also = f" {name_series(dataset, odd[1:])} also leapt." if len(odd) > 1 else ""
         warn(
             f"{name_target(dataset, odd[:1])} has been {ratios[odd[0]]:.2g} times its "
             f"earlier level since {dataset.schema.calendar.label(int(panel.period[rows[odd[0]]]))}, and the "
-            f"forecast follows it. Check its unit.{others}"
+            f"forecast follows it. Check its unit.{also}"
         )
 
 

@@ -34,7 +34,7 @@ def simulate(state: ModelState, dataset: Dataset, paths: int, seed: int, max_age
             "let predict(by=, total=) sum them without holding them."
         )
     outlook, bounds = look_ahead(state, dataset, max_age)
-    marginals = state.predictor.bands.marginals(outlook, bounds)
+    marginals = state.predictor.bands.marginals(outlook.settled, bounds)
     values = np.empty((len(dataset.keys), paths, context.horizon))
     for rows, block in _dependence(state).draw(marginals, paths, seed):
         values[rows] = block.swapaxes(1, 2)
@@ -56,7 +56,8 @@ def predict_totals(
 ) -> Any:
     schema, context = dataset.schema, state.predictor.context
     columns = schema.series if by is None else group_columns(schema, by, "by")
-    marginals = state.predictor.bands.marginals(*look_ahead(state, dataset, max_age))
+    outlook, bounds = look_ahead(state, dataset, max_age)
+    marginals = state.predictor.bands.marginals(outlook.settled, bounds)
     origins, dependence = dataset.ends, _dependence(state)
     # An item that has ended since the first total began still counts in it.
     all_spans = {at: spans_of(total, schema.calendar, at, context) for at in np.unique(origins).tolist()}

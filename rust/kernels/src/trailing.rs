@@ -240,11 +240,14 @@ pub fn last(values: &[f64], window: Window, out: &mut [f64]) {
     }
 }
 
-/// Keeps each value in the place of the next ones, until one differs from it by `share` or more.
+/// Keeps each value in the place of NaN and of the next ones, until one differs by `share` or comes twice running.
 pub fn hold(values: &mut [f64], share: f64) {
-    for row in 1..values.len() {
-        if (values[row] - values[row - 1]).abs() < share * values[row - 1].abs() {
-            values[row] = values[row - 1];
+    let (mut held, mut last) = (f64::NAN, f64::NAN);
+    for value in values {
+        let is_near = (*value - held).abs() < share * held.abs() && *value != last;
+        if !(is_near || value.is_nan()) {
+            held = *value;
         }
+        (last, *value) = (*value, held);
     }
 }

@@ -80,7 +80,7 @@ fn spans_behind(at: &[i64], offsets: &[i64], reach: i64) -> PyResult<Vec<Range<i
     Ok(spans)
 }
 
-/// One series, in which a value stays until another differs from it by `share`.
+/// One series, with its gaps filled and its changes of under `share` left out.
 #[pyfunction]
 fn held_values<'py>(values: PyReadonlyArray1<'py, f64>, share: f64) -> Bound<'py, PyArray1<f64>> {
     let mut held = values.as_array().to_vec();

@@ -28,6 +28,7 @@ from daphne.serving.distribution.young import Young
 Limits = tuple[float | Floats, float | Floats]  # each may be a column, with a row per origin
 
 ONE_DEVIATION = np.array([0.1587, 0.8413])
+OUTER_TAILS = np.array([0.05, 0.95])
 LEAST_SHAPE = 0.1
 UNFAMILIAR = 0.4  # in logs of a series' typical change
 PARTS = {
@@ -157,9 +158,14 @@ class Bands:
             width *= np.exp(self.following.log_factor(outlook.surprises, outlook.ids, periods))[:, None, None]
         lower, upper = standard_quantiles(self.shapes, ONE_DEVIATION).T
         deviation = np.maximum(upper - lower, LEAST_SHAPE) / 2
-        for gap in [outlook.to_old_level, *([outlook.to_repeat] if self.reaches_repeats else [])]:
-            least = np.abs(gap) / np.maximum(np.where(gap > 0, upper, -lower), LEAST_SHAPE)
-            width = np.maximum(width, least[..., None] * (gap[..., None] * SIDES > 0))
+        if self.reaches_repeats:
+            width = np.maximum(width, self._reaching(outlook.to_repeat, ONE_DEVIATION))
+        if back := outlook.to_old_level:
+            # The 90% band need not pass the old level.
+            width = np.maximum(
+                width,
+                np.minimum(self._reaching(back[0], ONE_DEVIATION), self._reaching(back[1], OUTER_TAILS)),
+            )
         if outlook.at_stake.any():
             # The 80% band spans both the season's absence and its return.
             gaps = np.stack([outlook.yhat * (outlook.at_stake > 0), outlook.at_stake - outlook.yhat], axis=2)
@@ -185,6 +191,12 @@ class Bands:
         if outlook.launch:
             return with_doubt(marginals, outlook.launch, deviation)
         return marginals
+
+    def _reaching(self, gap: Floats, tails: Floats) -> Floats:
+        """The widths below and above at which one of the quantiles `tails` lies `gap` from the forecast."""
+        lower, upper = standard_quantiles(self.shapes, tails).T
+        least = np.abs(gap) / np.maximum(np.where(gap > 0, upper, -lower), LEAST_SHAPE)
+        return least[..., None] * (gap[..., None] * SIDES > 0)
 
     def to_plain(self) -> dict[str, Any]:
         return vars(self) | {name: (part := getattr(self, name)) and dict(vars(part)) for name in PARTS}

@@ -166,14 +166,22 @@ class Outlook:
         return np.where(is_new[:, None], np.nan_to_num(distance), 0)
 
     @property
-    def to_old_level(self) -> Floats:
-        """From each forecast part of the way back from a new level: the further, the younger that is."""
+    def to_old_level(self) -> tuple[Floats, Floats] | None:
+        """The way back from a new level: a part, which is larger while that is young, and all of it."""
         if (levels := self.panel.new_levels) is None:
-            return np.zeros(self.yhat.shape)
+            return None
         first, ratio = levels[self.panel.series[self.origins]].T[..., None]
         leads, age = self.panel.context.leads, self.panel.period[self.origins, None] + 1 - first
         with np.errstate(all="ignore"):
-            return or_else(self.yhat * (ratio ** (-leads / (age + leads)) - 1), 0)
+            part, whole = (
+                or_else(self.yhat * (ratio**-share - 1), 0) for share in (leads / (age + leads), 1)
+            )
+        return part, whole
+
+    @property
+    def settled(self) -> "Outlook":
+        """With each new level taken to last."""
+        return replace(self, panel=self.panel.replace(new_levels=None))
 
     @property
     def to_repeat(self) -> Floats:

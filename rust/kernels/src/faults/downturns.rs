@@ -25,7 +25,11 @@ const IN_THE_PANDEMIC: Proof = Proof {
     noises: 4.0,
     years: 5,
 };
-/// Outside the pandemic a fall is also so many times the range that the rows before it kept around their pattern.
+/// A surge that takes longer to pass is a jump and a decline.
+const SURGE_YEARS: usize = 2;
+/// In logs: the least depth of a move that is over within a quarter, or of a surge within two.
+const BRIEF_DEPTH: f64 = 0.3;
+/// Outside the pandemic, or if it is brief, a fall is also so many times the range that the rows before it kept around their pattern.
 const UNFAMILIAR: f64 = 1.5;
 /// A fall is sudden if it has so many typical changes, times the root of its rows, within so many rows.
 const SUDDEN_NOISES: f64 = 4.5;
@@ -38,6 +42,8 @@ const BACK: (f64, f64) = (1.5, 0.15);
 const STRAY_PARTS: usize = 7;
 /// The years that show the pattern.
 const PATTERN_YEARS: usize = 3;
+/// The years after a fall that may still be out of shape.
+const UNSETTLED_YEARS: usize = 2;
 /// The fewest rows before a fall, and those that show a level.
 const LEAST_ROWS: usize = 6;
 const LEVEL_ROWS: usize = 3;
@@ -90,7 +96,7 @@ fn find_of(
     // A zero is far down, but not without end.
     let log = |&value: &f64| sign * (value + f64::MIN_POSITIVE).ln();
     let mut logs: Vec<f64> = sound.iter().map(log).collect();
-    let (mut slumps, mut start) = (Vec::new(), LEAST_ROWS.max(year(settings) + 1));
+    let (mut slumps, mut start) = (Vec::new(), if year(settings) == 1 { LEAST_ROWS } else { 1 });
     while start < logs.len() {
         let opening = may_open(excuses[start])
             .then(|| opening_at(&logs, start, excuses[start], norms, settings));
@@ -103,9 +109,20 @@ fn find_of(
         };
         // A low that has not passed is no pattern for another fall, until it has lasted a year.
         let year_on = start + pattern.year;
-        let slump = pattern.passing(fall, proof(excuses[start]).years, norms);
+        let years = if kind == Kind::Surge {
+            SURGE_YEARS
+        } else {
+            proof(excuses[start]).years
+        };
+        let mut slump = pattern.passing(fall, years, norms);
         let end = slump.as_ref().map_or(start, |slump| slump.end);
-        logs[start..end].fill(f64::NAN);
+        let quarters = if kind == Kind::Surge { 2 } else { 1 };
+        if (1..=quarters * pattern.telling).contains(&(end - start)) {
+            slump = slump.and_then(|brief| pattern.unless_seasonal(brief, fall, kind));
+        }
+        if slump.is_some() {
+            logs[start..end].fill(f64::NAN);
+        }
         start = if end > start { end } else { year_on };
         slumps.extend(slump.map(|slump| Slump { kind, ..slump }));
     }
@@ -123,11 +140,14 @@ fn opening_at<'a>(
     let (is_pandemic, year) = (bits & PANDEMIC != 0, year(settings));
     let depth = proof(bits).depth.max(proof(bits).noises * norms.noise);
     // Most rows fail a cheap test. After rows that were removed as dips, none does.
-    let is_level = logs[start] > logs[start - year].max(logs[start - 1]) - depth / 4.0;
-    if is_level && !logs[start - 1].is_nan() || !is_pandemic && start < 2 * year {
+    let last_year = start
+        .checked_sub(year)
+        .map_or(f64::INFINITY, |row| logs[row]);
+    let is_level = logs[start] > last_year.max(logs[start - 1]) - depth / 4.0;
+    if is_level && !logs[start - 1].is_nan() || !is_pandemic && start < LEAST_ROWS.max(2 * year) {
         return None;
     }
-    let pattern = Pattern::before(logs, start, settings);
+    let pattern = Pattern::before(logs, start, settings)?;
     let onset = pattern.gaps(start..logs.len().min(start + pattern.telling));
     let (least, most) = pattern.own_gaps();
     let fall = if is_pandemic && settings.is_coarse() {
@@ -162,10 +182,12 @@ struct Pattern<'a> {
     usual: Vec<f64>,
     /// How far that level lies above the one that the years before led to expect.
     level: f64,
+    /// The last row that the pattern needs.
+    told: usize,
 }
 
 impl<'a> Pattern<'a> {
-    fn before(logs: &'a [f64], start: usize, settings: &Settings) -> Self {
+    fn before(logs: &'a [f64], start: usize, settings: &Settings) -> Option<Self> {
         let year = year(settings);
         let seen = start.saturating_sub((PATTERN_YEARS * year).max(LEAST_ROWS))..start;
         let changes = seen
@@ -177,11 +199,19 @@ impl<'a> Pattern<'a> {
         let grown = |row: usize| logs[row] + growth * (start - 1 - row) as f64;
         let at_phase = |phase| median(seen.clone().filter(|row| row % year == phase).map(grown));
         let mut usual: Vec<f64> = (0..year).map(at_phase).collect();
+        let mut told = start;
+        if start <= year {
+            // A series that began just before has to borrow the season of a later year.
+            told = start + (UNSETTLED_YEARS + 1) * year - 1;
+            usual = logs.get(told + 1 - year..=told)?.to_vec();
+            usual.rotate_right(start % year);
+        }
         let gaps = seen.clone().rev().map(|row| grown(row) - usual[row % year]);
         let level = median(gaps.filter(|gap| !gap.is_nan()).take(LEVEL_ROWS));
         usual.iter_mut().for_each(|each| *each += level);
         let telling = quarter(settings).max(year.min(2));
-        Self {
+        let level = if told > start { 0.0 } else { level };
+        Some(Self {
             logs,
             start,
             seen,
@@ -190,7 +220,8 @@ impl<'a> Pattern<'a> {
             growth,
             usual,
             level,
-        }
+            told,
+        })
     }
 
     /// How far a row lies above the pattern. A decline is carried on for a year, whereas growth need not be made up for.
@@ -216,7 +247,9 @@ impl<'a> Pattern<'a> {
     fn is_sudden(&self, norms: &Norms) -> bool {
         let drops = |row: usize, rows: usize| {
             // Its first rows may have been removed as dips.
-            let from = (0..=row - rows).rev().find(|&at| !self.logs[at].is_nan());
+            let from = (0..(row + 1).saturating_sub(rows))
+                .rev()
+                .find(|&at| !self.logs[at].is_nan());
             from.is_some_and(|from| {
                 let change = (self.logs[row] - self.logs[from]).max(self.gap(row) - self.gap(from));
                 change < -SUDDEN_NOISES * (rows as f64).sqrt() * norms.noise
@@ -232,6 +265,21 @@ impl<'a> Pattern<'a> {
             |row: usize| self.gap(row) + self.growth.max(0.0) * (self.start - 1 - row) as f64;
         let gaps = self.seen.clone().map(grown);
         (gaps.clone().fold(0.0, f64::min), gaps.fold(0.0, f64::max))
+    }
+
+    /// A `brief` move may be a peak that came early or late, or a new one that comes every year.
+    fn unless_seasonal(&self, brief: Slump, fall: f64, kind: Kind) -> Option<Slump> {
+        let (least, most) = self.own_gaps();
+        if fall > (UNFAMILIAR * (least - most)).min(-BRIEF_DEPTH) {
+            return None;
+        }
+        if kind == Kind::Slump {
+            return Some(brief);
+        }
+        let next = brief.start + self.year..brief.end + self.year;
+        let known = brief.known.max(next.end - 1);
+        (next.end <= self.logs.len() && self.gaps(next).all(|gap| gap > fall / 2.0))
+            .then_some(Slump { known, ..brief })
     }
 
     /// The slump that ends as the old level is back, or as a somewhat lower one has held for a year.
@@ -258,8 +306,11 @@ impl<'a> Pattern<'a> {
             };
             // Mere growth from the new level is no recovery.
             let growth = self.growth.max(0.0) * (known + 1 - start) as f64;
-            (median(self.gaps(lately)) - growth > fall / 2.0)
-                .then_some(Slump::new(start, end, known))
+            (median(self.gaps(lately)) - growth > fall / 2.0).then_some(Slump::new(
+                start,
+                end,
+                known.max(self.told),
+            ))
         });
         passed.or((rows < last).then_some(Slump::new(start, start, rows)))
     }

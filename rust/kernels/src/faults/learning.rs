@@ -44,6 +44,8 @@ const REGULAR: f64 = 0.11;
 const SLUMP_SHARE: f64 = 0.35;
 /// Two years of months show too few changes of level, so the drift and the swing are so many typical changes.
 const YOUNG_NOISES: (f64, f64) = (2.0, 4.0);
+/// A stronger season could be anything less, so there a new level must about double or halve the old.
+const YOUNG_SWING: f64 = 0.55;
 /// From this many slumps or bursts on, they are the series' habit.
 const HABIT: usize = 3;
 
@@ -141,7 +143,7 @@ pub fn learn(values: &[f64], excuses: &[u8], settings: &Settings) -> Norms {
         (norms.drift, norms.swing) = levels::drift_and_swing(&scan.reference);
         if norms.swing.is_nan() && settings.is_coarse() {
             norms.drift = norms.drift.max(YOUNG_NOISES.0 * norms.noise);
-            norms.swing = YOUNG_NOISES.1 * norms.noise;
+            norms.swing = YOUNG_SWING.max(YOUNG_NOISES.1 * norms.noise);
         }
         let mut slumps = levels::find_slumps(&scan.reference, excuses, &norms);
         slumps.sort_by_key(|slump| slump.start);

@@ -130,8 +130,10 @@ pub fn find_slumps(reference: &Reference, excuses: &[u8], norms: &Norms) -> Vec<
     let has_step = |rows: &[u8]| rows.iter().any(|bits| bits & MAY_MOVE != 0);
     slumps.retain(|slump| {
         slump.end == slump.start
-            || !has_step(&excuses[slump.start - half..=slump.start])
-            || !has_step(&excuses[slump.end - half..=slump.known.min(slump.end + half)])
+            || !has_step(&excuses[slump.start.saturating_sub(half)..=slump.start])
+            || !has_step(
+                &excuses[slump.end.saturating_sub(half)..=slump.known.min(slump.end + half)],
+            )
     });
     slumps
 }

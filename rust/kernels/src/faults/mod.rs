@@ -49,7 +49,7 @@ pub const MAY_MOVE: u8 = 4;
 pub const RESTARTS: u8 = 16;
 /// The pandemic of 2020 may have struck here, so a slump needs less proof.
 pub const PANDEMIC: u8 = 32;
-/// The value equals a known limit, as a full hotel's does, and so is sound.
+/// The value equals a known limit, as a full hotel's does, and so may stand still.
 pub const AT_LIMIT: u8 = 64;
 /// `Verdicts::until` where no later row changes anything.
 pub const SETTLED: i64 = i64::MAX;

@@ -30,6 +30,8 @@ const VANISHED: f64 = 0.02;
 const JITTER: usize = 36;
 /// A step in a known covariate explains a move by up to this factor.
 const TARGET_MOVE: f64 = 5.0;
+/// A run at a limit below this share of the expected value says nothing of the level.
+const LOW_LIMIT: f64 = 0.8;
 /// The level that a peak stands on is the median of so many rows before it.
 const LEVEL_ROWS: usize = 3;
 /// The fewest rows that make up the recent range.
@@ -109,9 +111,6 @@ impl Scan<'_> {
         if value.is_nan() {
             return 1;
         }
-        if self.excuses[row] & AT_LIMIT != 0 {
-            return self.accept(row, 1);
-        }
         if value == 0.0 && self.norms.zeros.is_finite() && self.is_closure(row) {
             return self.closures.length(&self.values, row);
         }
@@ -166,6 +165,7 @@ impl Scan<'_> {
         } else if run as f64 > self.norms.repeats
             && value.abs() > LEAST_COUNT * self.norms.grain
             && !self.is_plateau(value)
+            && (self.excuses[row] & AT_LIMIT == 0 || value < LOW_LIMIT * expected.low)
         {
             self.judge_stuck(row, run, &expected)
         } else if run == 1 {

@@ -26,7 +26,7 @@ pub const STEADY: f64 = 0.6;
 /// The months of a collapse differ by this many times the largest step before it, and by so many decades.
 const RAGGED: (f64, f64) = (2.0, 0.4);
 /// In decades: by how much more than its swing the step of a steady series may fall short of a unit.
-const EDGE_SLACK: f64 = 0.2;
+const EDGE_SLACK: f64 = 0.15;
 /// How near to a unit's factor a jump must be, in decades, for the calmest and for the noisiest series.
 const TOLERANCE: (f64, f64) = (0.05, 0.4);
 /// A jump of tenfold may well be real, so it must have lasted this many values by the anchor.
@@ -238,8 +238,13 @@ fn is_gradual(
 ) -> bool {
     let latest = |count: usize| spread(values, &earlier[earlier.len().saturating_sub(count)..]);
     let (low, _, high) = latest(BEFORE.1.max(settings.seasons[0]));
-    let edge = spread(values, first).1 - latest(AFTER.0).1;
-    high - low < STEADY && factor.log10().abs() - edge.abs() > high - low + EDGE_SLACK
+    // A weekend or a promotion sways some of the values on either side, and sixty may be taken for a hundred.
+    let (last, next) = (latest(AFTER.0), spread(values, first).1);
+    let edge = (next - last.0).max(last.2 - next);
+    factor.log10().abs() < VAST
+        && high - low < STEADY
+        && CLOCK_FACTORS[0].log10() - edge > high - low + EDGE_SLACK
+        && factor.log10().abs() > TENFOLD
 }
 
 /// Whether a fall by `factor` came in stages, or goes on raggedly in the rows `first`, unlike anything `earlier`.
