@@ -29,6 +29,8 @@ class Method:
     source: ClassVar[str] = "Daphne"
     # Declared work, with a least-squares fit as 1. The search never decides from timings.
     cost: ClassVar[float] = 1.0
+    # Its `restore` takes a forecast and its quantiles at once, along a further first axis.
+    restores_layers: ClassVar[bool] = False
     fitted_names: ClassVar[frozenset[str]] = frozenset()
 
     if TYPE_CHECKING:

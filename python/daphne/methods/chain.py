@@ -122,7 +122,12 @@ def _predict_block(forecaster: Any, data: Any, origins: Ints) -> Forecast:
 def inverse_steps(steps: Sequence[Any], inputs: Sequence[Any], forecast: Forecast, origins: Ints) -> Forecast:
     """Take a forecast back through fitted steps, each of which was given its entry of `inputs`."""
     for step, data in zip(reversed(steps), reversed(inputs), strict=True):
-        forecast = forecast.map(partial(inverse_step, step, data=data, origins=origins))
+        inverse = partial(inverse_step, step, data=data, origins=origins)
+        if not step.restores_layers or forecast.quantiles is None or forecast.paths is not None:
+            forecast = forecast.map(inverse)
+        else:
+            layers = inverse(np.concatenate([forecast.point[None], forecast.quantiles]))
+            forecast = Forecast(layers[0], forecast.probabilities, layers[1:])
     return forecast
 
 
@@ -131,7 +136,7 @@ def inverse_step(step: Any, values: Floats, data: Any, origins: Ints) -> Floats:
         return values
     # A step may write to its forecast, which a cache may hold.
     if isinstance(step, TableStep):
-        return step.restore(values.flatten(), data).reshape(values.shape)
+        return step.restore(values.reshape(*values.shape[:-2], -1).copy(), data).reshape(values.shape)
     return step.restore(values.copy(), data, origins)
 
 

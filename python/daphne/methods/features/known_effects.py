@@ -34,6 +34,7 @@ class KnownEffects(SeriesStep, name="known-effects"):
     """
 
     cost: ClassVar[float] = 0.3
+    restores_layers: ClassVar[bool] = True
 
     covariates: bool = True
 

@@ -1,6 +1,6 @@
 """Measures each row from its origin's level and scale, so that one model fits drift and many series."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class Anchor(TableStep, name="anchor"):
     the size of its level ("level"). A series that keeps reaching the same top, as solar power does, is
     forecast only a little above that or above its recent values, unless a known covariate could say why.
     """
+
+    restores_layers: ClassVar[bool] = True
 
     level: Literal["short", "long", "season"] = "short"
     scale: Literal["fixed", "spread", "level"] = "fixed"

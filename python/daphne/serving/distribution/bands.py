@@ -101,7 +101,7 @@ class Bands:
         errors[earlier.staleness > panel.context.reach] = np.nan
         then, now = self.widths(earlier), self.widths(outlook)
         tallies = self.following.tallies(panel, earlier.origins, errors, then, outlook.origins, now)
-        return replace(outlook, surprises=tallies)
+        return outlook.with_surprises(tallies)
 
     def widths(self, outlook: Outlook) -> Floats:
         """Shape (origins, horizon, 2): below and above, before the latest errors are taken into account."""

@@ -1,5 +1,6 @@
 """Forecasts with what is known at their origins about how far off they may be."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -63,6 +64,12 @@ class Outlook:
         if self.counted:
             yhat = np.where(self.is_shut, yhat, self.counted.held(yhat))
         return replace(self, yhat=yhat if self.ceilings is None else np.minimum(yhat, self.ceilings))
+
+    def with_surprises(self, tallies: Floats) -> "Outlook":
+        """It keeps what has been worked out so far, none of which depends on them."""
+        outlook = copy(self)
+        vars(outlook)["surprises"] = tallies
+        return outlook
 
     def trailing(self, values: Floats, count: int | None = None, decay: float = 1.0) -> Floats:
         """The mean of a per-row array over the `count` rows up to each origin."""
