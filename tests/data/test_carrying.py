@@ -137,3 +137,11 @@ def test_the_last_rows_alone_have_the_prices_that_all_rows_give():
         np.testing.assert_array_equal(
             carried_known(tail(dataset, rows, 0)).reshape(12, -1)[:, 1:], whole[:, 1 - rows :]
         )
+
+
+def test_prices_that_are_only_empty_before_a_launch_are_not_carried_in_a_large_panel():
+    y = np.random.default_rng(0).poisson(3.2, (400, 200))
+    y[:, :40] = 0
+    price = np.where(np.arange(200) < 40, np.nan, 2.99 + np.arange(400)[:, None] % 7)
+    data = panel(dict(enumerate(y))).assign(price=price.ravel())
+    assert not build_dataset(data, known=["price"]).schema.reading.carried

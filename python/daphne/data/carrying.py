@@ -16,6 +16,7 @@ from daphne.panel.ragged import locate_rows
 # Where so many rows sell a single unit, others must sell none by chance, unlike behind a closed door.
 LEAST_SINGLES = 20
 PART_SINGLES = 100  # in a part of the data, as many parts are tried
+PART_SHARE = 0.25  # of all single sales, since among many series a few fit by chance
 STRAY = 0.1  # rows that break the pattern, for each of those
 WAVERING, MOST_WAVERING = 4.0, 0.2  # times the median move between two sales; a share
 DAY_HOURS = 24
@@ -68,6 +69,7 @@ def _follow_the_sales(dataset: Dataset, is_gap: Bools) -> bool:
     dates = np.unique(dataset.starts[series] + position, return_inverse=True)[1]
     by_date, by_series = (np.array([np.bincount(key, each) for each in marks]) for key in (dates, series))
     some = by_series[:, _is_pattern(by_series, LEAST_SINGLES)].sum(axis=1)
+    some *= some[0] >= PART_SHARE * by_series[0].sum()
     parts = np.column_stack([by_date.cumsum(axis=1), by_date[:, ::-1].cumsum(axis=1), some])
     return bool(_is_pattern(by_date.sum(axis=1), LEAST_SINGLES) or _is_pattern(parts, PART_SINGLES).any())
 

@@ -29,7 +29,7 @@ const IN_THE_PANDEMIC: Proof = Proof {
 const SURGE_YEARS: usize = 2;
 /// In logs: the least depth of a move that is over within a quarter, or of a surge within two.
 const BRIEF_DEPTH: f64 = 0.3;
-/// Outside the pandemic, or if it is brief, a fall is also so many times the range that the rows before it kept around their pattern.
+/// Outside the pandemic, or if it is brief, a fall is also so many times the range of the rows before it.
 const UNFAMILIAR: f64 = 1.5;
 /// A fall is sudden if it has so many typical changes, times the root of its rows, within so many rows.
 const SUDDEN_NOISES: f64 = 4.5;
