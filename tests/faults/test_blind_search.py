@@ -6,6 +6,9 @@ import pytest
 
 import daphne
 from daphne import methods as m
+from daphne.data.build import build_dataset
+from daphne.task.posing import pose
+from daphne.task.question import Question
 from series import frame, panel, quick, seasonal
 
 ROWS, HOLDOUT = 500, 70
@@ -53,3 +56,14 @@ def test_a_low_season_s_return_changes_no_earlier_forecast_in_the_holdout(freq, 
         forecasts.append(backtest.yhat[backtest.cutoff < "2021-04-30"].to_numpy())
     assert len(forecasts[0]) >= 9
     np.testing.assert_allclose(*forecasts)
+
+
+def test_a_brief_swing_that_recurs_a_year_later_costs_validation_no_year():
+    def origins(starts):
+        bearing = np.random.default_rng(0).uniform(2.5, 3.5, 12_000)
+        for start in starts:
+            bearing[start : start + 10] = [290, 310, 300, 305, 80, 40, 20, 12, 8, 5]
+        data = frame(seasonal(12_000, 24), "h").assign(bearing=bearing)
+        return sum(len(fold.origins) for fold in pose(build_dataset(data), Question(24)).validation)
+
+    assert origins([1200, 1200 + 365 * 24]) >= 0.95 * origins([])

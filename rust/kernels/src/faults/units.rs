@@ -58,7 +58,13 @@ pub fn convert(verdicts: &mut Verdicts, anchor: usize, units: f64, settings: &Se
     }
     let (jumps, first_seasons) = find_jumps(&verdicts.values, anchor, units, settings);
     for rows in first_seasons {
-        verdicts.await_row(rows.clone(), rows.end);
+        // Most such steps would never have passed for a unit, or only until the values crept back.
+        let (then, _) = find_jumps(&verdicts.values[..rows.end], rows.end - 1, units, settings);
+        match then.iter().find(|jump| jump.row == rows.start) {
+            Some(jump) if jump.factor == 1.0 => verdicts.unsettle(jump.row..jump.known),
+            Some(_) => verdicts.await_row(rows.clone(), rows.end),
+            None => {}
+        }
     }
     if jumps.is_empty() {
         return;
