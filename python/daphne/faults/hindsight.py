@@ -20,6 +20,7 @@ from daphne.panel.ragged import runs
 class AsKnown(NamedTuple):
     panel: Panel
     searched: Findings  # of the rows before the holdout, from those rows alone
+    final: Findings  # of all the rows, once they are in one unit
     unit_unknown: Bools  # the rows at which a change of unit had come, but was not yet recognised
 
 
@@ -38,7 +39,7 @@ def as_known(audit: Audit, findings: Findings, cuts: Ints, *, blind: bool = Fals
     unit_unknown = scaled.is_settled(rows) & ~findings.is_settled(rows)
     if blind:
         unit_unknown &= raw.position >= cuts[raw.series] - 1
-    return AsKnown(panel, searched, unit_unknown)
+    return AsKnown(panel, searched, scaled, unit_unknown)
 
 
 def _at_cut(audit: Audit, findings: Findings, learned_to: Ints, cuts: Ints) -> Findings:

@@ -34,13 +34,13 @@ def views(
     """Views that between them hold each of the ascending `origins`, and the `memory` rows up to it."""
     raw, panel = findings.raw, findings.repaired
     is_settled = findings.is_settled(origins)
-    is_special = is_settled & _is_special(audit, findings, origins)
-    if len(plain := np.flatnonzero(is_settled & ~is_special)):
+    is_apart = is_settled & is_special(audit, findings, origins)
+    if len(plain := np.flatnonzero(is_settled & ~is_apart)):
         yield View(*recent_rows(panel, origins[plain], memory), plain)
 
     needed = memory and max(memory, shift_memory(audit, raw.context))
     firsts = _first_rows(panel, origins, needed)
-    for places in _batches(np.flatnonzero(is_special), origins - firsts):
+    for places in _batches(np.flatnonzero(is_apart), origins - firsts):
         copies = copies_of(panel, firsts[places], origins[places])
         _restore_known_ahead(audit, copies, findings, origins[places])
         yield View(follow_levels(audit, copies), last_origins(copies), places)
@@ -80,7 +80,7 @@ def joint_views(
     raw, dates = findings.raw, findings.raw.period[origins]
     ends = last_origins(raw)
     rows = np.flatnonzero(np.isin(raw.period, dates) & (np.arange(raw.rows) <= ends[raw.series]))
-    odd_dates = np.unique(raw.period[rows[~findings.is_settled(rows) | _is_special(audit, findings, rows)]])
+    odd_dates = np.unique(raw.period[rows[~findings.is_settled(rows) | is_special(audit, findings, rows)]])
     if len(plain := np.flatnonzero(~np.isin(dates, odd_dates))):
         yield View(findings.repaired, origins[plain], plain)
     for date in odd_dates:
@@ -129,7 +129,7 @@ def _first_rows(panel: Panel, origins: Ints, memory: int | None) -> Ints:
     return starts if memory is None else np.maximum(starts, np.minimum(origins + 1 - memory, seen))
 
 
-def _is_special(audit: Audit, findings: Findings, origins: Ints) -> Bools:
+def is_special(audit: Audit, findings: Findings, origins: Ints) -> Bools:
     """Marks the origins at a new level, and those that take a faulty known covariate ahead as given."""
     counts = np.cumsum(findings.kinds[:, 1 + len(findings.raw.context.past) :].any(axis=1))
     has_repairs = counts[origins + findings.raw.context.reach] > counts[origins]

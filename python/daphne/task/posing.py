@@ -16,7 +16,7 @@ from daphne.errors import DataError, warn
 from daphne.faults.audit import Audit
 from daphne.faults.findings import Findings
 from daphne.faults.hindsight import as_known
-from daphne.faults.revisits import Revisits, revisits
+from daphne.faults.revisits import Revisits
 from daphne.faults.stretches import fault_notes
 from daphne.methods.features.covariate_choice import MAX_COVARIATES
 from daphne.methods.features.signal_context import is_angle
@@ -59,6 +59,7 @@ class Task:
     panel: Panel  # with its sure faults repaired, but with no hindsight; `findings.repaired` has that
     audit: Audit
     findings: Findings
+    in_one_unit: Findings  # of the same rows, but with no change of unit left in them
     metric: Metric
     validation: tuple[Fold, ...]  # newest first
     holdout: Fold
@@ -133,9 +134,13 @@ class Task:
         return panel.replace(y=y)
 
     @cached_property
-    def revisits(self) -> list[Revisits]:
+    def revisits(self) -> Revisits | None:
         """The holdout's origins that `predict` would forecast from another past than the panel's."""
-        return revisits(self.audit, self.findings, self.panel, self.holdout.origins)
+        found, context = self.in_one_unit, self.panel.context
+        raw, repaired = (each.replace(context=context) for each in (found.raw, found.repaired))
+        return Revisits.of(
+            self.audit, replace(found, raw=raw, repaired=repaired), self.panel, self.holdout.origins
+        )
 
     def truth(self, folds: Sequence[Fold]) -> Truth:
         return Truth.of(self.panel, folds, self.scales, self.root_scales)
@@ -237,6 +242,7 @@ def _lay_out(
         panel=panel,
         audit=audit,
         findings=findings,
+        in_one_unit=known.final,
         metric=metric,
         validation=tuple(validation),
         holdout=replace(holdout, work=effort.holdout),

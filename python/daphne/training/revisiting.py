@@ -33,7 +33,7 @@ def revisited(
     )
     learned_to = panel.period[panel.offsets[:-1]] + task.holdout.cut - 1
     fields = {name: getattr(holdout, name).copy() for name in FORECAST_FIELDS}
-    for view in (each.view(predictor.memory) for each in task.revisits):
+    for view in task.revisits.views(learned_to, predictor.memory):
         low, high = (each if isinstance(each, float) else each[view.places] for each in limits)
         outlook = predictor.outlook(view.panel, view.origins, (low, high), learned_to[view.panel.ids])[0]
         for name, values in fields.items():
