@@ -9,7 +9,7 @@ from daphne.arrays import Floats, Ints
 from daphne.data.carrying import with_found_carried
 from daphne.data.columns.marks import is_mark, unmarked_filled
 from daphne.data.columns.numbers import Values
-from daphne.data.columns.raw import listed
+from daphne.data.columns.raw import RawTable, listed
 from daphne.data.columns.time_columns import time_name
 from daphne.data.conform import conform, require_future, with_future
 from daphne.data.dataset import Dataset
@@ -20,13 +20,14 @@ from daphne.data.grid.planning import plan_grid
 from daphne.data.grid.readings import last_readings
 from daphne.data.grid.rows import SortedRows
 from daphne.data.newcomers import lay_out_items
-from daphne.data.options import DataOptions, Roles, as_names
+from daphne.data.options import DataOptions, Roles, as_names, per_column
 from daphne.data.parsing import roles
 from daphne.data.parsing.parse import marked, parse
 from daphne.data.parsing.roles import recode
 from daphne.data.parsing.several import several_targets, stacked
 from daphne.data.schema import Schema, pair_columns
 from daphne.data.wide.targets import with_peers
+from daphne.errors import DataError
 from daphne.panel import Column
 
 __all__ = ["build_dataset", "conform", "require_future", "with_future"]
@@ -70,7 +71,8 @@ def build_dataset(data: Any, **arguments: Any) -> Dataset:
         resampling=resampling,
         anchors={} if resampling else find_anchors(rows, calendar),
     )
-    schema = _fill_marks(rows, columns, schema, options.origin)
+    meanings = _meanings_of_empty(table, named["known"], options.empty)
+    schema = _fill_marks(rows, columns, schema, options.origin, meanings)
     rows.values[target] = marked(rows, target, parsed.flagged)
     raw = without_padding(rows, schema, keep_end=options.origin is not None or bool(known))
     rows, unfinished = layout.to_periods(raw, schema, categorical)
@@ -90,7 +92,8 @@ def build_dataset(data: Any, **arguments: Any) -> Dataset:
             "history holds measurements, such as the weather, that means a perfect forecast of them."
         )
     attribute_grid = np.array(list(attributes.values())).reshape(len(static), len(keys)).T
-    dataset = with_found_carried(lay_out_items(rows, schema, ends, attribute_grid, weights))
+    stated = [name for name, meaning in meanings.items() if meaning == "last"]
+    dataset = with_found_carried(lay_out_items(rows, schema, ends, attribute_grid, weights), stated)
     if readings := last_readings(raw, schema, options.origin):
         for column in schema.past + schema.known:
             if column.categories is not None:
@@ -123,22 +126,40 @@ def _sort_columns(
     return target, [name for name in others if name not in found], known, static + found
 
 
-def _fill_marks(rows: SortedRows, columns: dict[str, Values], schema: Schema, origin: Any) -> Schema:
-    """Fills in the columns in which, to judge by the history, an empty cell means "none"."""
+def _meanings_of_empty(table: RawTable, known: tuple[str, ...], empty: Any) -> dict[str, str]:
+    """What the user says that an empty cell means, by known column."""
+    given = per_column(empty)
+    meanings = dict.fromkeys(known, given.pop(None)[0]) if None in given else {}
+    meanings |= {table.require(str(name), "empty="): rules[0] for name, rules in given.items()}
+    if others := [name for name in meanings if name not in known]:
+        raise DataError(f"empty= is for known columns, so add {listed(others)} to known=.")
+    return meanings
+
+
+def _fill_marks(
+    rows: SortedRows, columns: dict[str, Values], schema: Schema, origin: Any, meanings: dict[str, str]
+) -> Schema:
+    """Fills in the columns in which an empty cell means "none", as the user or else the history says."""
     history, marks = rows, []
     if origin is not None and schema.known:
         history = rows.take(schema.calendar.locate(rows.times) <= layout.origin_period(schema, origin))
     for name in (column.name for column in schema.known):
         labels = columns[name].labels
-        if is_mark(Values(history.values[name], labels), history.series, history.values[schema.target]):
+        is_found = name not in meanings and is_mark(
+            Values(history.values[name], labels), history.series, history.values[schema.target]
+        )
+        if is_found:
+            meaning = "zero" if labels is None else "a category of its own"
+            rows.note(
+                f"{name!r} is mostly empty, so an empty cell was taken as {meaning}, and not as unknown; "
+                "empty= overrides it."
+            )
+        if is_found or meanings.get(name) == "zero":
             columns[name] = unmarked_filled(Values(rows.values[name], labels))
             rows.values[name] = columns[name].numbers
             marks.append(name)
-            meaning = "zero" if labels is None else "a category of its own"
-            rows.note(
-                f"{name!r} is mostly empty, so an empty cell was taken as {meaning}, and not as unknown."
-            )
-    rows.table.remember(marks=tuple(marks))
+    unfilled = (column.name for column in schema.known if meanings.get(column.name) == "unknown")
+    rows.table.remember(marks=tuple(marks), unfilled=tuple(unfilled))
     return replace(schema, reading=rows.table.reading)
 
 

@@ -3,6 +3,7 @@
 Their gaps would tell a model which rows sell, and no plan has them. So the last value stands in.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -22,25 +23,24 @@ WAVERING, MOST_WAVERING = 4.0, 0.2  # times the median move between two sales; a
 DAY_HOURS = 24
 
 
-def with_found_carried(dataset: Dataset) -> Dataset:
-    """With further such columns named in its schema, and a note."""
-    found, schema = dict[str, list[float]](), dataset.schema
-    if (dataset.y == 1).sum() < LEAST_SINGLES:
-        return dataset
+def with_found_carried(dataset: Dataset, stated: Collection[str] = ()) -> Dataset:
+    """With further such columns named in its schema, and a note. Those `stated` need no proof."""
+    schema, reading = dataset.schema, dataset.schema.reading
+    carried, notes = dict(reading.carried), dataset.notes
     for column, values in zip(schema.known, dataset.known.T, strict=True):
-        if column.categories is not None or column.name in (*schema.reading.marks, *schema.reading.carried):
-            continue
-        for with_zeros in (False, True) if _is_price(values) else (False,):
-            if _follow_the_sales(dataset, is_gap := _are_gaps(values, with_zeros)):
-                found.setdefault(column.name, [float(with_zeros), _wavering(values, is_gap, dataset.offsets)])
-    if not found:
-        return dataset
-    note = (
-        f"{listed(list(found))}: there is a value only where {schema.target!r} is above zero, which would "
-        "give the sales away. The last value was carried over the other rows."
-    )
-    schema = replace(schema, reading=replace(schema.reading, carried=schema.reading.carried | found))
-    return replace(dataset, schema=schema, notes=(*dataset.notes, note))
+        is_settled = column.name in (*reading.marks, *reading.carried, *reading.unfilled)
+        if column.categories is None and not is_settled:
+            rule = _rule(dataset, values, LEAST_SINGLES)
+            if rule := rule or (_rule(dataset, values, 0) if column.name in stated else None):
+                carried[column.name] = rule
+        if column.name in stated:
+            carried.setdefault(column.name, [0.0, 0.0])
+    if found := [name for name in carried if name not in (*reading.carried, *stated)]:
+        notes += (
+            f"{listed(found)}: there is a value only where {schema.target!r} is above zero, which would give "
+            "the sales away. The last value was carried over the other rows; empty= overrides it.",
+        )
+    return replace(dataset, schema=replace(schema, reading=replace(reading, carried=carried)), notes=notes)
 
 
 def carried_known(dataset: Dataset) -> Floats:
@@ -60,7 +60,17 @@ def carried_known(dataset: Dataset) -> Floats:
     return known
 
 
-def _follow_the_sales(dataset: Dataset, is_gap: Bools) -> bool:
+def _rule(dataset: Dataset, values: Floats, least_singles: int) -> list[float] | None:
+    """The column's entry in `Reading.carried`, if its gaps follow the sales."""
+    if (dataset.y == 1).sum() < least_singles:
+        return None
+    for with_zeros in (False, True) if _is_price(values) else (False,):
+        if _follow_the_sales(dataset, is_gap := _are_gaps(values, with_zeros), least_singles):
+            return [float(with_zeros), _wavering(values, is_gap, dataset.offsets)]
+    return None
+
+
+def _follow_the_sales(dataset: Dataset, is_gap: Bools, least_singles: int) -> bool:
     """Whether the gaps are just the rows with no sale: in all, up to or from some date, or in some series."""
     is_idle, (series, position) = dataset.y == 0, locate_rows(dataset.offsets)
     if not (is_idle & is_gap).any():
@@ -71,7 +81,7 @@ def _follow_the_sales(dataset: Dataset, is_gap: Bools) -> bool:
     some = by_series[:, _is_pattern(by_series, LEAST_SINGLES)].sum(axis=1)
     some *= some[0] >= PART_SHARE * by_series[0].sum()
     parts = np.column_stack([by_date.cumsum(axis=1), by_date[:, ::-1].cumsum(axis=1), some])
-    return bool(_is_pattern(by_date.sum(axis=1), LEAST_SINGLES) or _is_pattern(parts, PART_SINGLES).any())
+    return bool(_is_pattern(by_date.sum(axis=1), least_singles) or _is_pattern(parts, PART_SINGLES).any())
 
 
 def _is_pattern(counts: Floats | Ints, least: int) -> Bools:

@@ -7,6 +7,7 @@ import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.data import limits
+from daphne.data.carrying import carried_known
 from daphne.data.columns.keys import Key, of_series
 from daphne.data.columns.raw import counted, note_and_warn
 from daphne.data.dataset import Dataset
@@ -121,6 +122,9 @@ def require_future(dataset: Dataset, reach: int) -> None:
         return
     available = np.diff(dataset.offsets) - dataset.lengths
     cells = layout.future_states(dataset)
+    if schema.reading.carried:
+        has_value = np.isfinite(carried_known(dataset)[layout.future_rows(dataset.offsets, dataset.lengths)])
+        cells = np.where(has_value & (cells == layout.EMPTY), layout.GIVEN, cells)
     leads = np.arange(min(reach, available.max() + 1))
     at = np.where(leads < available[:, None], offsets_of(available)[:-1, None] + leads, -1)
     states = np.vstack([cells, np.full((1, len(schema.known)), layout.ABSENT, dtype=np.int8)])[at]

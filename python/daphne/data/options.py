@@ -13,6 +13,7 @@ from daphne.arguments import require_known
 from daphne.errors import DataError
 
 AGGREGATES = ("mean", "sum", "min", "max", "median", "first", "last", "count")
+EMPTY_MEANINGS = ("zero", "last", "unknown")
 
 Names = str | Sequence[str]
 Roles = dict[str, tuple[str, ...]]  # the columns of each role
@@ -53,6 +54,10 @@ class DataOptions:
     )
     min_coverage: float = _option("number", "Share of its readings that a resampled period needs.", 0.75)
     absent: str = _option("text", "What a period without a row means: unknown or zero.", "unknown")
+    empty: str | Sequence[str] | Mapping[str, str] | None = _option(
+        "pairs",
+        "What an empty cell means, for all known columns or each: zero, last or unknown. Default: inferred.",
+    )
     missing: Codes | Mapping[str, Codes] | None = _option(
         "pairs",
         "Values that mean missing, for all columns or each; none for no such value. Default: inferred.",
@@ -75,9 +80,10 @@ class DataOptions:
             raise DataError(f"min_coverage must be a share from 0 to 1, not {self.min_coverage!r}.")
         if self.decimal not in (None, ".", ","):
             raise DataError(f"decimal must be '.' or ',', not {self.decimal!r}.")
-        for rules in per_column(self.aggregate).values():
-            if len(rules) != 1 or rules[0] not in AGGREGATES:
-                raise DataError(f"aggregate must be one of {', '.join(AGGREGATES)}, not {self.aggregate!r}.")
+        for name, choices in (("aggregate", AGGREGATES), ("empty", EMPTY_MEANINGS)):
+            given = getattr(self, name)
+            if any(len(rules) != 1 or rules[0] not in choices for rules in per_column(given).values()):
+                raise DataError(f"{name} must be one of {', '.join(choices)}, not {given!r}.")
 
     @property
     def one_target(self) -> str | None:

@@ -36,6 +36,7 @@ class Reading:
     marks: tuple[str, ...] = ()  # known columns in which an empty cell means "none"
     # Known columns whose gaps get the last value: 1 if a zero is a gap too, and the largest change to ignore.
     carried: dict[str, list[float]] = field(default_factory=dict)
+    unfilled: tuple[str, ...] = ()  # known columns that the user has said are neither
     units: dict[str, str] = field(default_factory=dict)  # as written after a column's numbers; "" for 1.2M
     week_system: int | None = None  # an index into WEEK_SYSTEMS, where week numbers were not ISO's
     ignore: list[Any] = field(default_factory=list)  # the rules of `ignoring`
@@ -50,7 +51,7 @@ class Reading:
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> Reading:
-        lists = ("time", "guarded", "marks", "series", "row_order", "targets", "peers")
+        lists = ("time", "guarded", "marks", "unfilled", "series", "row_order", "targets", "peers")
         tuples: dict[str, Any] = {name: tuple(plain[name]) for name in lists}
         reading = cls(**plain | tuples)
         usable = {
@@ -125,6 +126,7 @@ class Schema:
         missing = {
             name: codes for name, codes in reading.missing.items() if codes or name not in reading.guarded
         }
+        meanings = {"zero": reading.marks, "last": reading.carried, "unknown": reading.unfilled}
         options = {
             "target": targets or self.target,
             "time": list(reading.time) or None,
@@ -137,6 +139,7 @@ class Schema:
             "aggregate": rules,
             "min_coverage": plan and plan.min_coverage,
             "absent": self.absent,
+            "empty": {name: meaning for meaning, names in meanings.items() for name in names} or None,
             "missing": missing or None,
             "ignore": reading.ignore or None,
             "dayfirst": {"dmy": True, "mdy": False}.get(reading.date_order or ""),

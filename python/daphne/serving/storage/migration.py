@@ -72,7 +72,7 @@ def _schema_of_format_1(schema: Fields) -> None:
     """Its tables were long, its weeks ISO's and its calendars not fiscal, and a sum was left as it came."""
     schema["reading"] |= {"wide": None, "header_format": None, "series": [], "targets": [], "peers": []}
     schema["reading"] |= {"units": {}, "week_system": None, "row_order": [], "polars_types": {}, "ignore": []}
-    schema["reading"] |= {"cuts_padding": False, "marks": []}
+    schema["reading"] |= {"cuts_padding": False, "marks": [], "unfilled": []}
     calendars = [schema["calendar"]]
     if plan := schema["resampling"]:
         plan |= {"whole_sums": False, "is_log": False}
