@@ -71,12 +71,22 @@ def test_a_second_off_season_is_no_stop(seed):
     assert (forecast["yhat-hi-95"] - forecast["yhat-lo-95"]).min() > 10
 
 
-def test_a_flag_that_is_raised_again_ends_a_stop():
+@pytest.mark.parametrize("says_closed", [False, True])
+def test_a_flag_that_is_back_as_it_was_ends_a_stop(says_closed):
     is_open = np.r_[np.ones(100), np.zeros(10), 1]
-    panel = make_panel(np.r_[50 * is_open[:-1], np.nan], known=is_open[:, None], period_seconds=7 * 86_400.0)
+    flag = np.abs(says_closed - is_open)
+    panel = make_panel(np.r_[50 * is_open[:-1], np.nan], known=flag[:, None], period_seconds=7 * 86_400.0)
     chain = Chain.of([m.KnownEffects(), m.TSB()]).fit(panel.take(panel.position < 100))
     first, last = chain.forecast(panel, np.array([108, 109]))
     assert first == 0 < last
+
+
+def test_a_planned_promotion_revives_no_stopped_item():
+    is_on = np.r_[np.arange(100) % 9 == 4, np.zeros(10), 1]
+    y = np.r_[50 + 40 * is_on[:100], np.zeros(10), np.nan]
+    panel = make_panel(y, known=is_on[:, None], period_seconds=7 * 86_400.0)
+    chain = Chain.of([m.KnownEffects(), m.TSB()]).fit(panel.take(panel.position < 100))
+    assert chain.forecast(panel, np.array([109])) == 0
 
 
 @pytest.mark.parametrize(("growth", "start"), [(1.5, 0), (1.5, 182), (0.7, 0)])

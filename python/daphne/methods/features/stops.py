@@ -1,11 +1,12 @@
 """Steady sellers that have stopped. Every average of their past would keep them selling a little."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from daphne.arrays import Bools, Ints
+from daphne.arrays import Bools, Floats, Ints
 from daphne.faults.churn import STOPPED_ROWS, is_coarse
 from daphne.panel import Panel
 from daphne.panel.durations import WEEK_SECONDS
@@ -24,6 +25,7 @@ LEAST_ROWS, LEAST_WEEKS, MARGIN = 6, 3, 2
 class Stops(NamedTuple):
     ids: Ints  # the steady sellers
     rows: Ints  # without a sale, after which each has stopped
+    usual: Floats  # by known column, the `_states` that most sales had, or NaN
 
     @classmethod
     def learn(cls, train: Panel, but_for: Ints) -> Self:
@@ -40,7 +42,8 @@ class Stops(NamedTuple):
         is_steady &= ~np.isin(train.ids, but_for) & (np.bincount(train.series, train.y < 0, count) == 0)
         least = max(LEAST_ROWS, round(LEAST_WEEKS * WEEK_SECONDS / (train.context.period_seconds or np.inf)))
         least = STOPPED_ROWS if is_coarse(train) else least
-        return cls(train.ids[is_steady], np.maximum(MARGIN * longest[is_steady], least))
+        usual = np.array([_usual(states[sales]) for states in _states(train)], dtype=float)
+        return cls(train.ids[is_steady], np.maximum(MARGIN * longest[is_steady], least), usual)
 
     @property
     def memory(self) -> int:
@@ -56,9 +59,20 @@ class Stops(NamedTuple):
         has_stopped = (
             is_zero[origins] & (within(is_zero) == within(history.observed)) & (2 * within(is_zero) > rows)
         )
-        for column, values in zip(history.context.known, history.known.T, strict=True):
-            if column not in HOLIDAY_COLUMNS and has_stopped.any():
-                # A flag that was down all along and is raised again announces a reopening.
-                is_raised = (values[origins[:, None] + history.context.leads] > 0).any(axis=1)
-                has_stopped &= ~is_raised | (within(values != 0) > 0)
+        for column, states, usual in zip(history.context.known, _states(history), self.usual, strict=True):
+            if column not in HOLIDAY_COLUMNS and np.isfinite(usual) and has_stopped.any():
+                # A column that comes back to its usual state announces a reopening. A promotion does not.
+                is_back = (states[origins[:, None] + history.context.leads] == usual).any(axis=1)
+                has_stopped &= ~is_back | (within((states == usual) | np.isnan(states)) > 0)
         return has_stopped
+
+
+def _states(panel: Panel) -> Iterator[Floats]:
+    """Each known column's categories, or its sign."""
+    for column, values in zip(panel.context.known, panel.known.T, strict=True):
+        yield np.sign(values) if column.categories is None else values
+
+
+def _usual(states: Floats) -> float:
+    values, counts = np.unique(states, return_counts=True)
+    return float(values[counts.argmax()]) if 2 * counts.max(initial=0) > len(states) else np.nan
