@@ -48,3 +48,12 @@ def test_an_ensemble_s_holdout_follows_a_new_level_without_looking_ahead():
     np.testing.assert_allclose(one.yhat, other.yhat)
     soon = one[one.cutoff >= days[CUT + 12]]
     assert soon.yhat.mean() == pytest.approx(soon.y.mean(), rel=0.03)
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+def test_the_holdout_s_band_reaches_back_from_a_young_level():
+    data = panel({"a": seasonal(ROWS) * np.where(np.arange(ROWS) < CUT + 10, 1, 2)})
+    backtest = quick(data, space=daphne.Space({"forecaster": [m.SeasonalMean()]}), holdout=HOLDOUT).backtest
+    furthest = backtest[backtest.cutoff == data.ds[CUT + 14]].iloc[-1]
+    assert furthest.yhat > 80
+    assert furthest["yhat-lo-80"] < 0.8 * furthest.yhat

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from daphne.serving.blend import Blend
 from daphne.serving.distribution.bands import Bands
 from daphne.serving.distribution.outlook import Outlook
@@ -33,9 +35,11 @@ def revisited(
     )
     learned_to = panel.period[panel.offsets[:-1]] + task.holdout.cut - 1
     fields = {name: getattr(holdout, name).copy() for name in FORECAST_FIELDS}
+    widths = np.full_like(holdout.spread, np.nan)
     for view in task.revisits.views(learned_to, predictor.memory):
         low, high = (each if isinstance(each, float) else each[view.places] for each in limits)
         outlook = predictor.outlook(view.panel, view.origins, (low, high), learned_to[view.panel.ids])[0]
         for name, values in fields.items():
             values[view.places] = getattr(outlook, name)
-    return replace(holdout, **fields)
+        widths[view.places] = bands.marginals(outlook, (low, high)).width
+    return replace(holdout, served_widths=widths, **fields)

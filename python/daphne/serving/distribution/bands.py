@@ -173,6 +173,8 @@ class Bands:
         if self.blind:
             least = self.blind.least_deviation(outlook) / np.maximum(deviation, LEAST_SHAPE)
             width = np.maximum(width, least[..., None])
+        if outlook.served_widths is not None:
+            width = np.where(np.isnan(outlook.served_widths), width, outlook.served_widths)
         lasting = np.zeros((len(counted), 1))
         if self.young:
             lasting[self.young.holds(outlook.panel, outlook.origins)] = self.young.lasting

@@ -49,6 +49,7 @@ class Outlook:
     skips_lumps: bool = False
     off_seasons: OffSeasons | None = None
     ceilings: Floats | None = None  # (origins, horizon)
+    served_widths: Floats | None = None  # (origins, horizon, 2) from another past than the panel's, or NaN
 
     @staticmethod
     def memory(context: Context) -> int:
@@ -188,7 +189,7 @@ class Outlook:
     @property
     def settled(self) -> "Outlook":
         """With each new level taken to last."""
-        return replace(self, panel=self.panel.replace(new_levels=None))
+        return replace(self, panel=self.panel.replace(new_levels=None), served_widths=None)
 
     @property
     def to_repeat(self) -> Floats:
