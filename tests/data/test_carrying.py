@@ -9,7 +9,9 @@ from daphne import methods as m
 from daphne.cli import main
 from daphne.data.build import build_dataset
 from daphne.data.carrying import carried_known
+from daphne.data.conform import conform
 from daphne.data.panels import tail
+from daphne.data.schema import Carrying
 from series import panel, quick
 
 TREES = daphne.Space({"effects": [m.KnownEffects()], "forecaster": [m.Boosting()]}, table=m.Signals())
@@ -40,7 +42,7 @@ def test_slow_sellers_are_forecast_at_their_demand(blank, tmp_path):
 def test_a_list_of_sales_has_its_prices_carried_too():
     history, _ = sales(np.nan)
     dataset = build_dataset(history[history.y > 0], known=["price"], absent="zero")
-    assert dataset.schema.reading.carried == {"price": [0, 0]}
+    assert dataset.schema.reading.carried == {"price": Carrying()}
 
 
 @pytest.mark.parametrize("least", [0, 1])
@@ -145,3 +147,40 @@ def test_prices_that_are_only_empty_before_a_launch_are_not_carried_in_a_large_p
     price = np.where(np.arange(200) < 40, np.nan, 2.99 + np.arange(400)[:, None] % 7)
     data = panel(dict(enumerate(y))).assign(price=price.ravel())
     assert not build_dataset(data, known=["price"]).schema.reading.carried
+
+
+def average_prices(rate, offers):
+    rng = np.random.default_rng(0)
+    y = rng.poisson(rate, (20, 300))
+    price = [round(9.99 * rng.choice(offers, units).mean(), 2) if units else np.nan for units in y.ravel()]
+    return panel(dict(enumerate(y))).assign(price=price)
+
+
+@pytest.mark.parametrize("offers", [[1, 0.95, 0.9], [1, 1, 1, 1, 1, 0.9]])
+@pytest.mark.parametrize("rate", [0.3, 0.8])
+def test_some_buyers_discounts_do_not_show_the_sales(rate, offers):
+    known = carried_known(build_dataset(average_prices(rate, offers), known="price")).reshape(20, -1)
+    assert (np.diff(known[:, 20:]) != 0).mean() < 0.01
+
+
+def test_a_steady_seller_keeps_each_small_change():
+    slow, fast = average_prices(0.5, [1, 0.9]), average_prices(30, [1, 0.9])
+    data = pd.concat([slow[slow.unique_id < 15], fast[fast.unique_id >= 15]])
+    dataset = build_dataset(data, known="price")
+    assert dataset.schema.reading.carried["price"].wavering > 0.1
+    given, known = (each.reshape(20, -1)[15:, 20:] for each in (dataset.known, carried_known(dataset)))
+    np.testing.assert_array_equal(known, given)
+
+
+@pytest.mark.parametrize(("on", "off"), [(1, 0), (1, np.nan), ("deal", None), ("deal", "regular")])
+def test_a_promotion_s_price_is_carried_only_over_promotions(on, off, tmp_path):
+    rng = np.random.default_rng(0)
+    is_on = (rng.random((10, 60)) < 0.2).repeat(5, axis=1)
+    y, listed = rng.poisson(0.5 + 0.4 * is_on), np.where(is_on, 4.0, 5.25)
+    data = panel(dict(enumerate(y))).assign(
+        price=np.where(y > 0, listed, np.nan).ravel(), promo=[on if each else off for each in is_on.ravel()]
+    )
+    quick(data, 4, known=["price", "promo"], space=TREES, metric="rmsse").model.save(tmp_path / "model")
+    dataset = conform(daphne.load(tmp_path / "model").state.history.schema, data)
+    for each in (dataset, tail(dataset, 150, 0)):
+        np.testing.assert_array_equal(carried_known(each)[:, 0].reshape(10, -1)[:, -150:], listed[:, -150:])

@@ -59,7 +59,9 @@ def test_a_spec_carries_a_price_in_too_few_rows_to_show_the_need(blank):
     data["price"] *= 1 + (data.ds > data.ds.unique()[20]) + data.unique_id
     spec, one = quick(data, 2, known="price", space=RIDGE).model.spec, data[data.unique_id == 0][:35]
     assert not build_dataset(one, known="price").schema.reading.carried
-    assert daphne.fit(one, spec, n_jobs=1).state.history.schema.reading.carried == {"price": [blank == 0, 0]}
+    assert daphne.fit(one, spec, n_jobs=1).state.history.schema.reading.carried["price"].with_zeros == (
+        blank == 0
+    )
 
 
 @pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from daphne.arrays import Floats, Ints
-from daphne.data.carrying import with_found_carried
 from daphne.data.columns.marks import is_mark, unmarked_filled
 from daphne.data.columns.numbers import Values
 from daphne.data.columns.raw import RawTable, listed
 from daphne.data.columns.time_columns import time_name
 from daphne.data.conform import conform, require_future, with_future
 from daphne.data.dataset import Dataset
+from daphne.data.derived_prices import with_found_carried
 from daphne.data.grid import layout
 from daphne.data.grid.anchors import find_anchors
 from daphne.data.grid.padding import without_padding

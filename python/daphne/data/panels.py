@@ -10,7 +10,7 @@ import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.data import limits
-from daphne.data.carrying import carried_known
+from daphne.data.carrying import carried_known, kept_known
 from daphne.data.dataset import Dataset
 from daphne.data.grid.layout import future_states
 from daphne.data.public_holidays import YEARS_AHEAD, covering, holiday_columns
@@ -97,23 +97,16 @@ def tail(dataset: Dataset, last: Ints | int | None, reach: int) -> Dataset:
     seen = np.maximum.reduceat(np.where(np.isfinite(dataset.y), position, 0), dataset.offsets[:-1])
     skipped = np.minimum(np.maximum(dataset.lengths - (MAX_SERIES_ROWS if last is None else last), 0), seen)
     keep = (position >= skipped[series]) & (position < dataset.lengths[series] + reach)
-    cells, known = dataset.future_cells, dataset.known[keep]
-    offsets = offsets_of(np.bincount(series[keep]))
-    if skipped.any() and dataset.schema.reading.carried:
-        # A first row holds what was carried to it, or to the next if that repeats it.
-        carried, first = carried_known(dataset), dataset.offsets[:-1] + skipped
-        second = np.minimum(first + 1, dataset.offsets[1:] - 1)
-        is_repeated = dataset.known[first] == dataset.known[second]
-        known[offsets[:-1]] = np.where(is_repeated, carried[second], carried[first])
+    cells = dataset.future_cells
     return replace(
         dataset,
         future_cells=None if cells is None else cells[keep[position >= dataset.lengths[series]]],
-        offsets=offsets,
+        offsets=offsets_of(np.bincount(series[keep])),
         lengths=dataset.lengths - skipped,
         starts=dataset.starts + skipped,
         y=dataset.y[keep],
         past=dataset.past[keep],
-        known=known,
+        known=kept_known(dataset, keep),
         notes=(),
     )
 

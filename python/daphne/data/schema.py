@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import permutations
-from typing import Any
+from typing import Any, NamedTuple
 
 from daphne.data.time.calendar import Calendar
 from daphne.data.time.weeks import WEEK_SYSTEMS
@@ -17,6 +17,21 @@ SeriesAnchor = tuple[int, ...]  # a shift of the calendar's phase, the day of th
 SEPARATORS = "\t;|,"  # in order of preference: a comma may be a decimal mark
 WIDE_SHAPES = ("series", "periods", "months", "quarters")  # what runs across the top of a wide table
 ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "utf-32le", "utf-32be", "cp1252", "latin-1")
+MOST_REPEATS = 7
+
+
+class Carrying(NamedTuple):
+    """How a known column's gaps get its last value."""
+
+    with_zeros: bool = False  # a zero is a gap too
+    wavering: float = 0.0  # a change by less than this share would only show a sale...
+    repeats: int = 2  # ...so it counts once so many rows running have had it, as with a list price
+    flag: int | None = None  # a known column, such as a promotion, that has a price of its own...
+    off: float = 0.0  # ...unless it has this value
+
+    def is_sound(self) -> bool:
+        has_flag = self.flag is None or (isinstance(self.flag, int) and self.flag >= 0)
+        return has_flag and 0 <= self.wavering < 1 and self.repeats in range(1, MOST_REPEATS + 1)
 
 
 @dataclass(frozen=True)
@@ -34,8 +49,7 @@ class Reading:
     missing: dict[str, list[float | str]] = field(default_factory=dict)
     guarded: tuple[str, ...] = ()  # columns in which a later -999 can only be a code
     marks: tuple[str, ...] = ()  # known columns in which an empty cell means "none"
-    # Known columns whose gaps get the last value: 1 if a zero is a gap too, and the largest change to ignore.
-    carried: dict[str, list[float]] = field(default_factory=dict)
+    carried: dict[str, Carrying] = field(default_factory=dict)  # those whose gaps get the last value
     unfilled: tuple[str, ...] = ()  # known columns that the user has said are neither
     units: dict[str, str] = field(default_factory=dict)  # as written after a column's numbers; "" for 1.2M
     week_system: int | None = None  # an index into WEEK_SYSTEMS, where week numbers were not ISO's
@@ -53,6 +67,7 @@ class Reading:
     def from_dict(cls, plain: dict[str, Any]) -> Reading:
         lists = ("time", "guarded", "marks", "unfilled", "series", "row_order", "targets", "peers")
         tuples: dict[str, Any] = {name: tuple(plain[name]) for name in lists}
+        tuples["carried"] = {name: Carrying(*rule) for name, rule in plain.get("carried", {}).items()}
         reading = cls(**plain | tuples)
         usable = {
             "wide": reading.wide in (None, *WIDE_SHAPES),
@@ -61,7 +76,7 @@ class Reading:
             "week_system": reading.week_system in (None, *range(len(WEEK_SYSTEMS))),
             "units": all(isinstance(unit, str) for unit in reading.units.values()),
             "polars_types": all(isinstance(kind, str | list) for kind in reading.polars_types.values()),
-            "carried": all(zeros in (0, 1) and 0 <= share < 1 for zeros, share in reading.carried.values()),
+            "carried": all(rule.is_sound() for rule in reading.carried.values()),
             "peers": {*reading.peers} <= {*reading.targets},
         }
         if not all(usable.values()):
@@ -180,4 +195,6 @@ class Schema:
             "resampling": plain["resampling"] and Resampling.from_dict(plain["resampling"]),
             "anchors": {tuple(key): tuple(anchor) for key, anchor in plain.get("anchors", ())},
         }
+        if any((rule.flag or 0) >= len(parsed["known"]) for rule in parsed["reading"].carried.values()):
+            raise ValueError("a carried column follows one that is not there")
         return cls(**plain | parsed)

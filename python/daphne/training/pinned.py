@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from daphne.data.carrying import with_found_carried
 from daphne.data.conform import conform, with_future
 from daphne.data.dataset import Dataset
+from daphne.data.derived_prices import with_found_carried
 from daphne.errors import SearchError
 from daphne.execution.runner import Runner, warming
 from daphne.methods.chain import Chain

@@ -240,12 +240,16 @@ pub fn last(values: &[f64], window: Window, out: &mut [f64]) {
     }
 }
 
-/// Keeps each value in the place of NaN and of the next ones, until one differs by `share` or comes twice running.
-pub fn hold(values: &mut [f64], share: f64) {
-    let (mut held, mut last) = (f64::NAN, f64::NAN);
+/// Keeps each value in the place of NaN and of the next ones, until one differs by `share`.
+///
+/// A nearer one counts if it comes `repeats` times running, or after `unbroken` values with no NaN.
+pub fn hold(values: &mut [f64], share: f64, repeats: usize, unbroken: usize) {
+    let (mut held, mut last, mut run, mut filled) = (f64::NAN, f64::NAN, 0, 0);
     for value in values {
-        let is_near = (*value - held).abs() < share * held.abs() && *value != last;
-        if !(is_near || value.is_nan()) {
+        run = if *value == last { run + 1 } else { 1 };
+        filled = if value.is_nan() { 0 } else { filled + 1 };
+        let is_near = (*value - held).abs() < share * held.abs();
+        if !value.is_nan() && (!is_near || run >= repeats || filled > unbroken) {
             held = *value;
         }
         (last, *value) = (*value, held);

@@ -80,12 +80,30 @@ fn spans_behind(at: &[i64], offsets: &[i64], reach: i64) -> PyResult<Vec<Range<i
     Ok(spans)
 }
 
-/// One series, with its gaps filled and its changes of under `share` left out.
+/// Each run of one group, with its gaps filled and its passing changes of under `share` left out.
 #[pyfunction]
-fn held_values<'py>(values: PyReadonlyArray1<'py, f64>, share: f64) -> Bound<'py, PyArray1<f64>> {
-    let mut held = values.as_array().to_vec();
-    trailing::hold(&mut held, share);
-    held.into_pyarray(values.py())
+fn held_values<'py>(
+    values: PyReadonlyArray1<'py, f64>,
+    groups: PyReadonlyArray1<'py, i64>,
+    share: f64,
+    repeats: usize,
+    unbroken: usize,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let (mut held, groups) = (values.as_array().to_vec(), groups.as_slice()?);
+    if groups.len() != held.len() {
+        return Err(PyValueError::new_err("each value needs a group"));
+    }
+    let mut start = 0;
+    for group in groups.chunk_by(|a, b| a == b) {
+        trailing::hold(
+            &mut held[start..start + group.len()],
+            share,
+            repeats,
+            unbroken,
+        );
+        start += group.len();
+    }
+    Ok(held.into_pyarray(values.py()))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
