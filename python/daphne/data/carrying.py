@@ -48,7 +48,7 @@ def held_values(dataset: Dataset, values: Floats, rule: Carrying, steady: int = 
     rows, groups = grouped_rows(dataset, rule)
     given = np.where(are_gaps(values, rule.with_zeros), np.nan, values)[rows].astype(np.float64)
     held = np.empty(len(rows))
-    held[rows] = _core.held_values(given, groups, rule.wavering, rule.repeats, steady)
+    held[rows] = _core.held_values(given, groups.astype(np.int64), rule.wavering, rule.repeats, steady)
     return held
 
 
