@@ -118,3 +118,15 @@ def test_a_file_with_a_short_array_is_refused_when_it_is_loaded(result, tmp_path
     write_archive(tmp_path / "model", content)
     with pytest.raises(daphne.ModelFileError, match="do not fit together"):
         daphne.load(tmp_path / "model")
+
+
+def test_a_vast_series_does_not_swamp_its_small_neighbours():
+    rng, days = np.random.default_rng(12), np.arange(400)  # a draw on which OLS has the least RMSE
+    week = 1 + 0.3 * np.sin(days * 2 * np.pi / 7)
+    data = pd.concat(
+        frame(size * week * rng.lognormal(0, 0.05, 400), unique_id=name, region=name < "c")
+        for name, size in zip("abcd", (1e5, 100, 100, 100), strict=True)
+    )
+    backtest = quick(data, static="region", hierarchy=[[], ["region"]], space=FLAT).backtest
+    small = backtest[backtest.unique_id != "a"]
+    assert (small.yhat / small.y - 1).abs().mean() < 0.15

@@ -30,6 +30,7 @@ BOTTOM_UP = "bottom-up"
 MAX_SAMPLES = 100  # of errors, and so of the stored factors
 LEAST_ERRORS = 5  # of a node, for a variance of its own; a sum has few where its series have gaps
 LEAST_VARIANCE = 1e-8  # of the largest, for series that were forecast exactly
+MOST_HARM = 1.1  # to the series' scaled errors, where an even share of a large one's would swamp small ones
 
 Covariance = tuple[Floats, Floats]  # variances and factors
 
@@ -105,9 +106,13 @@ class UpperLevels:
             )
             forecasts[name] = np.where(is_late[base.date], for_late, for_early).clip(*bounds)
         losses = {name: self._loss(truth - yhat, base) for name, yhat in forecasts.items()}
-        best = min(losses, key=losses.__getitem__)
+        own = {name: _scaled_loss(truth - yhat, outlook) for name, yhat in forecasts.items()}
+        harmful = [name for name in losses if own[name] > MOST_HARM * own[BOTTOM_UP]]
+        best = min((name for name in losses if name not in harmful), key=losses.__getitem__)
         others = ", ".join(f"{name} {loss / losses[BOTTOM_UP]:.2f}" for name, loss in losses.items())
         note = f"The hierarchy is reconciled by {best}. RMSE over all levels, against bottom-up's: {others}."
+        if (first := min(losses, key=losses.__getitem__)) != best:
+            note += f" {first} would have spoiled the smaller series."
         if best == BOTTOM_UP:
             return Reconciled(outlook, notes=(note,))
         everything = np.ones(targets.shape, dtype=bool)
@@ -165,6 +170,12 @@ def reconcile_folds(
         )
     note = "No upper level of the hierarchy was forecast, so each is the sum of its series."
     return Reconciled(outlook, notes=(note,) if task.question.hierarchy else ())
+
+
+def _scaled_loss(errors: Floats, outlook: Outlook) -> float:
+    """The sum of the bottom series' RMSE, each in its own scale, but for a factor."""
+    squares = np.nansum((errors / outlook.scales[:, None]) ** 2, axis=1)
+    return float(np.sqrt(np.bincount(outlook.ids, squares)).sum())
 
 
 def _ways(groups: Ints) -> dict[str, Callable[[Floats, Ints], Covariance]]:
