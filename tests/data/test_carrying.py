@@ -42,7 +42,7 @@ def test_slow_sellers_are_forecast_at_their_demand(blank, tmp_path):
 def test_a_list_of_sales_has_its_prices_carried_too():
     history, _ = sales(np.nan)
     dataset = build_dataset(history[history.y > 0], known=["price"], absent="zero")
-    assert dataset.schema.reading.carried == {"price": Carrying()}
+    assert dataset.schema.reading.carried == {"price": Carrying(follows_sales=True)}
 
 
 @pytest.mark.parametrize("least", [0, 1])
@@ -156,20 +156,30 @@ def average_prices(rate, offers):
     return panel(dict(enumerate(y))).assign(price=price)
 
 
-@pytest.mark.parametrize("offers", [[1, 0.95, 0.9], [1, 1, 1, 1, 1, 0.9]])
-@pytest.mark.parametrize("rate", [0.3, 0.8])
+@pytest.mark.parametrize("offers", [[1, 0.95, 0.9], [1, 1, 1, 1, 1, 0.9], [1, 1, 1, 0.7]])
+@pytest.mark.parametrize("rate", [0.3, 0.8, 4])
 def test_some_buyers_discounts_do_not_show_the_sales(rate, offers):
     known = carried_known(build_dataset(average_prices(rate, offers), known="price")).reshape(20, -1)
     assert (np.diff(known[:, 20:]) != 0).mean() < 0.01
 
 
-def test_a_steady_seller_keeps_each_small_change():
-    slow, fast = average_prices(0.5, [1, 0.9]), average_prices(30, [1, 0.9])
-    data = pd.concat([slow[slow.unique_id < 15], fast[fast.unique_id >= 15]])
-    dataset = build_dataset(data, known="price")
-    assert dataset.schema.reading.carried["price"].wavering > 0.1
-    given, known = (each.reshape(20, -1)[15:, 20:] for each in (dataset.known, carried_known(dataset)))
-    np.testing.assert_array_equal(known, given)
+@pytest.mark.parametrize(("bought", "free"), [(2, 0.5), (2, 1), (3, 1)])
+def test_a_multibuy_price_does_not_show_the_units(bought, free):
+    y = np.random.default_rng(0).poisson(1.2, (20, 300))
+    paid = 3.99 * (y - free * (y // bought))
+    data = panel(dict(enumerate(y))).assign(price=(paid / np.where(y > 0, y, np.nan)).round(2).ravel())
+    known = carried_known(build_dataset(data, known="price")).reshape(20, -1)
+    assert abs(np.corrcoef(known[:, 20:].ravel(), y[:, 20:].ravel())[0, 1]) < 0.1
+
+
+@pytest.mark.parametrize(("rate", "cut", "lift"), [(2, 4.5, 1.6), (0.7, 3.75, 2.5), (1, 3.0, 12)])
+def test_cuts_that_sell_more_all_count(rate, cut, lift):
+    rng = np.random.default_rng(0)
+    listed = np.where(rng.random((20, 200)) < 0.15, cut, 5.25)
+    y = rng.poisson(rate * np.where(listed == cut, lift, 1))
+    data = panel(dict(enumerate(y)), "W-MON").assign(price=np.where(y > 0, listed, np.nan).ravel())
+    known = carried_known(build_dataset(data, known="price")).reshape(20, -1)
+    np.testing.assert_array_equal(known[y > 0], listed[y > 0])
 
 
 @pytest.mark.parametrize(("on", "off"), [(1, 0), (1, np.nan), ("deal", None), ("deal", "regular")])

@@ -36,7 +36,7 @@ def test_the_last_category_is_carried_too():
 @pytest.mark.parametrize(
     ("empty", "message"),
     [
-        ("none", "empty must be one of zero, last, unknown"),
+        ("none", "empty must be one of zero, last, unsold, unknown"),
         ({"prize": "last"}, "prize"),
         ({"rain": "last"}, "add 'rain' to known="),
     ],
@@ -59,9 +59,8 @@ def test_a_spec_carries_a_price_in_too_few_rows_to_show_the_need(blank):
     data["price"] *= 1 + (data.ds > data.ds.unique()[20]) + data.unique_id
     spec, one = quick(data, 2, known="price", space=RIDGE).model.spec, data[data.unique_id == 0][:35]
     assert not build_dataset(one, known="price").schema.reading.carried
-    assert daphne.fit(one, spec, n_jobs=1).state.history.schema.reading.carried["price"].with_zeros == (
-        blank == 0
-    )
+    known = carried_known(daphne.fit(one, spec, n_jobs=1).state.history)
+    np.testing.assert_allclose(known[:, 0], one.price.where(one.y > 0).ffill(), rtol=1e-6)
 
 
 @pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
@@ -85,3 +84,19 @@ def test_a_list_of_price_changes_forecasts_as_the_full_column_does(tmp_path):
         assert main(["optimize", str(tmp_path / "sales.csv"), *flags.split(), str(tmp_path / "out.csv")]) == 0
         forecasts.append(pd.read_csv(tmp_path / "out.csv").yhat)
     np.testing.assert_allclose(*forecasts)
+
+
+def test_the_last_value_replaces_no_price_that_was_given():
+    is_open = np.arange(210) % 7 < 6
+    price = np.where(is_open, np.random.default_rng(0).uniform(4.5, 5.5, 210).round(2), NAN)
+    dataset = build_dataset(frame(500.0 * is_open, price=price), known="price", empty="last")
+    np.testing.assert_allclose(carried_known(dataset)[:, 0], pd.Series(price).ffill(), rtol=1e-6)
+
+
+def test_the_last_value_fills_the_rows_before_they_are_resampled_and_those_of_an_update():
+    price = np.repeat(np.random.default_rng(0).uniform(4, 6, 8).round(2), 90)[:700]
+    full = frame(seasonal(700), price=price)
+    changes = full.assign(price=full.price.where(full.price.diff() != 0))
+    options = {"known": "price", "empty": "last", "freq": "W", "space": RIDGE}
+    whole, sparse = (quick(each[:620], 2, **options).model.update(each[620:]) for each in (full, changes))
+    np.testing.assert_allclose(*(carried_known(each.state.latest) for each in (sparse, whole)))

@@ -25,7 +25,7 @@ from daphne.data.parsing import roles
 from daphne.data.parsing.parse import marked, parse
 from daphne.data.parsing.roles import recode
 from daphne.data.parsing.several import several_targets, stacked
-from daphne.data.schema import Schema, pair_columns
+from daphne.data.schema import Carrying, Schema, pair_columns
 from daphne.data.wide.targets import with_peers
 from daphne.errors import DataError
 from daphne.panel import Column
@@ -72,6 +72,8 @@ def build_dataset(data: Any, **arguments: Any) -> Dataset:
         anchors={} if resampling else find_anchors(rows, calendar),
     )
     meanings = _meanings_of_empty(table, named["known"], options.empty)
+    if worded := [name for name in categorical if meanings.get(name) == "unsold"]:
+        raise DataError(f"empty='unsold' is for numbers, such as a price, and {listed(worded)} holds text.")
     schema = _fill_marks(rows, columns, schema, options.origin, meanings)
     rows.values[target] = marked(rows, target, parsed.flagged)
     raw = without_padding(rows, schema, keep_end=options.origin is not None or bool(known))
@@ -92,7 +94,7 @@ def build_dataset(data: Any, **arguments: Any) -> Dataset:
             "history holds measurements, such as the weather, that means a perfect forecast of them."
         )
     attribute_grid = np.array(list(attributes.values())).reshape(len(static), len(keys)).T
-    stated = [name for name, meaning in meanings.items() if meaning == "last"]
+    stated = [name for name, meaning in meanings.items() if meaning == "unsold"]
     dataset = with_found_carried(lay_out_items(rows, schema, ends, attribute_grid, weights), stated)
     if readings := last_readings(raw, schema, options.origin):
         for column in schema.past + schema.known:
@@ -129,6 +131,8 @@ def _sort_columns(
 def _meanings_of_empty(table: RawTable, known: tuple[str, ...], empty: Any) -> dict[str, str]:
     """What the user says that an empty cell means, by known column."""
     given = per_column(empty)
+    if given and not known:
+        raise DataError("empty= is for known columns, and known= names none.")
     meanings = dict.fromkeys(known, given.pop(None)[0]) if None in given else {}
     meanings |= {table.require(str(name), "empty="): rules[0] for name, rules in given.items()}
     if others := [name for name in meanings if name not in known]:
@@ -158,8 +162,10 @@ def _fill_marks(
             columns[name] = unmarked_filled(Values(rows.values[name], labels))
             rows.values[name] = columns[name].numbers
             marks.append(name)
-    unfilled = (column.name for column in schema.known if meanings.get(column.name) == "unknown")
-    rows.table.remember(marks=tuple(marks), unfilled=tuple(unfilled))
+    stated = {column.name: meanings.get(column.name) for column in schema.known}
+    unfilled = tuple(name for name, meaning in stated.items() if meaning == "unknown")
+    carried = {name: Carrying() for name, meaning in stated.items() if meaning == "last"}
+    rows.table.remember(marks=tuple(marks), unfilled=unfilled, carried=carried)
     return replace(schema, reading=rows.table.reading)
 
 

@@ -1,6 +1,7 @@
 """Known columns that have a value only where something was sold, as revenue over units does.
 
-Their gaps would tell a model which rows sell, and no plan has them. So the last value stands in.
+Their gaps would tell a model which rows sell, and no plan has them. So the last value stands in, as it does
+where the user asks for that.
 """
 
 import numpy as np
@@ -10,8 +11,6 @@ from daphne.arrays import Bools, Floats, Ints
 from daphne.data.dataset import Dataset
 from daphne.data.schema import Carrying
 from daphne.panel.ragged import locate_rows
-
-STEADY_SALES = 20  # after so many rows running with a price, the next one tells nothing by having one
 
 
 def carried_known(dataset: Dataset) -> Floats:
@@ -44,11 +43,11 @@ def kept_known(dataset: Dataset, keep: Bools) -> Floats:
     return known[keep]
 
 
-def held_values(dataset: Dataset, values: Floats, rule: Carrying, steady: int = STEADY_SALES) -> Floats:
+def held_values(dataset: Dataset, values: Floats, rule: Carrying) -> Floats:
     rows, groups = grouped_rows(dataset, rule)
     given = np.where(are_gaps(values, rule.with_zeros), np.nan, values)[rows].astype(np.float64)
     held = np.empty(len(rows))
-    held[rows] = _core.held_values(given, groups.astype(np.int64), rule.wavering, rule.repeats, steady)
+    held[rows] = _core.held_values(given, groups.astype(np.int64), rule.wavering, rule.repeats)
     return held
 
 

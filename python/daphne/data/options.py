@@ -13,7 +13,7 @@ from daphne.arguments import require_known
 from daphne.errors import DataError
 
 AGGREGATES = ("mean", "sum", "min", "max", "median", "first", "last", "count")
-EMPTY_MEANINGS = ("zero", "last", "unknown")
+EMPTY_MEANINGS = ("zero", "last", "unsold", "unknown")
 
 Names = str | Sequence[str]
 Roles = dict[str, tuple[str, ...]]  # the columns of each role
@@ -56,7 +56,7 @@ class DataOptions:
     absent: str = _option("text", "What a period without a row means: unknown or zero.", "unknown")
     empty: str | Sequence[str] | Mapping[str, str] | None = _option(
         "pairs",
-        "What an empty cell means, for all known columns or each: zero, last or unknown. Default: inferred.",
+        f"What an empty cell means, for all known columns or each: {', '.join(EMPTY_MEANINGS)}.",
     )
     missing: Codes | Mapping[str, Codes] | None = _option(
         "pairs",

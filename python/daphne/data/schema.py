@@ -23,8 +23,9 @@ MOST_REPEATS = 7
 class Carrying(NamedTuple):
     """How a known column's gaps get its last value."""
 
+    follows_sales: bool = False  # it has a value only where something was sold
     with_zeros: bool = False  # a zero is a gap too
-    wavering: float = 0.0  # a change by less than this share would only show a sale...
+    wavering: float = 0.0  # a change by less than this, in logs, would only show a sale...
     repeats: int = 2  # ...so it counts once so many rows running have had it, as with a list price
     flag: int | None = None  # a known column, such as a promotion, that has a price of its own...
     off: float = 0.0  # ...unless it has this value
@@ -141,7 +142,9 @@ class Schema:
         missing = {
             name: codes for name, codes in reading.missing.items() if codes or name not in reading.guarded
         }
-        meanings = {"zero": reading.marks, "last": reading.carried, "unknown": reading.unfilled}
+        meanings = {"zero": reading.marks, "unknown": reading.unfilled}
+        empty = {name: meaning for meaning, names in meanings.items() for name in names}
+        empty |= {name: "unsold" if rule.follows_sales else "last" for name, rule in reading.carried.items()}
         options = {
             "target": targets or self.target,
             "time": list(reading.time) or None,
@@ -154,7 +157,7 @@ class Schema:
             "aggregate": rules,
             "min_coverage": plan and plan.min_coverage,
             "absent": self.absent,
-            "empty": {name: meaning for meaning, names in meanings.items() for name in names} or None,
+            "empty": empty or None,
             "missing": missing or None,
             "ignore": reading.ignore or None,
             "dayfirst": {"dmy": True, "mdy": False}.get(reading.date_order or ""),

@@ -240,16 +240,15 @@ pub fn last(values: &[f64], window: Window, out: &mut [f64]) {
     }
 }
 
-/// Keeps each value in the place of NaN and of the next ones, until one differs by `share`.
+/// Keeps each value in the place of NaN and of the next ones.
 ///
-/// A nearer one counts if it comes `repeats` times running, or after `unbroken` values with no NaN.
-pub fn hold(values: &mut [f64], share: f64, repeats: usize, unbroken: usize) {
-    let (mut held, mut last, mut run, mut filled) = (f64::NAN, f64::NAN, 0, 0);
+/// A new value takes over if it differs by `wavering` in logs, or comes `repeats` times running.
+pub fn hold(values: &mut [f64], wavering: f64, repeats: usize) {
+    let (mut held, mut last, mut run) = (f64::NAN, f64::NAN, 0);
     for value in values {
         run = if *value == last { run + 1 } else { 1 };
-        filled = if value.is_nan() { 0 } else { filled + 1 };
-        let is_near = (*value - held).abs() < share * held.abs();
-        if !value.is_nan() && (!is_near || run >= repeats || filled > unbroken) {
+        let is_near = (*value / held).ln().abs() < wavering && run < repeats;
+        if !(is_near || value.is_nan()) {
             held = *value;
         }
         (last, *value) = (*value, held);

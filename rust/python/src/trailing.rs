@@ -80,14 +80,13 @@ fn spans_behind(at: &[i64], offsets: &[i64], reach: i64) -> PyResult<Vec<Range<i
     Ok(spans)
 }
 
-/// Each run of one group, with its gaps filled and its passing changes of under `share` left out.
+/// Each run of one group, with its gaps filled and its passing changes of under `wavering` left out.
 #[pyfunction]
 fn held_values<'py>(
     values: PyReadonlyArray1<'py, f64>,
     groups: PyReadonlyArray1<'py, i64>,
-    share: f64,
+    wavering: f64,
     repeats: usize,
-    unbroken: usize,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let (mut held, groups) = (values.as_array().to_vec(), groups.as_slice()?);
     if groups.len() != held.len() {
@@ -95,12 +94,7 @@ fn held_values<'py>(
     }
     let mut start = 0;
     for group in groups.chunk_by(|a, b| a == b) {
-        trailing::hold(
-            &mut held[start..start + group.len()],
-            share,
-            repeats,
-            unbroken,
-        );
+        trailing::hold(&mut held[start..start + group.len()], wavering, repeats);
         start += group.len();
     }
     Ok(held.into_pyarray(values.py()))

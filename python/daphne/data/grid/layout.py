@@ -11,6 +11,7 @@ from daphne.data.columns.keys import of_series
 from daphne.data.columns.marks import unmarked_code
 from daphne.data.columns.raw import counted, note_and_warn
 from daphne.data.dataset import Dataset
+from daphne.data.grid.readings import with_last_values
 from daphne.data.grid.resample import SCALED, resample
 from daphne.data.grid.rows import SortedRows, changes, drop_repeats, merge_repeated_hour, snap
 from daphne.data.ignoring import IGNORED, blanked, within_dates
@@ -35,7 +36,7 @@ def to_periods(rows: SortedRows, schema: Schema, categorical: set[str]) -> tuple
     if calendar.slots:
         rows = _drop_closed(rows, calendar, schema.target)
     if plan:
-        return _resample_observed(rows, schema, plan)
+        return _resample_observed(with_last_values(rows, schema), schema, plan)
     rows = snap(merge_repeated_hour(rows, calendar, categorical), calendar, schema.anchors)
     return rows, np.zeros(len(rows), dtype=bool)
 
