@@ -81,8 +81,9 @@ def test_a_flag_that_is_back_as_it_was_ends_a_stop(says_closed):
     assert first == 0 < last
 
 
-def test_a_planned_promotion_revives_no_stopped_item():
-    is_on = np.r_[np.arange(100) % 9 == 4, np.zeros(10), 1]
+@pytest.mark.parametrize("was_on", [0, 1])
+def test_neither_the_start_nor_the_end_of_a_promotion_revives_a_stopped_item(was_on):
+    is_on = np.r_[np.arange(100) % 9 == 4, np.full(10, was_on), 1 - was_on]
     y = np.r_[50 + 40 * is_on[:100], np.zeros(10), np.nan]
     panel = make_panel(y, known=is_on[:, None], period_seconds=7 * 86_400.0)
     chain = Chain.of([m.KnownEffects(), m.TSB()]).fit(panel.take(panel.position < 100))

@@ -16,6 +16,7 @@ from daphne.panel.rolling import or_else
 
 MOST_ZEROS = 0.1  # of a steady seller's values
 LEAST_SALES = 12
+STRAY_SALES = 0.05  # of the rows on which a flag is down
 OTHERS = 0.75  # the quantile of all series' longest runs
 CHANCE = 1e-3  # a run that is likelier counts as none among them
 # A stop lasts at least so many periods and weeks, and so many times the longest run of zeros that has ended.
@@ -25,7 +26,7 @@ LEAST_ROWS, LEAST_WEEKS, MARGIN = 6, 3, 2
 class Stops(NamedTuple):
     ids: Ints  # the steady sellers
     rows: Ints  # without a sale, after which each has stopped
-    usual: Floats  # by known column, the `_states` that most sales had, or NaN
+    usual: Floats  # by known column, the `_states` without which next to nothing has sold, or NaN
 
     @classmethod
     def learn(cls, train: Panel, but_for: Ints) -> Self:
@@ -42,7 +43,7 @@ class Stops(NamedTuple):
         is_steady &= ~np.isin(train.ids, but_for) & (np.bincount(train.series, train.y < 0, count) == 0)
         least = max(LEAST_ROWS, round(LEAST_WEEKS * WEEK_SECONDS / (train.context.period_seconds or np.inf)))
         least = STOPPED_ROWS if is_coarse(train) else least
-        usual = np.array([_usual(states[sales]) for states in _states(train)], dtype=float)
+        usual = np.array([_usual(states, train) for states in _states(train)], dtype=float)
         return cls(train.ids[is_steady], np.maximum(MARGIN * longest[is_steady], least), usual)
 
     @property
@@ -73,6 +74,11 @@ def _states(panel: Panel) -> Iterator[Floats]:
         yield np.sign(values) if column.categories is None else values
 
 
-def _usual(states: Floats) -> float:
-    values, counts = np.unique(states, return_counts=True)
-    return float(values[counts.argmax()]) if 2 * counts.max(initial=0) > len(states) else np.nan
+def _usual(states: Floats, train: Panel) -> float:
+    is_sale = train.observed & (train.y != 0)
+    values, counts = np.unique(states[is_sale], return_counts=True)
+    if not len(values):
+        return np.nan
+    usual = float(values[counts.argmax()])
+    is_other = train.observed & np.isfinite(states) & (states != usual)
+    return usual if (is_other & is_sale).sum() <= STRAY_SALES * is_other.sum() else np.nan
