@@ -315,3 +315,13 @@ def test_a_closure_of_three_days_is_expected_whole():
     truth = 100 * ~((days.month == 10) & (days.day <= 3))
     data = pd.DataFrame({"ds": days, "y": truth * noise(len(days))})
     np.testing.assert_allclose(fitted(data[:-10], 10).predict().yhat, truth[-10:], atol=10)
+
+
+@pytest.mark.parametrize(("lift", "found"), [(0, 0), (6, 10)])
+def test_a_series_that_wanders_has_a_part_of_the_month_only_if_it_is_real(lift, found):
+    days, notes = DAYS[:700], []
+    for seed in range(10):
+        wander = pd.Series(np.random.default_rng(seed).normal(0, 15, 700)).ewm(alpha=0.2).mean()
+        data = pd.DataFrame({"ds": days, "y": 200 + wander + lift * (days.day <= 5)})
+        notes += fitted(data, 14, m.Naive()).notes
+    assert sum("Found effects" in note for note in notes) == found

@@ -68,3 +68,13 @@ def test_easter_monday_follows_good_friday_in_working_days(tmp_path):
     np.testing.assert_allclose(forecast, truth[forecast.index], rtol=0.2)
     backtest = model.backtest(y[:"2024-04-30"], step=1)
     np.testing.assert_allclose(backtest[backtest.cutoff == "2024-03-25"].yhat, forecast, rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_monday_that_has_been_both_the_fourth_and_the_last_is_the_last(seed):
+    days = pd.date_range("2012-01-01", "2016-05-15")
+    is_shut = (days.month == 5) & (days.day_of_week == 0) & (days.day > 24)
+    y = np.where(is_shut, 300, 1000) * np.random.default_rng(seed).lognormal(0, 0.04, len(days))
+    model = daphne.optimize(pd.Series(y, days), horizon=21, space=SPACE, executor="inline").model
+    forecast = model.predict().set_index("ds").yhat
+    np.testing.assert_allclose(forecast[["2016-05-23", "2016-05-30"]], [1000, 300], rtol=0.15)

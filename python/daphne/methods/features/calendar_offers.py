@@ -53,6 +53,7 @@ EASTER_MOVE = 12  # days between its dates in training, to tell its weeks from f
 MONDAY, SUNDAY = 0, 6
 HOLIDAY_WEEKDAYS = (MONDAY, SUNDAY)  # a holiday that keeps a weekday nearly always keeps one of these
 RULE_RANK = 0.6  # a closure of a few fixed dates holds such a weekday two years running
+FOURTH_RANK = 0.99 * RULE_RANK  # the fourth is mostly the last too, which is what holidays keep
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,8 @@ def _moving_offers(periods: Periods) -> Iterator[Offer]:
         yield Offer(("easter", offset), PLACE_BAR + 1, True, weekday=weekday)
     if periods.span <= 1:
         for rule in product(range(1, 13), HOLIDAY_WEEKDAYS, (1, 2, 3, 4, -1)):
-            yield Offer(("nth weekday", *rule), DATE_BAR, True, rank=RULE_RANK, weekday=rule[1])
+            rank = FOURTH_RANK if rule[2] == 4 else RULE_RANK
+            yield Offer(("nth weekday", *rule), DATE_BAR, True, rank=rank, weekday=rule[1])
 
 
 def _named_offers(periods: Periods) -> Iterator[Offer]:

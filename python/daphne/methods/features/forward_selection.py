@@ -8,6 +8,7 @@ from daphne.methods.features.calendar_terms import COUNTS
 from daphne.methods.features.contrasts import OVERLAP, TINY, Design, Pairs
 
 MAX_TERMS = 60
+RUNS_OF_DAYS = ("month days", "quarter end")  # where a series wanders, such days share their luck
 COLLINEAR = 0.02  # a term with less than this share left by the chosen ones adds nothing
 DRIVING_SHARE = 0.85  # of the changes; two unrelated series that wander seldom share so much
 SHARED_WIGGLES = 0.5  # of the changes from pair to pair, which two that merely grow do not share
@@ -37,13 +38,19 @@ def select(pairs: Pairs, design: Design, offers: list[Offer], rivals: Ints) -> d
     shared = [design.by_cell(weight * x) ** 2 @ (1 / cell_weight) for x in design.covariates]
     common = np.concatenate([np.ones(dated), shared / (squares[dated:] + TINY)])
     persistence = np.array([0.0] * dated + [max(_autocorrelation(x), 0) for x in design.covariates])
+    runs = np.zeros(len(offers))
+    for at in (at for at, offer in enumerate(offers) if offer.term[0] in RUNS_OF_DAYS):
+        runs[at] = max(_autocorrelation(design.changes[at]), 0)
     freedom = 1 / (common / cells + (1 - common) / count)
     open_, trust = squares > 0, dict[int, float]()
     while len(trust) < MAX_TERMS:
         weighted = weight * residual
-        alone, together = weighted @ weighted, (design.by_cell(weighted) ** 2).sum()
+        by_cell = design.by_cell(weighted)
+        alone, together = weighted @ weighted, (by_cell**2).sum()
         echo = (persistence * _autocorrelation(residual)).clip(0, 0.99)
         noise = np.maximum(alone + common * (together - alone), alone * (1 + echo) / (1 - echo)) / total
+        shared_echo = (runs * _autocorrelation(by_cell)).clip(0, 0.99)
+        noise *= (1 + shared_echo) / (1 - shared_echo)
         if alone <= TINY * total:
             break
         explained = design.dot(weighted) ** 2 / (np.maximum(left, TINY) * noise * freedom)
