@@ -48,3 +48,11 @@ def test_a_long_gap_is_filled_with_the_trend_and_the_season():
     filled = m.ForecastFill(limit=20).fit_transform(make_panel(y, seasons=(7,))).y
     np.testing.assert_allclose(filled[:120], truth[:120], atol=1.5)
     assert np.isnan(filled[120:125]).all()
+
+
+def test_a_spike_is_clipped_and_a_slide_stays_from_its_third_value():
+    y = 50 + np.random.default_rng(0).uniform(-1, 1, 200)
+    y[100] += 9
+    y[-4:] -= [5, 10, 15, 20]
+    clipped = m.ClipSpikes().transform(make_panel(y)).y
+    assert np.flatnonzero(clipped != y).tolist() == [100, 196, 197]

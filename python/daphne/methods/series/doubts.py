@@ -26,9 +26,6 @@ class DropSpikes(ClipSpikes, name="drop-spikes"):
         # A mean that is learned without the tail comes out too low.
         return data.context.aim == "median" and super().applies(data)
 
-    def memory(self, context: Context) -> int | None:
-        return (super().memory(context) or 0) + 2
-
     def transform(self, history: Panel) -> Panel:
         is_spike = self._limited(history)[1]
         return _blanked(history, is_spike & (rolling_mean(history, is_spike * 1.0, 3) < 1))

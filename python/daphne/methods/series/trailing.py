@@ -13,26 +13,35 @@ MOST_UNEXPLAINED = 0.5  # of the variance. A looser regression fills a gap with 
 
 
 class ClipSpikes(SeriesStep, name="clip-spikes"):
-    """Pulls a value to within `limit` robust deviations of the recent level and seasonal pattern."""
+    """Pulls a value to within `limit` robust deviations of the recent level and seasonal pattern.
+
+    A third value in a row beyond the same limit stays, since the level may have moved.
+    """
 
     limit: float = 3.0
     cycles: int = 5
 
-    minds_gaps_: bool = True  # false in format 1
+    # Both are false in format 1.
+    minds_gaps_: bool = True
+    spares_runs_: bool = True
 
     def memory(self, context: Context) -> int | None:
         return (
             2 * self._window(context)
             + (self.cycles + BORROWED_CYCLES * self.minds_gaps_) * context.season
             + 3
+            + 2 * self.spares_runs_
         )
 
     def fit_transform(self, train: Panel) -> Panel:
-        self.minds_gaps_ = True  # as fitted state, so that a file holds it
+        self.minds_gaps_ = self.spares_runs_ = True  # as fitted state, so that a file holds them
         return self.transform(train)
 
     def transform(self, history: Panel) -> Panel:
         limited, is_spike = self._limited(history)
+        if self.spares_runs_:
+            side = np.where(is_spike, np.sign(history.y - limited), 0)
+            is_spike &= np.abs(rolling_mean(history, side, 3)) < 1
         return history.replace(y=np.where(is_spike, limited, history.y))
 
     def _limited(self, history: Panel) -> tuple[Floats, Bools]:

@@ -58,7 +58,7 @@ def _from_format_1(fields: Fields) -> None:
         elif isinstance(method, Perceptron):
             method.has_tails_ = False
         elif isinstance(method, ClipSpikes):
-            method.minds_gaps_ = False
+            method.minds_gaps_ = method.spares_runs_ = False
         elif isinstance(method, Windowed):
             method.shapes_ = NO_SHAPES
             if isinstance(method, ETS):
