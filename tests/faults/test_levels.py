@@ -169,9 +169,43 @@ def test_the_band_reaches_back_towards_the_old_level_while_the_new_one_is_young(
     model = quick(frame(y[:300]), 14).model
     young, old = (model.predict(frame(np.r_[y[:-age], y[-age:] / 2])).iloc[-1] for age in (7, 42))
     assert young.yhat == pytest.approx(old.yhat, rel=0.1)
-    assert young["yhat-hi-80"] > 1.5 * young.yhat > 1.2 * old["yhat-hi-80"]
+    assert young["yhat-hi-80"] > 1.5 * young.yhat > 1.1 * old["yhat-hi-80"]
     assert young["yhat-lo-80"] > 0.9 * young.yhat
     history = frame(np.r_[y[:-7], y[-7:] / 2])
     assert model.predict(history, total=True).yhat[0] == pytest.approx(
         model.predict(history).yhat.sum(), rel=0.02
     )
+
+
+def shifts_in(y, origins, trained=9 * 168):
+    task = pose(build_dataset(frame(y, "h")), Question(24, holdout=len(y) - trained))
+    return latest_shifts(task.audit, task.findings.repaired, origins)[0]
+
+
+def hours_with_a_week(weeks):
+    hour = np.arange(weeks * 168)
+    return seasonal(len(hour), 24) * np.where(hour % 168 < 120, 1, 0.7)
+
+
+@pytest.mark.parametrize("factor", [1, 1.5])
+def test_the_end_of_a_surge_is_a_new_level_only_if_it_is_not_the_old_one(factor):
+    y, end = hours_with_a_week(14), 13 * 168
+    y[end - 400 : end] *= 2.5
+    y[end:] *= factor
+    assert (shifts_in(y, np.array([end + 60])) == end) == (factor != 1)
+
+
+def test_the_empty_hours_of_a_weekend_do_not_make_a_level_last():
+    hour = np.arange(13 * 168)
+    y = np.where((hour % 168 < 120) & (hour % 24 >= 7) & (hour % 24 < 21), seasonal(len(hour), 24), np.nan)
+    closing = 11 * 168 + 4 * 24 + 21
+    y[closing - 3 : closing] *= 0.3
+    assert (shifts_in(y, np.arange(closing, closing + 50)) < 0).all()
+
+
+@pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+def test_the_band_in_a_storm_reaches_most_of_the_way_back_within_hours(models):
+    y = FEEDS["h"]
+    last, usual = (models["h"].predict(frame(ending(y, 14, each), "h")).iloc[-1] for each in (0.2, 1))
+    assert last.yhat < 0.25 * usual.yhat
+    assert last["yhat-hi-80"] > 0.5 * usual.yhat

@@ -22,7 +22,7 @@ def test_a_loaded_model_is_the_same_model_and_keeps_only_the_rows_it_needs(tmp_p
     pd.testing.assert_frame_equal(loaded.backtest(data), model.backtest(data), check_exact=True)
     assert (loaded.spec, loaded.notes) == (model.spec, model.notes)
     stored = read_archive(tmp_path / "model")[0]["history"]["y"]
-    assert len(stored) < 1500
+    assert len(stored) < 1600
     assert data.y[0].tobytes() not in (tmp_path / "model").read_bytes()
 
 

@@ -1,5 +1,7 @@
 """A lasting new level is no fault. Earlier rows are brought to it, so that every chain follows at once."""
 
+import warnings
+
 import numpy as np
 
 from daphne import _core
@@ -9,20 +11,25 @@ from daphne.faults.excuses import HIGH, LEVEL, LOW, excused, levels_of
 from daphne.faults.seasonal_moves import are_seasonal, yearly_memory
 from daphne.faults.steps import at_new_steps
 from daphne.panel import Context, Panel
-from daphne.panel.durations import DAY_SECONDS
+from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.origins import last_origins
 
 # After this many windows and seasons a chain has seen enough of the new level by itself.
 FOLLOWED_WINDOWS, FOLLOWED_SEASONS = 8, 3
 # The kernel takes the old level from these.
 BASELINE_WINDOWS, BASELINE_SEASONS = 3, 4
+# A series has only recovered if it is back where it was so many cycles ago, to within this share of its move.
+EARLIER_CYCLES, RECOVERED = np.array([4, 5, 6]), 1 / 3
+RECOVERY_SECONDS = 2 * DAY_SECONDS  # until then the chains would carry on at the level that it left
 LAUNCH_SALES, LAUNCH_CHANCE = 3, 1e-3
 EDGE_SECONDS = 10 * 3600  # a weekend shows from Friday afternoon, and is over by Monday morning
 
 
 def shift_memory(audit: Audit, context: Context) -> int:
     """The rows up to an origin that decide whether its level is new."""
-    return max(_step_memory(audit, context), _followed_rows(audit, context) + yearly_memory(audit, context))
+    cycles = int(EARLIER_CYCLES[-1]) * _short_cycle(audit, context)
+    before = max(yearly_memory(audit, context), cycles + audit.window(context))
+    return max(_step_memory(audit, context), _followed_rows(audit, context) + before)
 
 
 def _step_memory(audit: Audit, context: Context) -> int:
@@ -50,11 +57,42 @@ def latest_shifts(audit: Audit, panel: Panel, origins: Ints) -> tuple[Ints, Floa
     if (rows >= 0).any() and audit.lacks_the_week(context):
         rows[_is_near_a_weekend_edge(panel.clock[rows])] = -1
     if len(moved := np.flatnonzero(rows >= 0)):
-        rows[moved[are_seasonal(audit, panel, plain, rows[moved], origins[moved], ratios[moved])]] = -1
+        moves = audit, panel, plain, rows[moved], origins[moved], ratios[moved]
+        rows[moved[are_seasonal(*moves) | _are_recoveries(*moves)]] = -1
     # Last year's season, or an earlier burst, shows that this is no launch.
     firsts = np.minimum(starts, origins - np.minimum(panel.position[origins], audit.memory(context) - 1))
     launches = _launches(values, firsts, origins, reach)
     return np.where(launches >= 0, launches, rows), np.where(launches >= 0, np.nan, ratios)
+
+
+def _are_recoveries(
+    audit: Audit, panel: Panel, values: Floats, rows: Ints, origins: Ints, ratios: Floats
+) -> Bools:
+    """Marks the moves that only end a lull or a surge, which had spoiled the baseline."""
+    if not (cycle := _short_cycle(audit, panel.context)):
+        return np.zeros(len(rows), dtype=bool)
+    window, backs = audit.window(panel.context), EARLIER_CYCLES[:, None] * cycle
+
+    def is_as_earlier(lasts: Ints, counts: Ints) -> Bools:
+        """For the `counts` rows up to `lasts`."""
+        now, then = (panel.lag(values, lasts[:, None, None], each + np.arange(window)) for each in (0, backs))
+        both = (np.arange(window) < counts[:, None, None]) & np.isfinite(now + then)
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            moves = np.log(np.where(both, now, 0).sum(axis=2) / np.where(both, then, 0).sum(axis=2))
+            is_near = np.abs(np.nanmedian(moves, axis=1)) < RECOVERED * np.abs(np.log(ratios))
+        return is_near & (np.isfinite(moves).sum(axis=1) > 1)
+
+    ages = origins + 1 - rows
+    is_over = ages * (panel.context.period_seconds or 0) > RECOVERY_SECONDS
+    is_over |= is_as_earlier(rows - 1, np.full(len(rows), window))
+    return is_over & is_as_earlier(rows - 1 + np.minimum(ages, window), ages)
+
+
+def _short_cycle(audit: Audit, context: Context) -> int:
+    """The rows of a week or less after which the pattern repeats; 0 in weekly or coarser data."""
+    seconds = context.period_seconds or np.inf
+    cycles = (rows for rows in (audit.window(context), *audit.seasons) if rows * seconds <= WEEK_SECONDS)
+    return max(cycles, default=0)
 
 
 def _is_near_a_weekend_edge(clock: Ints) -> Bools:

@@ -21,6 +21,7 @@ PATTERN_CYCLES, NEW_LEVEL = 4, 6.0  # a level is new if it lies so many typical 
 # A known covariate is half unusual at so many deviations. The weight gives it the other features' spread.
 UNUSUAL_DEVIATIONS, UNUSUAL_WEIGHT = 2.0, 3.0
 LUMP_DAYS = 28  # whose median change tells a lump
+BRIEF_SECONDS, BRIEF_PACE = 2 * DAY_SECONDS, 2  # a storm lasts no longer, so the way back is quicker
 ROUNDING = 1e-9
 LEAST_BASE = 1e-100  # of a series that has only been zero
 
@@ -64,7 +65,8 @@ class Outlook:
         """With another forecast, under the ceilings, in which a running total keeps what it has counted."""
         if self.counted:
             yhat = np.where(self.is_shut, yhat, self.counted.held(yhat))
-        return replace(self, yhat=yhat if self.ceilings is None else np.minimum(yhat, self.ceilings))
+        yhat = yhat if self.ceilings is None else np.minimum(yhat, self.ceilings)
+        return replace(self, yhat=yhat, served_widths=None)
 
     def with_surprises(self, tallies: Floats) -> "Outlook":
         """It keeps what has been worked out so far, none of which depends on them."""
@@ -181,10 +183,10 @@ class Outlook:
         first, ratio = levels[self.panel.series[self.origins]].T[..., None]
         leads, age = self.panel.context.leads, self.panel.period[self.origins, None] + 1 - first
         with np.errstate(all="ignore"):
-            part, whole = (
-                or_else(self.yhat * (ratio**-share - 1), 0) for share in (leads / (age + leads), 1)
-            )
-        return part, whole
+            whole = or_else(self.yhat * (1 / ratio - 1), 0)
+            is_brief = age * (self.panel.context.period_seconds or np.inf) <= BRIEF_SECONDS
+            share = np.where(is_brief, BRIEF_PACE, 1) * leads / (age + leads)
+        return whole * or_else(np.minimum(share, 1), 0), whole
 
     @property
     def settled(self) -> "Outlook":

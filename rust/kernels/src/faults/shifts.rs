@@ -91,8 +91,10 @@ pub fn latest_shift(
                 .map(|row| (baseline.share(row..row + 1).ln() - before) / shift)
                 .filter(|share| !share.is_nan())
                 .collect();
-            let seen = values[start..].iter().filter(|value| !value.is_nan());
-            seen.count() >= NEW_LEVEL_ROWS
+            // Empty rows, as of a closed night, do not show that a level has lasted.
+            let seen = |rows: &[f64]| rows.iter().filter(|value| !value.is_nan()).count();
+            let usual = following.least_share * seen(&values[start - window..start]) as f64;
+            seen(&values[start..]) >= NEW_LEVEL_ROWS.max(usual as usize)
                 && (span == window || shares.len() >= briefest)
                 && quantile(&mut shares, 0.2) > 0.5
         };
