@@ -72,3 +72,11 @@ def test_a_brief_nightly_job_is_a_season_and_stray_jobs_are_none():
     for start, seasons in ((500, (1440,)), (stray, ())):
         is_running = (minute % 1440 >= start) & (minute % 1440 < start + 10)
         assert find_seasons(make_panel(load + 100 * is_running, period_seconds=60.0), (60, 1440)) == seasons
+
+
+def test_a_series_that_grows_manyfold_keeps_its_week():
+    days, found = np.arange(1000), 0
+    for seed in range(10):
+        logs = np.maximum(days - 600, 0) / 67 + np.random.default_rng(seed).normal(0, 0.2, 1000)
+        found += find_seasons(make_panel(np.exp(logs) * np.where(days % 7 > 4, 0.88, 1)), (7,)) == (7,)
+    assert found >= 8

@@ -18,6 +18,7 @@ MAX_SEASONS = 3
 MAX_LAG = 1_500
 MAX_HARMONICS = 8
 NEIGHBOURS = 6
+MANYFOLD, LOG_OFFSET = 5.0, 0.1  # the upper decile over the lower; a share of the lower
 KEPT_CHANGES = (0.9, 0.99)  # quantiles at which they are clipped
 # A calendar's own cycle is likely beforehand. Any other period is one pick among hundreds.
 CALENDAR_DOUBT, OTHER_DOUBT = 2e-3, 1e-7
@@ -116,6 +117,15 @@ def _peaks_recur(series: list[Floats], season: int) -> bool:
 
 
 def _chance(values: Floats, season: int, found: list[int]) -> float:
+    """Where the size varies manyfold, the largest stretch would drown the rest, so the logs are tried too."""
+    plain = _chance_of_changes(values, season, found)
+    small, large = np.sort(values)[[len(values) // 10, -1 - len(values) // 10]]
+    if not 0 < MANYFOLD * small < large or values.min() < 0:
+        return plain
+    return min(plain, 2 * _chance_of_changes(np.log(values + LOG_OFFSET * small), season, found))
+
+
+def _chance_of_changes(values: Floats, season: int, found: list[int]) -> float:
     """Large changes may be the season's own peaks or spikes that drown it, so both readings are tried."""
     changes = np.diff(values, prepend=values[0])
     limits = set(np.quantile(np.abs(changes), KEPT_CHANGES).tolist())
