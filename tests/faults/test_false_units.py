@@ -42,3 +42,11 @@ def test_a_warning_gives_the_leap_of_the_series_that_it_names():
     leapt = panel({name: np.r_[y[:290], y[290:] * factor] for name, factor in (("a", 8), ("b", 20))})
     with pytest.warns(daphne.DaphneWarning, match="Series 'a': 'y' has been 8.* Series 'b' also leapt"):
         model.predict(leapt)
+
+
+@pytest.mark.parametrize("hours", [6, 200])
+def test_a_fog_that_lifts_to_the_ceiling_was_no_new_unit(hours):
+    y = np.minimum(10, np.random.default_rng(0).normal(12, 2, 1000)).round()
+    fog = [*[10] * 30, 8, 9, 7, 8, 6, 7, 0.12, 0.15, 0.12, 0.12, 0.15, 0.12, *[10] * hours]
+    model = quick(frame(y, "h"), 3, space=daphne.Space({"forecaster": [m.Naive()]})).model
+    np.testing.assert_allclose(model.predict(frame(np.r_[y, fog], "h")).yhat, 10)

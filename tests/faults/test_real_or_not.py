@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal import lfilter
@@ -164,3 +165,12 @@ def test_an_outage_at_christmas_is_one_in_a_feed_that_has_many():
     faults = quick(data.assign(y=data.y.mask(is_out, 0)), space=SPACE).faults
     assert faults.rows.sum() == is_out.sum()
     assert (faults.start.dt.strftime("%m-%d") == "12-25").any()
+
+
+def test_calms_below_an_anemometer_s_least_reading_are_no_dropouts():
+    rng = np.random.default_rng(0)
+    weather = pd.Series(rng.normal(0, 21, 2500)).ewm(alpha=0.07).mean().to_numpy()
+    knots = (8 + weather + rng.normal(0, 1.3, 2500)).round()
+    miles = np.where(knots < 3, 0, 1.151 * knots)
+    assert (miles == 0).sum() > 100
+    assert len(quick(frame(miles, "h"), 6, space=SPACE).faults) < 3

@@ -6,8 +6,9 @@ use super::{Settings, median, run_length};
 
 /// A run of zeros is gentle if both its neighbours are within so many typical steps of zero...
 const GENTLE_STEPS: f64 = 4.0;
-/// ...and below this share of the typical value.
+/// ...and within this share of the typical value of the least reading, but below the second share of it.
 const GENTLE_SHARE: f64 = 0.5;
+const MOST_SHARE: f64 = 0.9;
 /// A series has lulls if it has so many gentle runs, and they are this share of all.
 const LEAST_LULLS: usize = 4;
 const LULL_SHARE: f64 = 0.6;
@@ -38,7 +39,12 @@ pub fn longest(values: &[f64], settings: &Settings) -> f64 {
     let pairs = values.windows(2).filter(|pair| pair[0] * pair[1] > 0.0);
     let step = median(pairs.map(|pair| (pair[1] - pair[0]).abs()));
     let typical = median(values.iter().copied().filter(|&value| value > 0.0));
-    let height = (GENTLE_STEPS * step).min(GENTLE_SHARE * typical);
+    // An anemometer reads zero below three knots, so heights count from the least reading.
+    let positive = values.iter().copied().filter(|&value| value > 0.0);
+    let least = positive.fold(f64::INFINITY, f64::min);
+    let share = (GENTLE_SHARE + least / typical).min(MOST_SHARE);
+    let reach = GENTLE_STEPS * step;
+    let height = (reach + least.min(reach)).min(share * typical);
     let gentle = runs
         .iter()
         .filter(|run| values[run.start - 1].max(values[run.end]) <= height);

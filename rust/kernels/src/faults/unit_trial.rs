@@ -4,6 +4,8 @@ use super::units::{AFTER, BEFORE, CLEAR, FAMILIAR, STEADY, VAST, is_constant, sp
 
 /// A rise that loses this many decades beyond the series' usual swing is a burst that fades.
 const FADE: f64 = 0.1;
+/// A series rests at its top if this share of its values are there.
+const RESTING: f64 = 0.1;
 
 pub struct Trial {
     /// In decades: the level that the jump led to, and how far from it a value may stray.
@@ -17,6 +19,8 @@ pub struct Trial {
     /// The series kept a narrow range, so a few values that are half way back from a fall are no burst.
     is_steady: bool,
     last: f64,
+    /// The size at which the series used to rest, as visibility does at its ceiling; else NaN.
+    resting: f64,
     /// The jump undid the one before it, so there is no unit to expect next.
     is_way_back: bool,
 }
@@ -43,7 +47,12 @@ impl Trial {
             }
             false => f64::NEG_INFINITY,
         };
+        let sizes = || earlier.iter().map(|&row| values[row].abs());
+        let top = sizes().fold(0.0, f64::max);
+        let rests = sizes().filter(|&size| size == top).count() as f64
+            > RESTING * earlier.len().max(BEFORE.1) as f64;
         Self {
+            resting: if rests { top } else { f64::NAN },
             fading,
             level: level + factor.log10(),
             leeway: CLEAR + high - low,
@@ -62,7 +71,7 @@ impl Trial {
 
     pub fn has_crept_back(&mut self, size: f64, factor: f64, age: usize) -> bool {
         // A code such as 9999 says nothing of the level.
-        if std::mem::replace(&mut self.last, size) != size {
+        if std::mem::replace(&mut self.last, size) != size || size == self.resting {
             let way = self.way_back(size, factor);
             self.strays = if way > self.leeway || size.log10() < self.fading && !self.is_way_back {
                 self.strays + 1
