@@ -191,3 +191,12 @@ def test_an_s_curve_is_not_sped_up_by_logarithms():
     truth = 50 + 1000 / (1 + np.exp((35 - TIME) / 6))
     histories = (truth[:48] + np.random.default_rng(seed).normal(0, 8, 48) for seed in range(3))
     assert np.mean([error(default(frame(y, "MS")).predict().yhat, truth[48:]) for y in histories]) < 0.12
+
+
+def test_a_month_with_no_sale_does_not_make_a_fading_part_fall_in_a_line():
+    rate = 25 * np.exp(-np.arange(72) / 22)
+    parts = np.random.default_rng(0).poisson(rate[:60], (100, 60)).astype(float)
+    parts[:, 55] = 0
+    forecasts = np.array([forecast_of(y) for y in parts]).clip(min=0)
+    assert forecasts[:, -1].mean() > 0.25 * rate[-1]
+    assert 0.45 < forecasts.mean() / rate[60:].mean() < 1

@@ -19,6 +19,7 @@ FEW_SERIES = 20  # of weeks, days or hours. More are as well served by pooled fi
 MOST_LEADS = 120
 BAND_VALUES = 6
 COMMON_SHAPE = 1.0  # the log of its prior odds
+FEW_ZEROS = 0.25  # of a window's values
 
 
 class Structural(Profile, name="structural"):
@@ -58,14 +59,15 @@ class Structural(Profile, name="structural"):
     def from_windows(self, y: Floats, common: Floats, ahead: Floats, context: Context) -> Floats:
         # Costs that are booked as negatives grow by factors too.
         sign = np.where(np.nanmax(y, axis=1, keepdims=True) < 0, -1, 1)
-        y = _without_gaps(sign * y / common, context.season) * common
+        lift = _lift(y) if context.aim == "median" else 0  # logs do not keep a mean
+        y = _without_gaps(sign * (y + lift) / common, context.season) * common
         in_logs = are_factors(y)
         z = np.where(in_logs, np.log(y / common), y)
         once = interventions(z, context.season, max(_per_year(context), 1), context.reach)
         forecast = self._averaged(_moved(y, -once.past, in_logs), common, ahead, context)
         forecast = _moved(forecast, once.ahead[:, context.gap :], in_logs)
         doubt = DEVIATIONS * once.doubt[:, context.gap :] * np.where(in_logs, forecast[0], 1)
-        return sign * (forecast[0] + np.sign(DEVIATIONS) * np.hypot(forecast - forecast[0], doubt))
+        return sign * (forecast[0] + np.sign(DEVIATIONS) * np.hypot(forecast - forecast[0], doubt)) - lift
 
     def _averaged(self, y: Floats, common: Floats, ahead: Floats, context: Context) -> Floats:
         own = _forecast(y, context, is_adjusted=False)
@@ -88,6 +90,13 @@ def _forecast(y: Floats, context: Context, *, is_adjusted: bool) -> Posterior:
     per_year = max(_per_year(context), 1)
     forecast, evidence = posterior(y, context.season, per_year, context.reach, is_adjusted=is_adjusted)
     return Posterior(forecast[..., context.gap :], evidence)
+
+
+def _lift(y: Floats) -> Floats:
+    """The least sale of a window with a few zeros. Without logs, a fading item would fall in a line."""
+    are_few = (y == 0).sum(axis=1) <= FEW_ZEROS * np.isfinite(y).sum(axis=1)
+    least = np.where(y > 0, y, np.inf).min(axis=1)
+    return np.where((np.nanmin(y, axis=1) == 0) & are_few, least, 0)[:, None]
 
 
 def _per_year(context: Context) -> int:
