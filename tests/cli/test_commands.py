@@ -155,3 +155,9 @@ def test_version_and_help(daphne_):
         assert command in daphne_("--help").out
         assert daphne_(f"{command} --help").out.startswith(f"usage: daphne {command}")
     assert daphne_("").code == 2
+
+
+def test_the_advice_leaves_out_what_was_asked_for(optimize):
+    assert "--save keeps the model, and --report shows" in optimize("").err
+    assert optimize("--save m.daphne").err.split("Next")[1].strip().startswith("--report shows")
+    assert "Next" not in optimize("--save m.daphne --report r.html").err

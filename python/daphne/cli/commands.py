@@ -32,7 +32,7 @@ def optimize(args: Namespace, console: Console) -> None:
     with call_arguments(args, QUESTION, READING, SEARCH) as arguments:
         result = daphne.optimize(source(args.file), **arguments)
         deliver_search(result, args, console, forecast=not args.no_forecast)
-        console.summarise(result)
+        console.summarise(result, args)
 
 
 def demo(args: Namespace, console: Console) -> None:
@@ -46,7 +46,7 @@ def demo(args: Namespace, console: Console) -> None:
     with call_arguments(args, SEARCH) as arguments:
         result = daphne.optimize(data, horizon=DEMO_WEEKS, **arguments)
         deliver_search(result, args, console, forecast=args.out is not None)
-        console.print(with_flags(str(result)))
+        console.print(with_flags(str(result), args))
     if args.out is None:
         forecast = result.model.predict(**given(args, WANTED, TOTALS))
         console.print("\n" + forecast.to_string(index=False, float_format="{:.2f}".format))

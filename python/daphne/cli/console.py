@@ -4,6 +4,7 @@ import io
 import os
 import sys
 import warnings
+from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any, Self
@@ -72,9 +73,9 @@ class Console:
         with self.output() as stream:
             print(text, file=stream)
 
-    def summarise(self, subject: object) -> None:
+    def summarise(self, subject: object, args: Namespace | None = None) -> None:
         if not self._quiet:
-            self.say(with_flags(str(subject)))
+            self.say(with_flags(str(subject), args))
 
     def say(self, text: str) -> None:
         try:

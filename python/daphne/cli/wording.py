@@ -1,6 +1,7 @@
 """The library's messages name Python arguments; on the command line they must name flags."""
 
 import re
+from argparse import Namespace
 
 from daphne.cli.flags import PATHS, QUESTION, READING, SEARCH, TOTALS, WANTED, flag
 
@@ -26,11 +27,14 @@ _PHRASES = {
     ", or pass a function": "",
     ", or an object such as daphne.search.Guided()": "",
 }
-_NEXT = re.compile(r"^(Next +)result\..*(?:\n +.*)*", re.MULTILINE)  # the summary's advice
+_NEXT = re.compile(r"(\nNext +)result\..*(?:\n +.*)*")  # the summary's advice
+_ADVICE = {"save": "--save keeps the model", "report": "--report shows what each step was worth"}
 
 
-def with_flags(message: str) -> str:
-    message = _NEXT.sub(r"\1--save keeps the model, and --report shows what each step was worth.", message)
+def with_flags(message: str, args: Namespace | None = None) -> str:
+    """The advice leaves out the flags that `args` has."""
+    advice = ", and ".join(text for name, text in _ADVICE.items() if not getattr(args, name, None))
+    message = _NEXT.sub(advice and rf"\1{advice}.", message)
     for python, command in _PHRASES.items():
         message = message.replace(python, command)
     return _MENTION.sub(_as_flag, message)
