@@ -156,7 +156,7 @@ class Audit:
 
     def lookback(self, context: Context) -> int:
         """How far back it looks from a row in a run of faults, with as much again to settle in."""
-        return 2 * self.memory(context) + max(self._patience(context, at) for at in range(len(self.outages)))
+        return 2 * self.memory(context) + max(self.patience(context, at) for at in range(len(self.outages)))
 
     def settings(self, context: Context, column: int, *, estimates_all: bool = False) -> Settings:
         seconds = context.period_seconds or np.inf
@@ -164,7 +164,7 @@ class Audit:
         long = max((season for season in self.seasons if season % short == 0), default=1)
         odd = max((season for season in self.seasons if season % short), default=1)
         estimated = MAX_SERIES_ROWS if estimates_all or column else ESTIMATED_ROWS
-        window, patience = self.window(context), self._patience(context, column)
+        window, patience = self.window(context), self.patience(context, column)
         year = self.open_share * YEAR_SECONDS / seconds
         return [short, long, odd], estimated, window, year, patience, column == 0
 
@@ -232,7 +232,8 @@ class Audit:
                 return True
         return False
 
-    def _patience(self, context: Context, column: int) -> int:
+    def patience(self, context: Context, column: int) -> int:
+        """The rows after which a run of one value is believed."""
         if self.has_churn and not column:
             return int(max(STOPPED_ROWS - 1, 2 * self.outages[column]))
         by_time = PATIENT_SECONDS / (context.period_seconds or np.inf)

@@ -14,6 +14,7 @@ from daphne.faults.audit import Audit
 from daphne.faults.findings import Findings
 from daphne.faults.ranges import factors_ahead
 from daphne.faults.shifts import follow_levels, latest_shifts, shift_memory
+from daphne.faults.stalls import are_stalled, with_stalls
 from daphne.panel import ROW_FIELDS, Panel
 from daphne.panel.origins import last_origins
 from daphne.panel.ragged import offsets_of, runs
@@ -43,7 +44,8 @@ def views(
     for places in _batches(np.flatnonzero(is_apart), origins - firsts):
         copies = copies_of(panel, firsts[places], origins[places])
         _restore_known_ahead(audit, copies, findings, origins[places])
-        yield View(follow_levels(audit, copies), last_origins(copies), places)
+        copies = with_stalls(follow_levels(audit, copies), audit, findings, origins[places])
+        yield View(copies, last_origins(copies), places)
 
     for then, its_ends, rows, places in _audited_anew(audit, findings, learned_to, origins, raw.rows):
         for view in views(audit, then, its_ends, rows, memory):
@@ -86,7 +88,8 @@ def joint_views(
     for date in odd_dates:
         series = np.flatnonzero(raw.period[raw.offsets[:-1]] <= date)
         lasts = ends[series] - np.maximum(raw.period[ends[series]] - date, 0)
-        copies = audit.run(copies_of(raw, raw.offsets[series], lasts), learned_to[series]).repaired
+        then = audit.run(copies_of(raw, raw.offsets[series], lasts), learned_to[series])
+        copies = with_stalls(then.repaired, audit, then, last_origins(then.raw))
         places = np.flatnonzero(dates == date)
         own = last_origins(copies)[np.searchsorted(series, raw.series[origins[places]])]
         yield View(follow_levels(audit, copies), own, places)
@@ -130,10 +133,11 @@ def _first_rows(panel: Panel, origins: Ints, memory: int | None) -> Ints:
 
 
 def is_special(audit: Audit, findings: Findings, origins: Ints) -> Bools:
-    """Marks the origins at a new level, and those that take a faulty known covariate ahead as given."""
+    """Marks the origins at a new level or in a stall, and those with a faulty known covariate ahead."""
     counts = np.cumsum(findings.kinds[:, 1 + len(findings.raw.context.past) :].any(axis=1))
     has_repairs = counts[origins + findings.raw.context.reach] > counts[origins]
-    return has_repairs | (latest_shifts(audit, findings.repaired, origins)[0] >= 0)
+    is_moved = latest_shifts(audit, findings.repaired, origins)[0] >= 0
+    return has_repairs | is_moved | are_stalled(audit, findings, origins)
 
 
 def _restore_known_ahead(audit: Audit, copies: Panel, findings: Findings, origins: Ints) -> None:

@@ -82,6 +82,7 @@ class Panel:
     clock: Ints  # local wall-clock seconds since 1970; zeros without dates
     # (series, 2) where older rows were brought to a new level: its first period, and its ratio to the old one
     new_levels: Floats | None = None
+    stalled: Bools | None = None  # (series,) ends in zeros that were removed, but may as well be a stop
 
     @property
     def rows(self) -> int:
@@ -124,6 +125,7 @@ class Panel:
             weights=self.weights[alive],
             static=self.static[alive],
             new_levels=None if self.new_levels is None else self.new_levels[alive],
+            stalled=None if self.stalled is None else self.stalled[alive],
             **{name: getattr(self, name)[keep] for name in ROW_FIELDS},
         )
 

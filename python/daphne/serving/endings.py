@@ -8,6 +8,7 @@ from daphne.errors import warn
 from daphne.faults.audit import Audit
 from daphne.faults.endings import first_closing_zero, odd_last_periods, young_levels
 from daphne.faults.findings import Findings
+from daphne.faults.stalls import are_stalled
 from daphne.panel.origins import last_origins
 from daphne.serving.tables import name_target
 
@@ -22,6 +23,11 @@ def warn_of_endings(dataset: Dataset, findings: Findings, audit: Audit, shifts: 
         return dataset.schema.calendar.label(int(panel.period[row]))
 
     origins = last_origins(panel)
+    if len(stalled := np.flatnonzero(are_stalled(audit, findings, origins))):
+        warn(
+            f"{name_target(dataset, stalled)} ends in so long a dropout that it may have stopped. The "
+            "forecast takes it to come back, and its 80% band reaches down to zero."
+        )
     series, shares = odd_last_periods(audit, panel)
     if (first := first_closing_zero(audit, panel, findings.raw)) is not None:
         warn(

@@ -15,6 +15,7 @@ from daphne.faults.findings import Findings, Kind
 from daphne.faults.leaps import flipped_signs, fresh_leaps, is_leap, unheard_of_leaps
 from daphne.faults.ranges import far_outside, known_ranges
 from daphne.faults.shifts import at_new_levels, latest_shifts, shift_memory
+from daphne.faults.stalls import with_stalls
 from daphne.faults.stretches import describe, stretches
 from daphne.faults.views import View, joint_views, recent_rows, views
 from daphne.panel import Panel
@@ -47,7 +48,7 @@ def guarded_panel(state: ModelState, dataset: Dataset) -> Panel:
     _warn_of_leaps(dataset, findings, audit, is_new, shifts)
     if audit.repairs and shifts:
         warn_of_endings(dataset, findings, audit, shifts)
-        panel = at_new_levels(audit, repaired, *shifts)
+        panel = with_stalls(at_new_levels(audit, repaired, *shifts), audit, findings, last_origins(raw))
     return recent_rows(panel, last_origins(panel), predictor.memory)[0]
 
 

@@ -29,8 +29,10 @@ Limits = tuple[float | Floats, float | Floats]  # each may be a column, with a r
 
 ONE_DEVIATION = np.array([0.1587, 0.8413])
 OUTER_TAILS = np.array([0.05, 0.95])
+COMEBACK = np.array([0.975])  # the quantile at which a stopped item sells as it used to
 LEAST_SHAPE = 0.1
 UNFAMILIAR = 0.4  # in logs of a series' typical change
+STOP_LASTING = 0.95  # of the variance: an item that has stopped is gone at every lead
 PARTS = {
     "blind": Blind,
     "counts": Counts,
@@ -166,18 +168,24 @@ class Bands:
                 width,
                 np.minimum(self._reaching(back[0], ONE_DEVIATION), self._reaching(back[1], OUTER_TAILS)),
             )
-        if outlook.at_stake.any():
-            # The 80% band spans both the season's absence and its return.
-            gaps = np.stack([outlook.yhat * (outlook.at_stake > 0), outlook.at_stake - outlook.yhat], axis=2)
-            width = np.maximum(width, gaps / self.ends)
+        may_be_gone = outlook.is_stalled
         if self.blind:
             least = self.blind.least_deviation(outlook) / np.maximum(deviation, LEAST_SHAPE)
             width = np.maximum(width, least[..., None])
+            # The errors of its fall say nothing of a stopped item, which can at most come back.
+            former, reach = outlook.former_level, standard_quantiles(self.shapes, COMEBACK)
+            width = np.fmin(width, former[:, None, None] / np.maximum(reach, LEAST_SHAPE))
+            may_be_gone |= former > 0
+        if outlook.at_stake.any():
+            # The 80% band spans both the item's absence and its return.
+            gaps = np.stack([outlook.yhat * (outlook.at_stake > 0), outlook.at_stake - outlook.yhat], axis=2)
+            width = np.maximum(width, gaps / self.ends)
         if outlook.served_widths is not None:
             width = np.where(np.isnan(outlook.served_widths), width, outlook.served_widths)
         lasting = np.zeros((len(counted), 1))
         if self.young:
             lasting[self.young.holds(outlook.panel, outlook.origins)] = self.young.lasting
+        lasting[may_be_gone & ~counted] = STOP_LASTING
         marginals = Marginals(
             outlook.yhat,
             np.where(outlook.is_shut[..., None], 0, width),

@@ -34,7 +34,7 @@ class Marginals:
     counted: Bools  # (origins,) marks the rows that `counts` describes instead
     counts: NegativeBinomial | None
     whole: bool  # paths are rounded
-    lasting: Floats  # the share of the variance that is a new or young item's unknown level
+    lasting: Floats  # the share of the variance that is an unknown level, such as a new item's
 
     def take(self, rows: np.ndarray) -> Marginals:
         names = ("yhat", "width", "low", "high", "ids", "counted", "lasting")

@@ -142,12 +142,29 @@ class Outlook:
         """How far each forecast lies from the zero at which its series has long stood, or else 0."""
         return np.abs(self.yhat) * (self.trailing(np.abs(self.ungated.y), STILL_ROWS) == 0)[:, None]
 
+    @property
+    def former_level(self) -> Floats:
+        """For each origin of a series that has stopped and is forecast to stay so, its usual sale; or NaN."""
+        y = self.ungated.y
+        if not (is_idle := (y[self.origins] == 0) & ~self.yhat.any(axis=1)).any():
+            return np.full(len(is_idle), np.nan)
+        return np.where(is_idle, self.trailing(np.where(y != 0, np.abs(y), np.nan)), np.nan)
+
     @cached_property
     def at_stake(self) -> Floats:
-        """What a seasonal item usually sells, if it may as well be out of stock as gone; else 0."""
+        """What an item usually sells, if it may as well be gone as out of stock or unreported; else 0."""
+        stalled = np.where(self.is_stalled[:, None], np.maximum(self.yhat, 0), 0)
         if not self.off_seasons:
-            return np.zeros(self.yhat.shape)
-        return self.off_seasons.absence(self.gates.blanked(self.panel), self.origins).at_stake
+            return stalled
+        absence = self.off_seasons.absence(self.gates.blanked(self.panel), self.origins)
+        return np.maximum(absence.at_stake, stalled)
+
+    @property
+    def is_stalled(self) -> Bools:
+        """Marks the origins at the end of a long dropout."""
+        if self.panel.stalled is None:
+            return np.zeros(len(self.origins), dtype=bool)
+        return self.panel.stalled[self.panel.series[self.origins]]
 
     @property
     def move(self) -> Floats:

@@ -76,6 +76,7 @@ def summed_panel(panel: Panel, groups: Ints) -> Panel:
         weights=np.ones(len(ids)),
         static=np.empty((len(ids), 0)),
         new_levels=None,
+        stalled=None,
         y=np.where(observed, summed(np.nan_to_num(filled) * in_history), np.nan),
         observed=observed,
         past=np.empty((offsets[-1], 0)),
