@@ -48,5 +48,38 @@ def test_a_stopped_item_can_at_most_come_back(freq, rows, zeros):
     model = daphne.optimize(frame(sales(rows, zeros), freq), horizon=6, executor="inline").model
     forecast = model.predict()
     assert (forecast.yhat == 0).all()
-    assert forecast["yhat-hi-95"].max() < 1.1 * LEVEL
-    assert model.predict(total=True).yhat.item() < 0.25 * 6 * LEVEL
+    assert forecast["yhat-hi-95"].max() < 1.4 * LEVEL
+    assert model.predict(total=True).yhat.item() < 0.3 * 6 * LEVEL
+
+
+@pytest.mark.parametrize("last", [[0, 0, 0, 1, 0, 0], [0, 0, 0, 3, 3, 1], [0] * 8 + [1] + [0] * 5])
+def test_a_stray_sale_does_not_bring_a_stopped_item_back(last):
+    y = np.append(sales(48 - len(last)), last)
+    result = daphne.optimize(frame(y, "MS"), horizon=6, executor="inline")
+    assert result.faults.empty
+    forecast = result.model.predict()
+    assert forecast.yhat.max() < 0.15 * LEVEL
+    assert forecast["yhat-hi-95"].max() < 1.5 * LEVEL
+
+
+def test_a_backtest_through_a_trickle_and_a_comeback_knows_no_more_than_predict():
+    y = sales(75)
+    y[52:64] = [0, 1, 0, 0, 2, 0, 0, 0, 1, 1, 0, 0]
+    data = frame(y, "MS")
+    model = quick(data[:48], 3).model
+    backtest = model.backtest(data, step=1)
+    for row in range(50, 71):
+        same, then = backtest[backtest.cutoff == data.ds[row]], model.predict(data[: row + 1])
+        for column in ("yhat", "yhat-lo-80", "yhat-hi-80"):
+            np.testing.assert_allclose(same[column], then[column], atol=1e-6)
+    assert then.yhat.mean() == pytest.approx(LEVEL, rel=0.15)
+
+
+@pytest.mark.parametrize("first", [[73, 84, 84, 90, 77], [78, 0, 0, 85, 81]], ids=["a repeat", "a weekend"])
+def test_a_comeback_is_seen_and_leaves_the_bands_as_they_were(first):
+    y = np.append(sales(495, zeros=40), first)
+    result = daphne.optimize(frame(y), horizon=14, effort="fast", executor="inline")
+    assert result.faults.rows.iloc[0] == 40
+    forecast = result.model.predict()
+    np.testing.assert_allclose(forecast.yhat, LEVEL, rtol=0.15)
+    assert (forecast["yhat-hi-95"] - forecast["yhat-lo-95"]).mean() < LEVEL

@@ -17,9 +17,10 @@ def are_stalled(audit: Audit, findings: Findings, origins: Ints) -> Bools:
     raw = findings.raw
     if not (is_removed := (findings.kinds[:, 0] == Kind.DROPOUT) & (raw.y == 0)).any():
         return np.zeros(len(origins), dtype=bool)
-    last_sale = latest_finite(np.where((raw.y != 0) | (raw.position == 0), raw.y, np.nan))[origins]
-    removed, zeros = (sums[origins] - sums[last_sale] for sums in map(np.cumsum, (is_removed, raw.y == 0)))
-    return (removed > 0) & (zeros >= max(DOUBTED_SHARE * audit.patience(raw.context, 0), LEAST_ZEROS))
+    is_idle = (raw.y == 0) | (findings.kinds[:, 0] == Kind.DIP)  # a stray sale does not end the run
+    last_sale = latest_finite(np.where(raw.position == 0, 0, np.where(is_idle, np.nan, raw.y)))[origins]
+    removed, idle = (sums[origins] - sums[last_sale] for sums in map(np.cumsum, (is_removed, is_idle)))
+    return (removed > 0) & (idle >= max(DOUBTED_SHARE * audit.patience(raw.context, 0), LEAST_ZEROS))
 
 
 def with_stalls(panel: Panel, audit: Audit, findings: Findings, origins: Ints) -> Panel:

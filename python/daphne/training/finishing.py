@@ -35,6 +35,7 @@ from daphne.serving.state import ModelState
 from daphne.serving.tables import name_series
 from daphne.task.posing import Task
 from daphne.training.calibration.fitting import error_groups, fit_bands
+from daphne.training.calibration.regimes import without_false_stops
 from daphne.training.calibration.young import fit_young
 from daphne.training.ensemble import choose, lookbacks_of, structural_share, weigh
 from daphne.training.hierarchy import Reconciled, UpperLevels, reconcile_folds
@@ -251,6 +252,8 @@ def _calibrate(
 ) -> tuple[Bands, Reconciled]:
     truth = np.concatenate([task.folds[fold].truth for fold in folds])
     reconciled = reconcile_folds(task, upper, outlook_on(task, members, folds, blend, bounds), folds, bounds)
+    if task.holdout_index in folds:
+        truth = without_false_stops(reconciled.outlook, truth, task.final.revised)
     groups = error_groups(task.dataset, task.question.hierarchy or ())
     lookbacks, modelled = lookbacks_of(task, members), structural_share(members, blend)
     has_payments = bool(are_paid(*_learned(task, blend, folds)).mean() >= PAID_SHARE)

@@ -29,7 +29,7 @@ Limits = tuple[float | Floats, float | Floats]  # each may be a column, with a r
 
 ONE_DEVIATION = np.array([0.1587, 0.8413])
 OUTER_TAILS = np.array([0.05, 0.95])
-COMEBACK = np.array([0.975])  # the quantile at which a stopped item sells as it used to
+COMEBACK = np.array([0.99])  # the quantile at which a collapsed series is back at its peak
 LEAST_SHAPE = 0.1
 UNFAMILIAR = 0.4  # in logs of a series' typical change
 STOP_LASTING = 0.95  # of the variance: an item that has stopped is gone at every lead
@@ -172,10 +172,10 @@ class Bands:
         if self.blind:
             least = self.blind.least_deviation(outlook) / np.maximum(deviation, LEAST_SHAPE)
             width = np.maximum(width, least[..., None])
-            # The errors of its fall say nothing of a stopped item, which can at most come back.
-            former, reach = outlook.former_level, standard_quantiles(self.shapes, COMEBACK)
-            width = np.fmin(width, former[:, None, None] / np.maximum(reach, LEAST_SHAPE))
-            may_be_gone |= former > 0
+            # The errors of its fall say nothing of a series that has collapsed, which can at most come back.
+            reach = np.maximum(standard_quantiles(self.shapes, COMEBACK), LEAST_SHAPE)
+            width = np.minimum(width, outlook.lost_peak[:, None, None] / reach)
+            may_be_gone |= outlook.has_stopped
         if outlook.at_stake.any():
             # The 80% band spans both the item's absence and its return.
             gaps = np.stack([outlook.yhat * (outlook.at_stake > 0), outlook.at_stake - outlook.yhat], axis=2)

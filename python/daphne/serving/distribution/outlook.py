@@ -17,6 +17,8 @@ from daphne.serving.counting import Counted
 
 CYCLES = 14
 STILL_ROWS = 6
+COLLAPSED = 0.15  # of the recent mean
+STEADY_ZEROS = 0.3  # the most that a steady seller has, as when it is shut at weekends
 PATTERN_CYCLES, NEW_LEVEL = 4, 6.0  # a level is new if it lies so many typical changes from their mean
 # A known covariate is half unusual at so many deviations. The weight gives it the other features' spread.
 UNUSUAL_DEVIATIONS, UNUSUAL_WEIGHT = 2.0, 3.0
@@ -142,13 +144,28 @@ class Outlook:
         """How far each forecast lies from the zero at which its series has long stood, or else 0."""
         return np.abs(self.yhat) * (self.trailing(np.abs(self.ungated.y), STILL_ROWS) == 0)[:, None]
 
+    @cached_property
+    def has_stopped(self) -> Bools:
+        """Marks the origins that are forecast as zero, and whose recent zeros are mostly one last run."""
+        y, window = self.ungated.y, long_window(self.panel.context)
+        is_idle = (y[self.origins] == 0) & ~self.yhat.any(axis=1)
+        recent = self.ungated.lag(y, self.origins[is_idle, None], np.arange(window))
+        earlier = np.logical_or.accumulate(np.abs(recent) > 0, axis=1) & np.isfinite(recent)
+        is_idle[is_idle] = (earlier & (recent == 0)).sum(axis=1) <= STEADY_ZEROS * earlier.sum(axis=1)
+        return is_idle
+
     @property
-    def former_level(self) -> Floats:
-        """For each origin of a series that has stopped and is forecast to stay so, its usual sale; or NaN."""
-        y = self.ungated.y
-        if not (is_idle := (y[self.origins] == 0) & ~self.yhat.any(axis=1)).any():
-            return np.full(len(is_idle), np.nan)
-        return np.where(is_idle, self.trailing(np.where(y != 0, np.abs(y), np.nan)), np.nan)
+    def lost_peak(self) -> Floats:
+        """The greatest recent value where the forecast is a small part of their mean, or else infinity."""
+        sizes = np.abs(self.ungated.y)
+        peaks = np.full(len(self.origins), np.inf)
+        highest = np.abs(self.yhat).max(axis=1)
+        if len(low := np.flatnonzero(highest < COLLAPSED * self._size)):
+            recent = self.ungated.lag(
+                sizes, self.origins[low, None], np.arange(long_window(self.panel.context))
+            )
+            peaks[low] = np.nanmax(recent, axis=1)
+        return peaks
 
     @cached_property
     def at_stake(self) -> Floats:

@@ -1,12 +1,14 @@
-"""Keeps the errors of a launch, or of a series that has yet to sell, from sizing every band."""
+"""Keeps the errors of a launch, or of a series that is not selling, from sizing every band."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from daphne.arrays import Floats
-from daphne.panel.origins import count_so_far
-from daphne.serving.distribution.outlook import LEAST_BASE, Outlook
+from daphne.faults.churn import STOPPED_ROWS
+from daphne.panel import Panel
+from daphne.panel.origins import count_so_far, count_within
+from daphne.serving.distribution.outlook import LEAST_BASE, Outlook, long_window
 
 YOUNG_CYCLES, YOUNG_SHARE = 1.25, 0.05  # of history at an origin; of the origins
 NEW_REGIME = 50.0  # a series whose typical change has grown this many times is no longer the same
@@ -32,8 +34,20 @@ def within_regimes(outlook: Outlook, truth: Floats) -> Floats:
 def once_sold(outlook: Outlook, truth: Floats) -> Floats:
     """`truth`, or NaN where the history gave a width nothing to go by. Its errors are nil, or vast."""
     has_size = count_so_far(outlook.panel, np.abs(outlook.panel.y) > 0)[outlook.origins] > 0
-    sized = np.where((has_size & (_measured(outlook)[0].base > LEAST_BASE))[:, None], truth, np.nan)
+    has_size &= _measured(outlook)[0].base > LEAST_BASE
+    is_comeback = outlook.has_stopped[:, None] & (truth != 0)
+    sized = np.where(has_size[:, None] & ~is_comeback, truth, np.nan)
     return sized if np.isfinite(sized).any() else truth
+
+
+def without_false_stops(outlook: Outlook, truth: Floats, revised: Panel | None) -> Floats:
+    """`truth`, or NaN from the origins that followed zeros which the `revised` rows no longer have."""
+    if revised is None:
+        return truth
+    panel = outlook.panel
+    is_withdrawn = panel.observed & (panel.y == 0) & ~revised.observed
+    is_misled = count_within(panel, is_withdrawn, outlook.origins, long_window(panel.context)) >= STOPPED_ROWS
+    return np.where(is_misled[:, None], np.nan, truth) if np.isfinite(truth[~is_misled]).any() else truth
 
 
 def _measured(outlook: Outlook) -> tuple[Outlook, Floats]:

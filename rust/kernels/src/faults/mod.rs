@@ -15,6 +15,7 @@ mod reference;
 mod rows;
 mod runs;
 mod shifts;
+mod trickles;
 mod unit_signs;
 mod unit_trial;
 mod units;

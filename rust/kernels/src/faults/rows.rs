@@ -23,7 +23,7 @@ const SHOULDER_SHARE: f64 = 0.15;
 /// A count of zero is only odd where at least this many were expected.
 pub const LEAST_COUNT: f64 = 10.0;
 /// Where values keep away from zero, one below this share of the expected one need only come twice.
-const NEAR_ZERO: f64 = 0.1;
+pub const NEAR_ZERO: f64 = 0.1;
 /// Below this share it is as odd as a zero, however noisy the series.
 const VANISHED: f64 = 0.02;
 /// What comes back each season, as a nightly job does, may be early or late by one part in this many.
@@ -144,6 +144,11 @@ impl Scan<'_> {
                 is_real: true,
             });
             return self.accept(row, 1);
+        }
+        if (is_odd || is_floor)
+            && let Some(length) = self.believed_trickle(row, &expected)
+        {
+            return self.accept(row, length);
         }
         let run = run_length(&self.values, row);
         if is_floor && value != 0.0 {

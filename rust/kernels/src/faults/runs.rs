@@ -22,8 +22,10 @@ const CLIMB_SHARE: f64 = 0.75;
 const OUTAGE_COUNT: f64 = 30.0;
 /// A series that is expected within so many typical misses of zero may well get there.
 const NEAR_ZERO_MISSES: f64 = 4.0;
-/// So many changing values after a long run show that it was a fault after all.
+/// So many changing values after a long run show that it was a fault after all...
 const REVIVAL_ROWS: usize = 3;
+/// ...if they come within a window or this many rows. A weekend or a chance repeat may lie among them.
+const REVIVAL_REACH: usize = 5;
 /// The least share of a year for zeros to be an off-season, when seen only once.
 const OFF_SEASON: f64 = 0.45;
 
@@ -237,24 +239,32 @@ impl Scan<'_> {
         }
         self.verdicts.unsettle(row..row + patience);
         let value = self.values[row];
-        let is_alive = |at: usize| ![value, self.values[at - 1]].contains(&self.values[at]);
-        let revival = end..(end + REVIVAL_ROWS).min(self.values.len());
         // An item that has been idle for longer than it has sold of late has an off-season.
         let before = &self.values[row.saturating_sub(self.settings.year as usize)..row];
         let is_off_season = value == 0.0
             && run as f64 > OFF_SEASON * self.settings.year
             && run > before.iter().filter(|value| value.abs() > 0.0).count();
-        let has_revived = row >= OPENING
-            && !is_off_season
-            && revival.len() == REVIVAL_ROWS
-            && revival
-                .clone()
-                .all(|at| !self.values[at].is_nan() && is_alive(at));
-        if has_revived {
-            self.verdicts
-                .await_row(row..revival.end - 1, revival.end - 1);
+        row < OPENING || is_off_season || !self.has_revived(row, end, |later| later != value)
+    }
+
+    /// Whether the series comes back to life after the rows from `start` to `end`.
+    pub fn has_revived(
+        &mut self,
+        start: usize,
+        end: usize,
+        is_alive: impl Fn(f64) -> bool,
+    ) -> bool {
+        let values = &self.values;
+        let known = (end..values.len())
+            .take(self.settings.window.max(REVIVAL_REACH))
+            .filter(|&at| {
+                !values[at].is_nan() && values[at] != values[at - 1] && is_alive(values[at])
+            })
+            .nth(REVIVAL_ROWS - 1);
+        if let Some(known) = known {
+            self.verdicts.await_row(start..known, known);
         }
-        !has_revived
+        known.is_some()
     }
 
     fn note_outage(&mut self, row: usize, run: usize) {
