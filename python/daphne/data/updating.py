@@ -51,6 +51,8 @@ def add_rows(stored: Dataset, data: Any, future: Any, is_cut: Bools) -> Merged:
     old_ends[old_at] = stored.ends
     first_kept[old_at[is_cut]] = stored.starts[is_cut]
     old = _rows_of(stored, new, old_at)
+    if stored.launches:
+        old = _overlaid(_launch_plans(stored.launches, new, number), old)
 
     readings = None
     if schema.resampling:
@@ -86,7 +88,7 @@ def key_order(key: Key) -> list[tuple[bool, Any]]:
 
 
 def _rows_of(dataset: Dataset, like: SortedRows, numbers: Ints) -> SortedRows:
-    """The history, and those rows of its future that say something."""
+    """The history, and the rows that were given of its future."""
     schema, (series, position) = dataset.schema, locate_rows(dataset.offsets)
     in_history = position < dataset.lengths[series]
     # A planned row is no report of its period, which may yet turn out to have no row.
@@ -96,7 +98,18 @@ def _rows_of(dataset: Dataset, like: SortedRows, numbers: Ints) -> SortedRows:
         values |= {column.name: grid[:, at] for at, column in enumerate(columns)}
     times = dataset.starts[series] + position
     rows = SortedRows(like.table, like.keys, numbers[series], times, np.zeros_like(times), values)
-    return rows.take(in_history | ~np.isnan(dataset.known).all(axis=1))
+    is_given = in_history.copy()
+    is_given[~in_history] = (layout.future_states(dataset) != layout.ABSENT).any(axis=1)
+    return rows.take(is_given & (rows.series >= 0))
+
+
+def _launch_plans(items: Dataset, new: SortedRows, number: dict[Key, int]) -> SortedRows:
+    """The planned rows of the items that `new` brings a first value of, from that value on."""
+    plans = _rows_of(items, new, np.array([number.get(key, -1) for key in items.keys]))
+    periods = np.where(
+        np.isfinite(new.values[items.schema.target]), items.schema.calendar.locate(new.times), np.nan
+    )
+    return plans.take(plans.times >= layout.first_values(new, periods)[plans.series])
 
 
 def _matches(rows: SortedRows, others: SortedRows) -> Bools:

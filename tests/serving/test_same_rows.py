@@ -1,0 +1,83 @@
+"""The same rows give the same forecast, whether they come by `update` or as `history=`."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import daphne
+from daphne import methods as m
+from series import panel, quick, seasonal
+
+pytestmark = pytest.mark.filterwarnings("ignore::daphne.DaphneWarning")
+
+SPACE = daphne.Space({"level": [m.Anchor()], "forecaster": [m.Ridge()]}, table=m.Signals())
+DAYS = pd.date_range("2020-01-06", periods=280)
+
+
+def sales():
+    table = panel({name: seasonal(len(DAYS), seed=seed) for seed, name in enumerate("abc")})
+    rng = np.random.default_rng(0)
+    table = table.reset_index(drop=True).assign(price=rng.uniform(1, 3, len(table)))
+    return table.assign(y=table.y - 10 * table.price)
+
+
+DATA = sales()
+PLAN = DATA.drop(columns="y")
+
+
+def days(table, first, stop):
+    return table[table.ds.between(DAYS[first], DAYS[stop], inclusive="left")]
+
+
+def fitted(table, **options):
+    return quick(days(table, 0, 200), 5, space=SPACE, effort="fast", **options).model
+
+
+@pytest.fixture
+def fed(tmp_path):
+    def feed(model, table, cuts):
+        """With the rows from each of the days `cuts` to the next, and through its file each time."""
+        for first, stop in pairwise(cuts):
+            model.update(days(table, first, stop)).save(tmp_path / "m")
+            model = daphne.load(tmp_path / "m")
+        return model
+
+    return feed
+
+
+def assert_same(updated, model, history, future=None):
+    pd.testing.assert_frame_equal(updated.predict(), model.predict(history, future))
+    refits = updated.refit(executor="inline"), model.refit(history, future=future, executor="inline")
+    pd.testing.assert_frame_equal(*(each.predict() for each in refits))
+
+
+@pytest.mark.parametrize(("empty", "blank_days"), [("unknown", [204]), ("last", range(201, 280))])
+def test_a_plan_keeps_its_rows_with_empty_cells(empty, blank_days, fed):
+    table = DATA.assign(price=DATA.price.mask(DATA.ds.isin(DAYS[blank_days])))
+    plan = table.drop(columns="y")
+    model = fitted(table, known="price", empty=empty, future=plan)
+    assert_same(fed(model, table, [200, 201, 202]), model, days(table, 0, 202), plan)
+
+
+def test_a_day_that_the_plan_lacks_is_still_refused(fed):
+    model = fitted(DATA, known="price", empty="last", future=PLAN[PLAN.ds != DAYS[206]])
+    with pytest.raises(daphne.DataError, match=f"no value for {DAYS[206].date()}"):
+        fed(model, DATA, [200, 203]).predict()
+
+
+@pytest.mark.parametrize("absent", ["unknown", "zero"])
+def test_a_new_item_keeps_its_plan_and_starts_at_its_first_sale(absent, fed):
+    table, plan = (
+        each[(each.unique_id != "b") | (each.ds >= DAYS[day])] for each, day in ((DATA, 203), (PLAN, 201))
+    )
+    model = fitted(table, known="price", absent=absent, future=plan)
+    assert_same(fed(model, table, [200, 202, 205, 206]), model, days(table, 0, 206), plan)
+
+
+def test_a_planned_day_with_no_sale_is_a_row_of_zero_at_the_planned_price(fed):
+    is_idle = (DATA.unique_id == "b") & DATA.ds.isin(DAYS[[201, 203]])
+    model = fitted(DATA, known="price", absent="zero", future=PLAN)
+    whole = days(DATA.assign(y=DATA.y.mask(is_idle, 0)), 0, 204)
+    assert_same(fed(model, DATA[~is_idle], range(200, 205)), model, whole, PLAN)
