@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from daphne.data.build import build_dataset
+from daphne.data.panels import context_of, panel_of
 from daphne.errors import DaphneWarning, DataError
 from data.helpers import assert_same, days, names, next_times, noted, panel, table, values
 
@@ -92,7 +93,7 @@ def test_empty_last_targets_are_history_unless_there_are_known_columns():
     dataset = build_dataset(frame, known="temp")
     assert (dataset.lengths[0], len(dataset.y)) == (55, 60)
     np.testing.assert_array_equal(dataset.known[:, 0], frame.temp)
-    assert np.isnan(dataset.past[55:]).all()
+    assert np.isnan(panel_of(dataset, context_of(dataset.schema, None, horizon=5)).past[55:]).all()
     assert noted(dataset, "'temp'", "perfect forecast")
 
 

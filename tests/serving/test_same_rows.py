@@ -81,3 +81,40 @@ def test_a_planned_day_with_no_sale_is_a_row_of_zero_at_the_planned_price(fed):
     model = fitted(DATA, known="price", absent="zero", future=PLAN)
     whole = days(DATA.assign(y=DATA.y.mask(is_idle, 0)), 0, 204)
     assert_same(fed(model, DATA[~is_idle], range(200, 205)), model, whole, PLAN)
+
+
+OUTAGE = DATA.assign(
+    y=DATA.y.mask(DATA.ds.between(DAYS[198], DAYS[209])), wind=np.roll(DATA.y, -3) + DATA.price
+)
+
+
+@pytest.mark.parametrize("absent", ["unknown", "zero"])
+def test_an_outage_at_the_start_of_an_update_is_no_padding(absent, fed):
+    model = fitted(OUTAGE, absent=absent)
+    updated = fed(model, OUTAGE, [200, 212])
+    assert np.isnan(updated.state.latest.y[200:210]).all()
+    assert_same(updated, model, days(OUTAGE, 0, 212))
+
+
+def test_an_outage_at_the_start_of_a_wide_update_keeps_its_covariates():
+    table = OUTAGE[OUTAGE.unique_id == "a"][["ds", "y", "wind"]].rename(columns={"y": "north"})
+    table["south"] = seasonal(len(DAYS), seed=5)
+    model = fitted(table, target=["north", "south"])
+    assert_same(model.update(days(table, 200, 212)), model, days(table, 0, 212))
+
+
+def test_an_export_that_is_given_again_keeps_its_empty_start_out():
+    table = DATA.assign(y=DATA.y.mask(DATA.ds < DAYS[90]))
+    model = fitted(table)
+    assert model.update(days(table, 0, 205)).state.latest.lengths.tolist() == [115] * 3
+
+
+def test_past_covariates_of_rows_with_no_target_wait_for_the_next_value(fed):
+    model = fitted(OUTAGE, known="price")
+    updated = fed(model, OUTAGE, [200, 204, 208, 211]).update(None, PLAN)
+    assert_same(updated, model, days(OUTAGE, 0, 211), PLAN)
+
+
+def test_past_covariates_after_a_given_origin_are_not_stored():
+    model = quick(OUTAGE, 5, space=SPACE, known="price", origin=DAYS[190]).model
+    assert np.isfinite(model.state.latest.past).sum() == 3 * 191

@@ -39,7 +39,7 @@ def conform(
 
 
 def read_rows(
-    schema: Schema, data: Any, *, learn: bool = False, keep_end: bool = False
+    schema: Schema, data: Any, *, learn: bool = False, keep_end: bool = False, stored: Dataset | None = None
 ) -> tuple[SortedRows, Schema, Floats, Floats]:
     """The rows before they are put on the grid, their schema, and each series' static values and weight."""
     from daphne.data.grid.padding import without_padding
@@ -59,7 +59,8 @@ def read_rows(
         weights = np.nan_to_num(layout.first_values(rows, rows.values[schema.weights]), nan=1.0)
     moving = {schema.target, *(column.name for column in schema.past + schema.known)}
     rows.values = {name: numbers for name, numbers in rows.values.items() if name in moving}
-    return without_padding(rows, schema, keep_end=keep_end or bool(schema.known)), schema, static, weights
+    rows = without_padding(rows, schema, keep_end=keep_end or bool(schema.known), stored=stored)
+    return rows, schema, static, weights
 
 
 def with_future(dataset: Dataset, future: Any) -> Dataset:

@@ -38,8 +38,8 @@ class Dataset:
     """Series laid end to end, one row per period, with NaN where nothing was observed.
 
     Series `s` owns rows `offsets[s]:offsets[s + 1]`. Its first `lengths[s]` rows are history and end at
-    its origin. Any further rows are its future, in which only `known` has values. Categorical columns
-    hold codes into their `Column.categories`.
+    its origin. Any further rows are its future, of which forecasts read only `known`; its `past` waits for
+    an update that brings a later target. Categorical columns hold codes into their `Column.categories`.
     """
 
     schema: Schema

@@ -37,7 +37,7 @@ class Merged(NamedTuple):
 
 def add_rows(stored: Dataset, data: Any, future: Any, is_cut: Bools) -> Merged:
     """A row for a known time replaces the old one. `is_cut` marks the series whose start is not stored."""
-    new, schema, static, weights = read_rows(stored.schema, data, learn=True)
+    new, schema, static, weights = read_rows(stored.schema, data, learn=True, stored=stored)
     if not schema.reading.time and not new.table.find(schema.time) and not new.times.min():
         raise DataError(
             f"The model's data has no times, so the new rows need their step numbers in a column "

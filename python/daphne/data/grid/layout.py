@@ -134,7 +134,10 @@ def find_origins(rows: SortedRows, unfinished: Bools, schema: Schema, origin: An
         rows.note(f"The last period ({label}) is unfinished, so it is not an observation.")
         rows.values[schema.target] = np.where(unfinished, np.nan, rows.values[schema.target])
     if origin is not None:
-        return np.full(len(rows.keys), origin_period(schema, origin))
+        end = origin_period(schema, origin)
+        for name in rows.values.keys() - {schema.target, *(column.name for column in schema.known)}:
+            rows.values[name] = np.where(rows.times > end, np.nan, rows.values[name])
+        return np.full(len(rows.keys), end)
     ends = _last_of(rows, ~unfinished)
     ends[rows.series[unfinished]] = rows.times[unfinished] - 1
     if schema.known and not has_future:
@@ -228,7 +231,7 @@ def lay_out(rows: SortedRows, schema: Schema, ends: Ints, static: Floats, weight
     if schema.absent == "zero":
         y[~has_row] = 0.0
     ahead = future_rows(offsets, lengths)
-    y[ahead], past[ahead] = np.nan, np.nan
+    y[ahead] = np.nan
     cells = cell_states(known[ahead]) * has_row[ahead, None]
     has_row[ahead] = True
     if schema.absent == "zero":

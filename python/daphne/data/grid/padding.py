@@ -4,6 +4,7 @@ import numpy as np
 
 from daphne.arrays import Bools, Ints
 from daphne.data.columns.raw import counted
+from daphne.data.dataset import Dataset
 from daphne.data.grid.rows import SortedRows, changes
 from daphne.data.schema import Schema
 from daphne.data.time.calendar import DAY_US, WEEK_US, Calendar, month_of, to_wall
@@ -13,21 +14,30 @@ OUTAGE_PERIODS, OUTAGE_DAYS = 26, 45  # an empty end that is longer than both is
 EMPTY_START = 0.25  # of a table's span; a longer empty start would leave the early folds nothing to learn
 
 
-def without_padding(rows: SortedRows, schema: Schema, *, keep_end: bool) -> SortedRows:
-    """`keep_end` where the origin is given, or where the last rows may hold known covariates."""
+def without_padding(
+    rows: SortedRows, schema: Schema, *, keep_end: bool, stored: Dataset | None = None
+) -> SortedRows:
+    """`keep_end` where the origin is given, or where the last rows may hold known covariates.
+
+    Within a `stored` history that the rows add to, an empty start is an outage.
+    """
     valid = ~np.isnan(rows.values[schema.target])
     if valid.all() or not valid.any() or not schema.reading.cuts_padding:
         return rows
     calendar = (schema.resampling and schema.resampling.source) or schema.calendar
     first, last = rows.times[valid].min(), rows.times[valid].max()
     start, end = rows.times.min(), rows.times.max()
+    begun = dict(zip(stored.keys, schema.calendar.beginnings(stored.starts), strict=True)) if stored else {}
+    first = min([first, *begun.values()])
     # A series without any value keeps its rows, and is left out by name later.
     alive = np.bincount(rows.series[valid], minlength=len(rows.keys))[rows.series] > 0
     early, late = np.zeros((2, len(rows)), dtype=bool)
     if schema.reading.wide:
         # Every series has a cell for every period, so its empty ends say nothing.
         own_first, own_last = _own_ends(rows, valid)
-        early = rows.times < own_first
+        early = rows.times < np.minimum(
+            own_first, np.array([begun.get(key, end) for key in rows.keys])[rows.series]
+        )
         is_over = _is_over(last - own_last, calendar) & (schema.absent != "zero")
         late = rows.times > np.where(is_over, own_last, end if schema.reading.wide == "series" else last)
     elif first - start > max(EMPTY_START * (end - start), LATE_PERIODS * calendar.length):
