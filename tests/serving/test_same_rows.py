@@ -1,5 +1,6 @@
 """The same rows give the same forecast, whether they come by `update` or as `history=`."""
 
+import warnings
 from itertools import pairwise
 
 import numpy as np
@@ -118,3 +119,54 @@ def test_past_covariates_of_rows_with_no_target_wait_for_the_next_value(fed):
 def test_past_covariates_after_a_given_origin_are_not_stored():
     model = quick(OUTAGE, 5, space=SPACE, known="price", origin=DAYS[190]).model
     assert np.isfinite(model.state.latest.past).sum() == 3 * 191
+
+
+WEEKS = {"freq": "W", "aggregate": "sum"}  # day 196 is a Monday
+
+
+def with_plan(table, first, stop):
+    """The rows of those days, and after them the plan as rows with no target."""
+    return pd.concat([days(table, first, stop), PLAN[PLAN.ds >= DAYS[stop]]])
+
+
+@pytest.mark.parametrize("stop", [204, 209])
+def test_a_week_that_is_under_way_keeps_its_plan(stop, fed):
+    model = fitted(DATA, known="price", future=PLAN, **WEEKS)
+    assert_same(fed(model, DATA, range(200, stop + 1)), model, days(DATA, 0, stop), PLAN)
+
+
+def test_a_long_plan_in_the_last_rows_leaves_room_for_the_readings(fed):
+    model = quick(with_plan(DATA, 0, 199), 5, space=SPACE, known="price", **WEEKS).model
+    assert_same(fed(model, DATA, range(199, 206)), model, with_plan(DATA, 0, 205))
+
+
+def test_a_new_plan_outlasts_the_planned_readings_of_the_old_one(fed):
+    model = quick(with_plan(DATA, 0, 199), 5, space=SPACE, known="price", **WEEKS).model
+    plan = PLAN.assign(price=PLAN.price / 2)
+    updated = fed(model.update(days(DATA, 199, 203), plan), DATA, [203, 204])
+    pd.testing.assert_frame_equal(updated.predict(), model.predict(days(DATA, 0, 204), plan))
+
+
+def test_planned_days_with_no_sale_do_not_void_their_week(fed):
+    table = DATA[(DATA.unique_id != "b") | ~DATA.ds.isin(DAYS[199:202])]
+    model = quick(with_plan(table, 0, 197), 5, space=SPACE, known="price", absent="zero", **WEEKS).model
+    history = fed(model, table, range(197, 204)).state.latest
+    week = days(table, 196, 203).groupby("unique_id").y.sum()
+    np.testing.assert_allclose(history.y[history.offsets[:-1] + history.lengths - 1], week)
+
+
+@pytest.mark.parametrize("sold_on", [[204], [204, 206, 211]])
+def test_a_new_item_keeps_the_sales_of_its_first_week(sold_on, fed):
+    table = DATA[(DATA.unique_id != "b") | DATA.ds.isin(DAYS[sold_on])].drop(columns="price")
+    table = table.assign(kind=table.unique_id.map({"a": "food", "b": "drink", "c": "drink"}))
+    model = fitted(table, absent="zero", static="kind", **WEEKS)
+    updated = fed(model, table, range(200, 213))
+    assert updated.state.latest.attribute("kind") == ["food", "drink", "drink"]
+    assert_same(updated, model, days(table, 0, 212))
+
+
+def test_an_item_that_waits_for_its_launch_raises_no_warning_in_an_update():
+    model = fitted(DATA[DATA.unique_id != "b"], known="price", future=PLAN)
+    with warnings.catch_warnings(action="error"):
+        updated = model.update(days(DATA[DATA.unique_id != "b"], 200, 201))
+    assert updated.predict().unique_id.unique().tolist() == ["a", "c", "b"]

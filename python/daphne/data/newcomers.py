@@ -25,7 +25,7 @@ def lay_out_items(rows: SortedRows, schema: Schema, ends: Ints, static: Floats, 
     kept = set(dataset.keys)
     if items:
         kept.update(items.keys[at] for at in np.flatnonzero(stops(items) > _usual_end(dataset)))
-    if left := [key for key in rows.keys if key not in kept]:
+    if left := [rows.keys[at] for at in rows.series[changes(rows.series)] if rows.keys[at] not in kept]:
         note_and_warn(
             rows.table.notes,
             f"Left out {len(left):,} series with no {schema.target!r} up to the origin, first "

@@ -43,7 +43,9 @@ def add_rows(stored: Dataset, data: Any, future: Any, is_cut: Bools) -> Merged:
             f"The model's data has no times, so the new rows need their step numbers in a column "
             f"{schema.time!r}. The next step is {int(stored.ends.max()) + 1}."
         )
-    keys = sorted({*stored.keys, *new.keys}, key=key_order)
+    # A new item may so far have only a plan, or the readings of a period that is not over.
+    items, read = stored.launches, stored.readings.keys if stored.readings else ()
+    keys = sorted({*stored.keys, *new.keys, *read, *(items.keys if items else ())}, key=key_order)
     number = {key: at for at, key in enumerate(keys)}
     old_at, new_at = (np.array([number[key] for key in each.keys]) for each in (stored, new))
     new = replace(new, keys=keys, series=new_at[new.series])
@@ -51,8 +53,9 @@ def add_rows(stored: Dataset, data: Any, future: Any, is_cut: Bools) -> Merged:
     old_ends[old_at] = stored.ends
     first_kept[old_at[is_cut]] = stored.starts[is_cut]
     old = _rows_of(stored, new, old_at)
-    if stored.launches:
-        old = _overlaid(_launch_plans(stored.launches, new, number), old)
+    if items:
+        items_at = np.array([number[key] for key in items.keys])
+        old = _overlaid(_rows_of(items, new, items_at), old)
 
     readings = None
     if schema.resampling:
@@ -62,16 +65,18 @@ def add_rows(stored: Dataset, data: Any, future: Any, is_cut: Bools) -> Merged:
     ends = np.maximum(layout.find_origins(new, unfinished, schema, None, future is not None), old_ends)
     new = new.take(new.times >= first_kept[new.series])
     _refuse_leap(stored, new, ends)
-
-    def per_series(old_values: Floats, new_values: Floats) -> Floats:
-        values = np.full((len(keys), *old_values.shape[1:]), np.nan)
-        values[new_at] = new_values
-        values[old_at] = np.where(np.isnan(old_values), values[old_at], old_values)
-        return values
+    # A new item's plan joins its history from its first value on.
+    firsts = layout.first_values(new, np.where(np.isfinite(new.values[schema.target]), new.times, np.nan))
+    old = old.take((old_ends[old.series] > layout.NEVER) | (old.times >= firsts[old.series]))
 
     if schema.weights is None:
         weights = weights * np.median(stored.weights)
-    attributes = per_series(stored.static, static), per_series(stored.weights, weights)
+    statics = (old_at, stored.static), (new_at, static), *([(items_at, items.static)] if items else ())
+    usual = np.arange(len(keys)), np.full(len(keys), np.median(stored.weights))
+    attributes = (
+        _first_given(len(keys), *statics),
+        _first_given(len(keys), (old_at, stored.weights), (new_at, weights), usual),
+    )
     dataset = lay_out_items(with_peers(_overlaid(old, new), schema), schema, ends, *attributes)
     launches = still_to_come(stored, dataset)
     launches = launches and replace(launches, schema=schema)
@@ -87,6 +92,14 @@ def key_order(key: Key) -> list[tuple[bool, Any]]:
     return [(isinstance(cell, str), cell) for cell in key]
 
 
+def _first_given(count: int, *sources: tuple[Ints, Floats]) -> Floats:
+    """Each series' values from the first source that has them. A source is some series and their values."""
+    found = np.full((count, *sources[0][1].shape[1:]), np.nan)
+    for series, values in sources:
+        found[series] = np.where(np.isnan(found[series]), values, found[series])
+    return found
+
+
 def _rows_of(dataset: Dataset, like: SortedRows, numbers: Ints) -> SortedRows:
     """The history, and the rows that were given of its future."""
     schema, (series, position) = dataset.schema, locate_rows(dataset.offsets)
@@ -100,16 +113,7 @@ def _rows_of(dataset: Dataset, like: SortedRows, numbers: Ints) -> SortedRows:
     rows = SortedRows(like.table, like.keys, numbers[series], times, np.zeros_like(times), values)
     is_given = in_history.copy()
     is_given[~in_history] = (layout.future_states(dataset) != layout.ABSENT).any(axis=1)
-    return rows.take(is_given & (rows.series >= 0))
-
-
-def _launch_plans(items: Dataset, new: SortedRows, number: dict[Key, int]) -> SortedRows:
-    """The planned rows of the items that `new` brings a first value of, from that value on."""
-    plans = _rows_of(items, new, np.array([number.get(key, -1) for key in items.keys]))
-    periods = np.where(
-        np.isfinite(new.values[items.schema.target]), items.schema.calendar.locate(new.times), np.nan
-    )
-    return plans.take(plans.times >= layout.first_values(new, periods)[plans.series])
+    return rows.take(is_given)
 
 
 def _matches(rows: SortedRows, others: SortedRows) -> Bools:
@@ -150,10 +154,21 @@ def _resampled(
     schema, names = stored.schema, categorical_names(stored.schema)
     touched = replace(new, times=schema.calendar.locate(new.times))
     earlier, since = _earlier_readings(stored.readings, new, number, old_ends)
+    if schema.absent == "zero":
+        # A planned reading that the sales have passed is an absent one, and not a lost one.
+        was, now = (
+            each.times[~np.isnan(each.values[schema.target])].max(initial=layout.NEVER)
+            for each in (earlier, new)
+        )
+        earlier = earlier.take((earlier.times <= was) | (earlier.times > now))
     readings = _overlaid(earlier, new)
     rows, unfinished = layout.to_periods(readings, schema, names)
     given = _matches(rows, touched)
-    wanted = given | (rows.times > old_ends[rows.series])
+    observed = readings.take(~np.isnan(readings.values[schema.target]))
+    has_begun = _matches(rows, replace(observed, times=schema.calendar.locate(observed.times)))
+    is_open = has_begun & (rows.times > old_ends[rows.series])
+    wanted = given | is_open
+    _keep_plans(rows, old, is_open & unfinished, schema)
     # The readings of older periods are gone, so a part of one must not replace its total.
     partial = (rows.times < since[rows.series]) & _matches(
         rows, old.take(~np.isnan(old.values[schema.target]))
@@ -164,6 +179,15 @@ def _resampled(
     return rows.take(wanted & ~partial), unfinished[wanted & ~partial], last_readings(whole, schema)
 
 
+def _keep_plans(rows: SortedRows, old: SortedRows, under_way: Bools, schema: Schema) -> None:
+    """A period that is under way is still to be forecast, and its plan covers more than its readings do."""
+    plans = old.take(_matches(old, rows.take(under_way)))
+    at = _matches(rows, plans)
+    for name in (column.name for column in schema.known):
+        values = rows.values[name] = rows.values[name].copy()
+        values[at] = np.where(np.isnan(plans.values[name]), values[at], plans.values[name])
+
+
 def _earlier_readings(
     readings: Readings | None, like: SortedRows, number: dict[Key, int], old_ends: Ints
 ) -> tuple[SortedRows, Ints]:
@@ -171,11 +195,11 @@ def _earlier_readings(
     since = old_ends + 1
     if readings is None or not len(readings.ticks):
         return like.take(np.arange(0)), since
-    series = np.array([number.get(key, -1) for key in readings.keys])
-    since[series[series >= 0]] = readings.since[series >= 0]
+    series = np.array([number[key] for key in readings.keys])
+    since[series] = readings.since
     owner = series[readings.series]
     rows = SortedRows(like.table, like.keys, owner, readings.ticks, np.zeros_like(owner), readings.values)
-    return rows.take(owner >= 0), since
+    return rows, since
 
 
 def _whole_periods(placed: SortedRows, schema: Schema) -> SortedRows:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from daphne.data.categories import new_categories
 from daphne.data.conform import with_future
+from daphne.data.grid.readings import without_planned_readings
 from daphne.errors import warn
 from daphne.serving.state import ModelState
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 def update(state: ModelState, rows: Any, future: Any) -> ModelState:
     """With no `rows`, only the future is replaced."""
+    if future is not None:
+        state = replace(state, updated=without_planned_readings(state.latest))
     dataset = with_future(state.latest, future) if rows is None else with_rows(state, rows, future).dataset
     for name, labels in new_categories(state.latest.schema, dataset.schema).items():
         warn(

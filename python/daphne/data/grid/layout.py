@@ -207,7 +207,7 @@ def lay_out(rows: SortedRows, schema: Schema, ends: Ints, static: Floats, weight
         raise DataError(_why_empty(rows, schema))
     keys = [key for key, kept in zip(rows.keys, alive, strict=True) if kept]
     keep = alive[rows.series] & (history | bool(schema.known))
-    if not keep.all():
+    if not (keep.all() and alive.all()):
         rows, history = rows.take(keep), history[keep]
         rows = replace(rows, keys=keys, series=(np.cumsum(alive) - 1)[rows.series])
     ends, heads = ends[alive], changes(rows.series)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from daphne import _core
-from daphne.data.dataset import Readings
+from daphne.data.dataset import Dataset, Readings
 from daphne.data.grid.rows import SortedRows, changes
 from daphne.data.schema import Schema
 
@@ -18,12 +18,31 @@ def last_readings(rows: SortedRows, schema: Schema, origin: object = None) -> Re
         return None
     periods, heads = schema.calendar.locate(rows.times), changes(rows.series)
     series, starts = np.cumsum(heads) - 1, np.flatnonzero(heads)
-    since = np.maximum(np.maximum.reduceat(periods, starts) + 1 - KEPT_PERIODS, periods[starts])
+    # Last rows with no target may be a plan, which must not crowd out the period that is under way.
+    observed = np.where(
+        np.isnan(rows.values[schema.target]) & bool(schema.known), periods[starts][series], periods
+    )
+    since = np.maximum(np.maximum.reduceat(observed, starts) + 1 - KEPT_PERIODS, periods[starts])
     keep = periods >= since[series]
     values = {name: numbers[keep] for name, numbers in with_last_values(rows, schema).values.items()}
     return Readings(
         [rows.keys[at] for at in rows.series[starts]], since, series[keep], rows.times[keep], values
     )
+
+
+def without_planned_readings(dataset: Dataset) -> Dataset:
+    """Without the readings after each origin that hold only known columns, as a new plan replaces them."""
+    readings, schema = dataset.readings, dataset.schema
+    if readings is None or not schema.known:
+        return dataset
+    own_ends = dict(zip(dataset.keys, dataset.ends, strict=True))
+    ends = np.array([own_ends.get(key, dataset.ends.max()) for key in readings.keys])
+    keep = schema.calendar.locate(readings.ticks) <= ends[readings.series]
+    for name in readings.values.keys() - {column.name for column in schema.known}:
+        keep |= ~np.isnan(readings.values[name])
+    values = {name: numbers[keep] for name, numbers in readings.values.items()}
+    kept = replace(readings, series=readings.series[keep], ticks=readings.ticks[keep], values=values)
+    return replace(dataset, readings=kept)
 
 
 def with_last_values(rows: SortedRows, schema: Schema) -> SortedRows:
