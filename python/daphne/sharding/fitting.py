@@ -30,6 +30,7 @@ from daphne.task.question import Question
 from daphne.task.splitters import Split as OneFold
 from daphne.training import finishing
 from daphne.training.calibration.following import fit_following
+from daphne.training.calibration.regimes import once_sold, within_regimes
 from daphne.training.ensemble import weigh
 from daphne.training.partner import afforded
 from daphne.training.revisiting import revisited
@@ -133,7 +134,8 @@ def _shard(
 
 def _fit(pool: Pool, dataset: Dataset) -> tuple[ModelState, dict[str, float], list[str]]:
     predictor = pool.state.predictor
-    task = replace(pose(dataset, pool.question, step=pool.step), need=predictor.need, notes=())
+    task = pose(dataset, pool.question, step=pool.step, has_churn=pool.state.audit.has_churn)
+    task = replace(task, need=predictor.need, notes=())
     task = afforded(task, [chain.methods[-1] for chain in predictor.chains])
     panel, holdout = task.panel, task.holdout
     earlier = fit_to_shard(pool.before_holdout, pool.shared, _train(task, holdout))
@@ -161,8 +163,12 @@ def _fit(pool: Pool, dataset: Dataset) -> tuple[ModelState, dict[str, float], li
     outlook = finishing.outlook_on(task, kept, folds, blend, task.holdout_bounds)
     outlook = revisited(task, kept, blend, bands, outlook)
     columns = Wanted((80,)).columns(outlook, bands, task.holdout_bounds)
-    if bands.following:
-        bands = replace(bands, following=fit_following(outlook, holdout.truth, bands, bands.lookbacks))
+    sized = once_sold(outlook, within_regimes(outlook, holdout.truth))
+    if bands.following and (own := fit_following(outlook, sized, bands, bands.lookbacks)):
+        # Errors are large or small beside the sample's, and not beside those that share their shard.
+        usual = bands.following.usual
+        carried = own.carried * [own.usual / usual, 1]
+        bands = replace(bands, following=replace(own, usual=usual, carried=carried))
     if blend.tilt:
         blend = replace(blend, by_series=weigh(task, kept, folds, blend).by_series)
     # A pooled fit must not be scored on a date that it has learned from in the sample.

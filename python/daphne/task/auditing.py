@@ -21,7 +21,7 @@ LEAST_CYCLES = 3  # of a calendar's longer cycle, for the audit to expect it
 
 
 def audit_panel(
-    dataset: Dataset, panel: Panel, question: Question, *, blind: bool = False
+    dataset: Dataset, panel: Panel, question: Question, has_churn: bool | None, *, blind: bool = False
 ) -> tuple[Audit, Findings]:
     """What is normal is learned from the rows before the holdout, and if `blind` the unit too."""
     cycles = dataset.schema.calendar.cycles
@@ -31,6 +31,8 @@ def audit_panel(
     learned_to = panel.period[panel.offsets[:-1]] - 1
     learned_to[seen.ids] += seen.lengths
     audit = Audit.learn(panel, _seasons(question, seen, cycles, timeline.length), learned_to, blind=blind)
+    if has_churn is not None:
+        audit = replace(audit, has_churn=has_churn)
     findings = audit.run(panel, learned_to)
     if (slump := is_passing(findings.kinds[:, 0])).any():
         # A slump that is all there is to choose the chains by has to serve.

@@ -146,10 +146,18 @@ class Task:
         return Truth.of(self.panel, folds, self.scales, self.root_scales)
 
 
-def pose(dataset: Dataset, question: Question, *, hold_out: bool = True, step: int | None = None) -> Task:
+def pose(
+    dataset: Dataset,
+    question: Question,
+    *,
+    hold_out: bool = True,
+    step: int | None = None,
+    has_churn: bool | None = None,
+) -> Task:
     """Lay out the folds. Whatever is inferred for the search comes from the rows before the holdout.
 
     `step` spaces the holdout's origins, which are otherwise thinned to a fixed number.
+    `has_churn` is for a part of a panel, which cannot tell by itself whether items get discontinued.
     """
     calendar = dataset.schema.calendar
     if question.issue_at is not None and not 0 < (calendar.seconds or 0) < DAY_SECONDS:
@@ -168,10 +176,10 @@ def pose(dataset: Dataset, question: Question, *, hold_out: bool = True, step: i
     panel = panel_of(dataset, context, last=MAX_SERIES_ROWS)
     # A study compares the paper's own cleaning steps, so it gets the data as it is.
     is_audited = hold_out and question.repair
-    audit, findings = audit_panel(dataset, panel, question) if is_audited else unaudited(panel)
+    audit, findings = audit_panel(dataset, panel, question, has_churn) if is_audited else unaudited(panel)
     lay_out, blind = partial(_lay_out, dataset, question, hold_out=hold_out, step=step), None
     if is_audited and needs_blind_search(dataset, question, audit, findings):
-        blind = lay_out(*audit_panel(dataset, panel, question, blind=True), is_blind=True)
+        blind = lay_out(*audit_panel(dataset, panel, question, has_churn, blind=True), is_blind=True)
     task = lay_out(audit, findings, blind=blind)
     for text in (warnings := _shortness_warnings(task)):
         warn(text)
