@@ -170,3 +170,9 @@ def test_an_item_that_waits_for_its_launch_raises_no_warning_in_an_update():
     with warnings.catch_warnings(action="error"):
         updated = model.update(days(DATA[DATA.unique_id != "b"], 200, 201))
     assert updated.predict().unique_id.unique().tolist() == ["a", "c", "b"]
+
+
+def test_a_new_item_that_is_reported_late_has_sold_nothing_since():
+    table = DATA[(DATA.unique_id != "b") | DATA.ds.between(DAYS[190], DAYS[195])].drop(columns="price")
+    model = fitted(table[table.unique_id != "b"], absent="zero")
+    assert_same(model.update(table[table.unique_id == "b"]), model, days(table, 0, 200))

@@ -7,6 +7,7 @@ import pytest
 import daphne
 from daphne import methods as m
 from daphne.data import limits
+from daphne.data.build import build_dataset
 from daphne.sharding import splitting
 from series import panel, quick
 
@@ -38,3 +39,51 @@ def test_the_sample_settles_whether_items_end_and_which_errors_are_usual(sharded
     is_settled = ~small.unique_id.isin(["item 45", "item 46"])
     pd.testing.assert_frame_equal(small[is_settled], whole[is_settled], rtol=0.02)
     assert small.yhat[small.unique_id == "item 46"].max() < 350
+
+
+DAYS = pd.date_range("2020-01-06", periods=260)  # from a Monday
+RNG = np.random.default_rng(1)
+SHOPS = panel({f"shop {at}": RNG.poisson(20, len(DAYS)) + 1.0 for at in range(6)}).reset_index(drop=True)
+SHOPS["promo"] = np.where(RNG.random(len(SHOPS)) < 0.2, "flyer", None)
+PLAN = SHOPS.drop(columns="y")
+# The first shard's shops close on Sundays, and for good on day 208.
+SALES = SHOPS[(SHOPS.unique_id > "shop 1") | (SHOPS.ds.dt.day_of_week < 6) & (SHOPS.ds < DAYS[208])]
+WEEKS = {"freq": "W", "aggregate": "sum"}
+
+
+@pytest.mark.parametrize("options", [{}, WEEKS, {"ignore": [(DAYS[209], DAYS[211])]}])
+@pytest.mark.parametrize("stop", [210, 217])
+def test_a_shard_whose_sales_stop_early_runs_to_the_tables_end(options, stop, sharded):
+    table, options = SALES[SALES.ds < DAYS[stop]].drop(columns="promo"), options | {"absent": "zero"}
+    model = sharded(table[table.ds < DAYS[203]], 400, **options)
+    updated = model.update(table[table.ds >= DAYS[203]], **INLINE)
+    expected, first = build_dataset(table, **options), updated.shards.parts[0].state.here().latest
+    assert first.keys == [("shop 0",), ("shop 1",)]
+    np.testing.assert_array_equal(first.y, expected.y[: expected.offsets[2]])
+    pd.testing.assert_frame_equal(model.predict(table, **INLINE), updated.predict(**INLINE))
+
+
+@pytest.mark.parametrize("options", [{"freq": "B"}, WEEKS | {"origin": DAYS[202]}])
+def test_a_shard_with_no_new_rows_and_no_readings_catches_up(options, sharded):
+    table = SALES[SALES.ds.dt.day_of_week < 5].drop(columns="promo")
+    model = sharded(table[table.ds < DAYS[203]], 300, absent="zero", **options)
+    rows = table[table.ds.between(DAYS[203], DAYS[211]) & (table.unique_id == "shop 5")]
+    assert model.update(rows, **INLINE).predict(**INLINE).ds.nunique() == 3
+
+
+def test_a_shard_with_no_sale_today_keeps_its_plan(sharded):
+    model = sharded(SALES[SALES.ds < DAYS[202]], 400, absent="zero", known="promo", future=PLAN)
+    table = SALES[SALES.ds < DAYS[203]].assign(out=False)
+    forecast = model.predict(table, PLAN, ignore="out", **INLINE)
+    assert forecast.ds.tolist() == [*DAYS[203:206]] * 6
+    pd.testing.assert_frame_equal(
+        model.update(table[table.ds == DAYS[202]], **INLINE).predict(**INLINE), forecast
+    )
+
+
+def test_a_new_item_begins_in_the_shard_that_holds_its_plan(sharded):
+    table = SHOPS[(SHOPS.unique_id != "shop 5") | (SHOPS.ds >= DAYS[200])]
+    table = table[(table.unique_id != "shop 0") | (table.ds >= DAYS[100])]
+    model = sharded(table[table.ds < DAYS[200]], 500, known="promo", future=PLAN)
+    forecast = model.update(table[table.ds == DAYS[200]], **INLINE).predict(**INLINE)
+    assert forecast.ds.tolist() == [*DAYS[201:204]] * 6

@@ -8,7 +8,7 @@ import pandas as pd
 
 from daphne.arrays import Bools, Floats, Ints
 from daphne.data.columns.keys import Key, of_series
-from daphne.data.columns.raw import counted
+from daphne.data.columns.raw import RawTable, counted
 from daphne.data.conform import categorical_names, read_rows, with_future
 from daphne.data.dataset import Dataset, Readings
 from daphne.data.grid import layout
@@ -43,6 +43,30 @@ def add_rows(stored: Dataset, data: Any, future: Any, is_cut: Bools) -> Merged:
             f"The model's data has no times, so the new rows need their step numbers in a column "
             f"{schema.time!r}. The next step is {int(stored.ends.max()) + 1}."
         )
+    return _merged(stored, new, schema, static, weights, future, is_cut, int(stored.ends.max()))
+
+
+def with_zeros_to(stored: Dataset, end: int) -> Dataset:
+    """Where an absent row means zero: some series of a table whose others reach the period `end`."""
+    schema, none = stored.schema, np.arange(0)
+    names = schema.target, *(column.name for column in schema.past + schema.known)
+    table = RawTable({}, pd.Index([]), polars=stored.polars)
+    rows = SortedRows(table, stored.keys, none, none, none, dict.fromkeys(names, stored.y[:0]))
+    is_cut = np.zeros(len(stored.keys), dtype=bool)
+    return _merged(stored, rows, schema, stored.static, stored.weights, None, is_cut, end).dataset
+
+
+def _merged(
+    stored: Dataset,
+    new: SortedRows,
+    schema: Schema,
+    static: Floats,
+    weights: Floats,
+    future: Any,
+    is_cut: Bools,
+    reached: int,
+) -> Merged:
+    """Where an absent row means zero, every period up to `reached` is over for every series."""
     # A new item may so far have only a plan, or the readings of a period that is not over.
     items, read = stored.launches, stored.readings.keys if stored.readings else ()
     keys = sorted({*stored.keys, *new.keys, *read, *(items.keys if items else ())}, key=key_order)
@@ -62,7 +86,11 @@ def add_rows(stored: Dataset, data: Any, future: Any, is_cut: Bools) -> Merged:
         new, unfinished, readings = _resampled(stored, old, new, number, old_ends)
     else:
         new, unfinished = layout.to_periods(new, schema, categorical_names(schema))
+    if schema.absent == "zero":
+        unfinished &= new.times > reached
     ends = np.maximum(layout.find_origins(new, unfinished, schema, None, future is not None), old_ends)
+    if schema.absent == "zero":
+        ends = np.maximum(ends, reached)
     new = new.take(new.times >= first_kept[new.series])
     _refuse_leap(stored, new, ends)
     # A new item's plan joins its history from its first value on.

@@ -4,10 +4,13 @@ import functools
 import inspect
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar, cast
 
+from daphne.data.conform import conform
 from daphne.errors import DataError
 from daphne.serving.distribution.wanted import DEFAULT_LEVELS, Wanted
+from daphne.serving.guard import ignoring
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -58,6 +61,7 @@ def _is_point(given: dict[str, Any]) -> bool:
 
 
 def _gathered(model: Any, method: str, data: str, given: dict[str, Any]) -> Any:
+    from daphne.data.updating import with_zeros_to
     from daphne.data.wide.output import widen
     from daphne.sharding.crew import Crew
     from daphne.sharding.serving import gather
@@ -70,7 +74,21 @@ def _gathered(model: Any, method: str, data: str, given: dict[str, Any]) -> Any:
             **given, **{data: rows}, **{} if future is None else {"future": future}
         )
 
+    def catch_up(state: Any, rows: Any, future: Any, end: int) -> Any:
+        state = ignoring(state, given.get("ignore"), has_data=True)
+        dataset = with_zeros_to(conform(state.history.schema, rows, future=future), end)
+        return getattr(kind(replace(state, updated=dataset)), method)(**given | {"ignore": None})
+
+    # Where an absent row means zero, a history ends where the whole table does.
+    ends_together = model.state.history.schema.absent == "zero" and data == "history" and rows is not None
     table = gather(
-        call, model.state, model.shards, rows, future, crew, are_totals=given.get("by") is not None
+        call,
+        model.state,
+        model.shards,
+        rows,
+        future,
+        crew,
+        are_totals=given.get("by") is not None,
+        catch_up=catch_up if ends_together and given.get("origin") is None else None,
     )
     return widen(table, model.state.history.schema) if wide else table

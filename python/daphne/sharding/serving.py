@@ -1,5 +1,6 @@
 """Forecasts, checks and updates, shard by shard."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -9,14 +10,14 @@ import pandas as pd
 
 from daphne.data.conform import conform
 from daphne.data.io.partitioned import joined
-from daphne.data.panels import extended_to
-from daphne.errors import DataError
-from daphne.panel.ragged import runs
+from daphne.data.schema import Schema
+from daphne.data.updating import with_zeros_to
+from daphne.errors import DaphneWarning, DataError
 from daphne.serving import checking, updating
 from daphne.serving.state import ModelState
 from daphne.serving.tables import members_table, shares_table
 from daphne.sharding import splitting
-from daphne.sharding.crew import Crew
+from daphne.sharding.crew import Crew, Task
 from daphne.sharding.selections import Future, index_of
 from daphne.sharding.shards import Packed, Shard, Shards
 
@@ -30,10 +31,19 @@ def gather(
     crew: Crew,
     *,
     are_totals: bool = False,
+    catch_up: Callable[[ModelState, Any, Any, int], Any] | None = None,
 ) -> Any:
-    """The tables of `call(a shard's state, its rows, its future)` as one, in the order of the keys."""
+    """The tables of `call(a shard's state, its rows, its future)` as one, in the order of the keys.
+
+    For a shard whose rows end before another's, `catch_up` is called instead, with the last period too.
+    """
     routes = _routes(state, shards, data, future, crew)
-    tables = list(crew.run([(call, shard.state if shard else state, *rest) for shard, *rest in routes]))
+    tasks: list[Task] = [(call, shard.state if shard else state, *rest) for shard, *rest in routes]
+    if catch_up and len(routes) > 1:
+        ends = list(crew.run([(_last_period, state.history.schema, *rest) for _, *rest in routes]))
+        for at in np.flatnonzero(np.array(ends) < max(ends)):
+            tasks[at] = (catch_up, *tasks[at][1:], max(ends))
+    tables = list(crew.run(tasks))
     frames = [each if isinstance(each, pd.DataFrame) else each.to_pandas() for each in tables]
     # A cause that moves no series of a shard has no column in its explanation.
     columns = list(dict.fromkeys(name for each in frames for name in each))
@@ -50,6 +60,12 @@ def gather(
     import polars as pl
 
     return pl.from_pandas(table).cast(dict(tables[0].schema))
+
+
+def _last_period(schema: Schema, rows: Any, future: Any) -> int:
+    # The forecast reads these rows again, and warns then.
+    with warnings.catch_warnings(action="ignore", category=DaphneWarning):
+        return int(conform(schema, rows, future=future).ends.max())
 
 
 def _added_up(totals: pd.DataFrame, time: str, shard: pd.Series) -> pd.DataFrame:
@@ -105,7 +121,7 @@ def _routes(
 ) -> list[tuple[Shard | None, Any, Any]]:
     """Each shard that `data` has rows for, or `every` shard, with those rows and its future.
 
-    A few new series join the smallest shard. More come in groups with no shard.
+    A few new series join the last shard, which holds new items' plans. More come in groups with no shard.
     """
     schema, parts = state.history.schema, shards.parts if shards else ()
     plan = Future.of(future, schema, crew)
@@ -116,9 +132,8 @@ def _routes(
     index = index_of(data, schema, crew)
     homes = {key: at for at, shard in enumerate(parts) for key in shard.outline.keys}
     home = np.array([homes.get(key, -1) for key in index.keys])
-    sizes = [int(shard.outline.stored.sum()) for shard in parts]
-    if sizes and min(sizes) + index.rows[home < 0].sum() < 2 * splitting.SHARD_ROWS:
-        home[home < 0] = np.argmin(sizes)
+    if parts and parts[-1].outline.stored.sum() + index.rows[home < 0].sum() < 2 * splitting.SHARD_ROWS:
+        home[home < 0] = len(parts) - 1
     groups: list[tuple[Shard | None, Any]] = [
         (shard, np.flatnonzero(home == at)) for at, shard in enumerate(parts)
     ]
@@ -143,7 +158,4 @@ def _updated(state: ModelState, rows: Any, future: Any, is_new: bool) -> Packed:
 
 
 def _with_zeros(state: ModelState, end: int) -> Packed:
-    old = state.latest
-    new = extended_to(old, end)
-    new.y[runs(new.offsets[:-1] + old.lengths, new.lengths - old.lengths)] = 0
-    return Packed.of(replace(state, updated=new))
+    return Packed.of(replace(state, updated=with_zeros_to(state.latest, end)))

@@ -31,6 +31,8 @@ NEVER = np.iinfo(np.int64).min
 def to_periods(rows: SortedRows, schema: Schema, categorical: set[str]) -> tuple[SortedRows, Bools]:
     """One row per series and period, and which of those periods are unfinished."""
     calendar, plan = schema.calendar, schema.resampling
+    if not len(rows):
+        return rows, np.zeros(0, dtype=bool)
     if not (plan and plan.keep_repeats):
         rows = drop_repeats(rows)
     if calendar.slots:
