@@ -55,7 +55,7 @@ def test_a_stopped_item_can_at_most_come_back(freq, rows, zeros):
 @pytest.mark.parametrize("last", [[0, 0, 0, 1, 0, 0], [0, 0, 0, 3, 3, 1], [0] * 8 + [1] + [0] * 5])
 def test_a_stray_sale_does_not_bring_a_stopped_item_back(last):
     y = np.append(sales(48 - len(last)), last)
-    result = daphne.optimize(frame(y, "MS"), horizon=6, executor="inline")
+    result = daphne.optimize(frame(y, "MS", "2010-01-01"), horizon=6, executor="inline")
     assert result.faults.empty
     forecast = result.model.predict()
     assert forecast.yhat.max() < 0.15 * LEVEL
