@@ -11,7 +11,7 @@ import numpy as np
 from daphne import _core
 from daphne.arrays import Bools, Floats, Ints
 from daphne.data.panels import MAX_SERIES_ROWS
-from daphne.faults.churn import STOPPED_ROWS, has_churn
+from daphne.faults.churn import STOPPED_ROWS, shows_churn
 from daphne.faults.excuses import (
     HIGH,
     RESTART,
@@ -80,7 +80,15 @@ class Audit:
     has_churn: bool = False  # items of a monthly or coarser panel have been discontinued in training
 
     @classmethod
-    def learn(cls, panel: Panel, seasons: tuple[int, ...], learned_to: Ints, *, blind: bool = False) -> Audit:
+    def learn(
+        cls,
+        panel: Panel,
+        seasons: tuple[int, ...],
+        learned_to: Ints,
+        has_churn: bool | None,
+        *,
+        blind: bool = False,
+    ) -> Audit:
         """Learn from each series' rows up to its period `learned_to`.
 
         The unit is that of its last rows, or if `blind` that of the last ones that are learned from.
@@ -90,7 +98,8 @@ class Audit:
         known = tuple(at for at in numeric if _is_measured(panel.known[learned, at]))
         columns = _columns(panel, known)
         audit = cls.unlearned(seasons, known, len(panel.ids), len(context.past))
-        audit = replace(audit, open_share=_open_share(panel), has_churn=has_churn(panel, learned))
+        has_churn = shows_churn(panel, learned) if has_churn is None else has_churn
+        audit = replace(audit, open_share=_open_share(panel), has_churn=has_churn)
         starts, ends = panel.offsets[:-1], last_origins(panel) + 1
         stops = starts + np.bincount(panel.series, learned).astype(np.int64).clip(max=ends - starts)
         plain, ranges = np.zeros(panel.rows, dtype=np.uint8), known_ranges(panel)

@@ -14,7 +14,7 @@ def is_coarse(panel: Panel) -> bool:
     return (panel.context.period_seconds or 0) >= LEAST_MONTH_SECONDS
 
 
-def has_churn(panel: Panel, learned: Bools) -> bool:
+def shows_churn(panel: Panel, learned: Bools) -> bool:
     """In months or longer periods: a steady seller is idle as the rows `learned` end, while most sell."""
     if not is_coarse(panel) or not (learned & (panel.y == 0)).any():
         return False

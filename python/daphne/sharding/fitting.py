@@ -164,11 +164,9 @@ def _fit(pool: Pool, dataset: Dataset) -> tuple[ModelState, dict[str, float], li
     outlook = revisited(task, kept, blend, bands, outlook)
     columns = Wanted((80,)).columns(outlook, bands, task.holdout_bounds)
     sized = once_sold(outlook, within_regimes(outlook, holdout.truth))
-    if bands.following and (own := fit_following(outlook, sized, bands, bands.lookbacks)):
-        # Errors are large or small beside the sample's, and not beside those that share their shard.
-        usual = bands.following.usual
-        carried = own.carried * [own.usual / usual, 1]
-        bands = replace(bands, following=replace(own, usual=usual, carried=carried))
+    if bands.following:
+        own = fit_following(outlook, sized, bands, bands.lookbacks, bands.following.usual)
+        bands = replace(bands, following=own or bands.following)
     if blend.tilt:
         blend = replace(blend, by_series=weigh(task, kept, folds, blend).by_series)
     # A pooled fit must not be scored on a date that it has learned from in the sample.

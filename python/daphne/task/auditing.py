@@ -30,9 +30,8 @@ def audit_panel(
     seen = timeline.before(cut)
     learned_to = panel.period[panel.offsets[:-1]] - 1
     learned_to[seen.ids] += seen.lengths
-    audit = Audit.learn(panel, _seasons(question, seen, cycles, timeline.length), learned_to, blind=blind)
-    if has_churn is not None:
-        audit = replace(audit, has_churn=has_churn)
+    seasons = _seasons(question, seen, cycles, timeline.length)
+    audit = Audit.learn(panel, seasons, learned_to, has_churn, blind=blind)
     findings = audit.run(panel, learned_to)
     if (slump := is_passing(findings.kinds[:, 0])).any():
         # A slump that is all there is to choose the chains by has to serve.

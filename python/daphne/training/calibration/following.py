@@ -20,15 +20,16 @@ LUCK = 0.5
 
 
 def fit_following(
-    outlook: Outlook, truth: Floats, bands: Bands, lookbacks: tuple[int, ...]
+    outlook: Outlook, truth: Floats, bands: Bands, lookbacks: tuple[int, ...], usual: float | None = None
 ) -> Following | None:
+    """A part of a panel is given the `usual` size of an error, so that it is judged as in the whole."""
     panel, origins = outlook.panel, outlook.origins
     widths, errors = bands.widths(outlook), truth - outlook.yhat
     errors /= on_side(errors, widths)
     known = np.isfinite(errors)
     stakes = stakes_of(widths)[known]
-    usual = float((np.sqrt(np.abs(errors[known])) * stakes).sum() / stakes.sum())
-    if not 0 < usual < np.inf:
+    own = float((np.sqrt(np.abs(errors[known])) * stakes).sum() / stakes.sum())
+    if not 0 < own < np.inf:
         return None
     window = max(WINDOW_HORIZONS * panel.context.horizon, LEAST_WINDOW)
     decay, ends = LAST_WEIGHT ** (1 / window), panel.offsets[:-1].copy()
@@ -36,7 +37,9 @@ def fit_following(
     series = panel.series[targets]
     np.maximum.at(ends, series, targets)
     prior = PRIOR_SHARE * (1 - LAST_WEIGHT) / (1 - decay)
-    following = Following(usual, lookbacks, decay, prior, STRENGTH, LUCK, np.empty(0), panel.period[ends])
+    following = Following(
+        usual or own, lookbacks, decay, prior, STRENGTH, LUCK, np.empty(0), panel.period[ends]
+    )
     weights = stakes * decay ** (ends[series] - targets) / np.bincount(targets)[targets]
     sums = (
         np.bincount(series, each, len(ends))
