@@ -81,3 +81,15 @@ def test_new_data_may_be_fine_or_already_resampled():
         require_future(again, 2)
         np.testing.assert_allclose(again.y, dataset.y)
         np.testing.assert_allclose(again.known[:, 0], daily.temp)
+
+
+@pytest.mark.parametrize("options", [{}, {"absent": "zero"}, {"min_coverage": 0}])
+@pytest.mark.parametrize(("sold", "whole_weeks"), [(62, 8), (63, 9), (64, 9)])
+def test_a_plan_in_the_last_rows_does_not_finish_the_week_under_way(options, sold, whole_weeks):
+    frame = pd.DataFrame({"ds": pd.date_range("2023-01-02", periods=91), "y": 10.0, "price": np.arange(91.0)})
+    frame.loc[sold:, "y"] = np.nan
+    dataset = build_dataset(frame, freq="W", aggregate={"y": "sum"}, known=["price"], **options)
+    np.testing.assert_array_equal(dataset.y, [70] * whole_weeks + [np.nan] * (13 - whole_weeks))
+    assert dataset.lengths[0] == whole_weeks
+    np.testing.assert_array_equal(dataset.known[:, 0], np.arange(3, 91, 7))
+    assert_same(conform(dataset.schema, frame), dataset)

@@ -176,3 +176,15 @@ def test_a_new_item_that_is_reported_late_has_sold_nothing_since():
     table = DATA[(DATA.unique_id != "b") | DATA.ds.between(DAYS[190], DAYS[195])].drop(columns="price")
     model = fitted(table[table.unique_id != "b"], absent="zero")
     assert_same(model.update(table[table.unique_id == "b"]), model, days(table, 0, 200))
+
+
+def test_a_week_under_way_is_forecast_wherever_its_plan_is_given(fed):
+    def until(day):
+        return DATA.assign(y=DATA.y.where(DATA.ds < DAYS[day]))
+
+    options = {"known": "price", "freq": "W", "aggregate": {"y": "sum"}, "space": SPACE, "effort": "fast"}
+    model = quick(until(196), 2, **options).model
+    forecast = model.predict(days(DATA, 0, 209), PLAN)
+    assert forecast.ds.min() == DAYS[209]
+    pd.testing.assert_frame_equal(model.predict(until(209)), forecast)
+    pd.testing.assert_frame_equal(fed(model, until(209), [196, 279]).predict(), forecast)

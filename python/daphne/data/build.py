@@ -77,7 +77,8 @@ def build_dataset(data: Any, **arguments: Any) -> Dataset:
     schema = _fill_marks(rows, columns, schema, options.origin, meanings)
     rows.values[target] = marked(rows, target, parsed.flagged)
     raw = without_padding(rows, schema, keep_end=options.origin is not None or bool(known))
-    rows, unfinished = layout.to_periods(raw, schema, categorical)
+    may_hold_future = options.origin is None and options.future is None
+    rows, unfinished = layout.to_periods(raw, schema, categorical, may_hold_future=may_hold_future)
     rows = with_peers(rows, schema)
     ends = layout.find_origins(rows, unfinished, schema, options.origin, options.future is not None)
     history = rows.times <= ends[rows.series]

@@ -31,7 +31,10 @@ def conform(
     from daphne.data.wide.targets import with_peers
 
     raw, schema, static, weights = read_rows(schema, data, learn=learn, keep_end=origin is not None)
-    rows, unfinished = layout.to_periods(raw, schema, categorical_names(schema))
+    may_hold_future = origin is None and future is None
+    rows, unfinished = layout.to_periods(
+        raw, schema, categorical_names(schema), may_hold_future=may_hold_future
+    )
     rows = with_peers(rows, schema)
     ends = layout.find_origins(rows, unfinished, schema, origin, future is not None)
     dataset = lay_out_items(rows, schema, ends, static, weights)

@@ -104,6 +104,7 @@ class Resampling:
     keep_repeats: bool = False  # rows are events, so two equal rows are two events
     whole_sums: bool = True  # a sum makes up for the readings that it lacks
     is_log: bool = False  # a time without a row had no events, and so is not a lost reading
+    ends_at_target: bool = True  # planned readings do not finish the period that the target stops in
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> Resampling:

@@ -83,7 +83,7 @@ def _merged(
 
     readings = None
     if schema.resampling:
-        new, unfinished, readings = _resampled(stored, old, new, number, old_ends)
+        new, unfinished, readings = _resampled(stored, old, new, number, old_ends, future is None)
     else:
         new, unfinished = layout.to_periods(new, schema, categorical_names(schema))
     if schema.absent == "zero":
@@ -176,7 +176,12 @@ def _refuse_leap(stored: Dataset, new: SortedRows, ends: Ints) -> None:
 
 
 def _resampled(
-    stored: Dataset, old: SortedRows, new: SortedRows, number: dict[Key, int], old_ends: Ints
+    stored: Dataset,
+    old: SortedRows,
+    new: SortedRows,
+    number: dict[Key, int],
+    old_ends: Ints,
+    may_hold_future: bool,
 ) -> tuple[SortedRows, Bools, Readings | None]:
     """The periods that the new readings touch, each worked out from all of its readings."""
     schema, names = stored.schema, categorical_names(stored.schema)
@@ -190,7 +195,7 @@ def _resampled(
         )
         earlier = earlier.take((earlier.times <= was) | (earlier.times > now))
     readings = _overlaid(earlier, new)
-    rows, unfinished = layout.to_periods(readings, schema, names)
+    rows, unfinished = layout.to_periods(readings, schema, names, may_hold_future=may_hold_future)
     given = _matches(rows, touched)
     observed = readings.take(~np.isnan(readings.values[schema.target]))
     has_begun = _matches(rows, replace(observed, times=schema.calendar.locate(observed.times)))

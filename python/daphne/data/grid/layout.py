@@ -28,8 +28,13 @@ SALES_ONLY_SHARE = 0.7  # of the periods; with fewer rows, counts that are never
 NEVER = np.iinfo(np.int64).min
 
 
-def to_periods(rows: SortedRows, schema: Schema, categorical: set[str]) -> tuple[SortedRows, Bools]:
-    """One row per series and period, and which of those periods are unfinished."""
+def to_periods(
+    rows: SortedRows, schema: Schema, categorical: set[str], *, may_hold_future: bool = False
+) -> tuple[SortedRows, Bools]:
+    """One row per series and period, and which of those periods are unfinished.
+
+    `may_hold_future` where neither a future nor an origin is given, so that the last rows may be a plan.
+    """
     calendar, plan = schema.calendar, schema.resampling
     if not len(rows):
         return rows, np.zeros(0, dtype=bool)
@@ -38,19 +43,24 @@ def to_periods(rows: SortedRows, schema: Schema, categorical: set[str]) -> tuple
     if calendar.slots:
         rows = _drop_closed(rows, calendar, schema.target)
     if plan:
-        return _resample_observed(with_last_values(rows, schema), schema, plan)
+        is_future = np.zeros(len(rows), dtype=bool)
+        if may_hold_future and plan.ends_at_target and schema.known:
+            is_future = rows.times > _last_of(rows, ~np.isnan(rows.values[schema.target]))[rows.series]
+        return _resample_observed(with_last_values(rows, schema), schema, plan, is_future)
     rows = snap(merge_repeated_hour(rows, calendar, categorical), calendar, schema.anchors)
     return rows, np.zeros(len(rows), dtype=bool)
 
 
-def _resample_observed(rows: SortedRows, schema: Schema, plan: Resampling) -> tuple[SortedRows, Bools]:
+def _resample_observed(
+    rows: SortedRows, schema: Schema, plan: Resampling, is_future: Bools
+) -> tuple[SortedRows, Bools]:
     """An ignored reading counts as missing, and a period that is missing for want of them as ignored."""
     target = rows.values.get(schema.target)
     if target is None or not (ignored := target == IGNORED).any():
-        return resample(rows, schema, plan)
+        return resample(rows, schema, plan, is_future)
     observed = replace(rows, values=rows.values | {schema.target: np.where(ignored, np.nan, target)})
     # A period takes the source of its first reading, so these come back as where each period begins.
-    periods, unfinished = resample(replace(observed, source=np.arange(len(rows))), schema, plan)
+    periods, unfinished = resample(replace(observed, source=np.arange(len(rows))), schema, plan, is_future)
     heads, periods.source = periods.source, rows.source[periods.source]
     totals = periods.values[schema.target]
     periods.values[schema.target] = np.where(

@@ -18,8 +18,13 @@ PROFILE_PERIODS = 3  # whole ones, before their shape is trusted
 RECENT_PERIODS = 7  # in which a sum that was made up deserves a warning
 
 
-def resample(rows: SortedRows, schema: Schema, plan: Resampling) -> tuple[SortedRows, Bools]:
-    """One row per period, and which of them are unfinished because their series stops inside them."""
+def resample(
+    rows: SortedRows, schema: Schema, plan: Resampling, is_future: Bools
+) -> tuple[SortedRows, Bools]:
+    """One row per period, and which of them are unfinished because their series stops inside them.
+
+    The rows that `is_future` marks hold a plan, and so finish no period.
+    """
     calendar, source = schema.calendar, plan.source
     fine = source.locate(rows.times) if source else rows.times
     ticks = source.ticks(fine) if source else rows.times
@@ -31,11 +36,14 @@ def resample(rows: SortedRows, schema: Schema, plan: Resampling) -> tuple[Sorted
         return replace(placed, values=rows.values | {SCALED: np.zeros(len(rows))}), ~heads
     result = placed.take(heads)
     result.values = {name: combine(numbers, heads, plan.rules[name]) for name, numbers in rows.values.items()}
-    tails = np.append(heads[1:], True)
     zero = schema.absent == "zero"
+    firsts = changes(rows.series)
+    reached = np.maximum.reduceat(np.where(is_future, ticks.min(), ticks), np.flatnonzero(firsts))
     # Where a series has rows only for its sales, the table's last row shows how far the data goes.
-    latest = np.full(len(result), ticks.max()) if zero or plan.keep_repeats else ticks[tails]
-    last = np.append(changes(result.series)[1:], True)
+    if zero or plan.keep_repeats:
+        reached[:] = reached.max()
+    latest = reached[np.cumsum(firsts)[heads] - 1]
+    last = (result.times == calendar.locate(latest)) & ~is_future[heads]
     if source is None:
         return result, last & bool(plan.slack) & (latest + (plan.slack or 0) < calendar.endings(result.times))
     begin, end = _fine_range(calendar, source, result.times)

@@ -75,7 +75,7 @@ def _schema_of_format_1(schema: Fields) -> None:
     schema["reading"] |= {"cuts_padding": False, "marks": [], "unfilled": []}
     calendars = [schema["calendar"]]
     if plan := schema["resampling"]:
-        plan |= {"whole_sums": False, "is_log": False}
+        plan |= {"whole_sums": False, "is_log": False, "ends_at_target": False}
         calendars += [plan["source"]] if plan["source"] else []
     for calendar in calendars:
         calendar |= {"weeks": [], "year_start": []}
