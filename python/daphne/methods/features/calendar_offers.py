@@ -9,6 +9,7 @@ import numpy as np
 from daphne.methods.features.calendar_terms import (
     CYCLE_DAYS,
     MONTHLY_DAYS,
+    QUARTER_WEEKS,
     Periods,
     Term,
     occurrences,
@@ -48,6 +49,14 @@ PARTS_OF_A_MONTH = (
 LEAST_PAY_RISE = 0.7  # in logs
 # Counted from a quarter's last day. As with a named day, a week may be dated by its end.
 END_OF_A_QUARTER, IN_ITS_LAST_WEEK = ((0, 0), (-2, 0), (-6, 0), (-13, 0)), (6, 6)
+# The weeks from a fiscal quarter's close to that of its months: none, and then 4-4-5, 4-5-4 and 5-4-4.
+FISCAL_MONTHS = ((), (4, 8), (4, 9), (5, 9))
+# A fiscal year ends on a month's last such weekday or on the nearest, and a week may be dated by its end.
+FISCAL_YEAR_ENDS = (-6, -3, 0, 3)
+WEEK_CYCLE_RANK, FISCAL_RANK = (
+    0.9,
+    0.85,
+)  # over a few months, these fall on the same weeks as a day of the month
 IN_EASTER_WEEK = (-2, 0, 1, 4, 6, 7)  # from Good Friday to Easter Monday, by either way of dating a week
 EASTER_MOVE = 12  # days between its dates in training, to tell its weeks from fixed ones
 MONDAY, SUNDAY = 0, 6
@@ -95,6 +104,8 @@ def calendar_offers(periods: Periods) -> Iterator[Offer]:
     yield from (Offer(("closing day", months), bar, True) for months in (3, 12) if periods.span <= 1)
     for window in (*END_OF_A_QUARTER, *([IN_ITS_LAST_WEEK] if periods.span == 7 else [])):
         yield Offer(("quarter end", *window), PLACE_BAR, True)
+    if periods.span == 7:
+        yield from _week_cycle_offers(periods)
     # One of these is enough to believe in.
     yield from (Offer(("date", date), PLACE_BAR + 1) for date in YEAR_END if periods.span <= 1)
     if len(periods.days) > 366:
@@ -119,6 +130,18 @@ def year_end_offers(
         # Where the data ends in the window, the shortest wins the tie.
         bar = (RAMP_BAR if family == "run up" else DATE_BAR) + (days[-1] - days[0]) / 100
         yield Offer((family, *(day + late for day in days)), bar, repeats, spell=least)
+
+
+def _week_cycle_offers(periods: Periods) -> Iterator[Offer]:
+    """Peaks that keep a count of weeks. They slip against the months, for whose days they would pass."""
+    for weeks, *later in ((2,), (4,), (QUARTER_WEEKS,), (QUARTER_WEEKS, *FISCAL_MONTHS[1])):
+        for day in (periods.days[0] + 7 * np.arange(weeks)).tolist():
+            yield Offer(
+                ("week cycle", weeks, day % (7 * weeks), *later), DATE_BAR, True, rank=WEEK_CYCLE_RANK
+            )
+    # Only a 53rd week tells these from a plain cycle.
+    for month, offset, later in product(range(1, 13), FISCAL_YEAR_ENDS, FISCAL_MONTHS):
+        yield Offer(("fiscal close", month, offset, *later), DATE_BAR, True, rank=FISCAL_RANK)
 
 
 def _feast_offers(periods: Periods) -> Iterator[Offer]:

@@ -31,6 +31,7 @@ MONTHLY_DAYS: tuple[Term, ...] = (
 CYCLE_DAYS: tuple[Term, ...] = tuple(("every", days, phase) for days in PAY_CYCLES for phase in range(days))
 PAYDAYS = MONTHLY_DAYS + CYCLE_DAYS
 AS_REST_DAY = "as rest day"  # before a term, whose effect is then a share of the way to the week's rest day
+QUARTER_WEEKS = 13
 COUNTS = ("working days", "weekday", "days")  # families that are never zero
 
 
@@ -124,6 +125,18 @@ class Periods:
 
     def _every(self, days: int, phase: int) -> Bools:
         return self.days % days == phase
+
+    def _week_cycle(self, weeks: int, phase: int, *later: int) -> Bools:
+        """One day in every so many weeks, and those that come `later` weeks after it."""
+        return np.isin((self.days - phase) % (7 * weeks), 7 * np.array([0, *later]))
+
+    def _fiscal_close(self, month: int, offset: int, *later: int) -> Bools:
+        """As a cycle of 13 weeks, which starts anew each year `offset` days after the end of `month`."""
+        first, last = self._month[[0, -1]].astype(int) // 12
+        months = 12 * np.arange(first - 2, last + 1) + month
+        ends = months.astype("M8[M]").astype("M8[D]").astype(int) - 1 + offset
+        weeks = QUARTER_WEEKS * np.arange(4)[:, None] + [0, *later]
+        return self._marked((ends[:, None] + 7 * weeks.ravel()).ravel())
 
     def _closing_day(self, months: int) -> Bools:
         """The last working day of a quarter or a year."""

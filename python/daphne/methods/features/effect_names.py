@@ -189,6 +189,12 @@ def _name(term: Term, context: Context) -> str:
             return f"the last working day up to day {day} of the month"
         case ("every", days, phase):
             return f"a {calendar.day_name[int(weekday_of(phase))]} every {days // 7} weeks"
+        case ("week cycle", weeks, _):
+            return f"one week in every {weeks}"
+        case ("week cycle", *_):
+            return "the last week of each month of a 4-4-5 calendar"
+        case ("fiscal close", _, _, *later):
+            return f"the last week of each fiscal {'month' if later else 'quarter'}"
         case ("closing day", months):
             return f"the {'year' if months == 12 else 'quarter'}'s last working day"
         case ("quarter end", first, _) if first < 0:
