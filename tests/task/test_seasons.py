@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from daphne.task.seasons import find_seasons, possible_season
 from panels import make_panel
 from series import seasonal
+
+NOISE = np.random.default_rng(0).normal(size=(100, 400))
 
 
 def test_finds_both_seasons_of_hourly_data():
@@ -80,3 +83,18 @@ def test_a_series_that_grows_manyfold_keeps_its_week():
         logs = np.maximum(days - 600, 0) / 67 + np.random.default_rng(seed).normal(0, 0.2, 1000)
         found += find_seasons(make_panel(np.exp(logs) * np.where(days % 7 > 4, 0.88, 1)), (7,)) == (7,)
     assert found >= 8
+
+
+@pytest.mark.parametrize(("length", "whole"), [(7.5, 15), (12.42, 62), (29.53, 59)])
+def test_a_cycle_that_is_no_whole_number_of_periods_is_found_in_whole_turns(length, whole):
+    assert find_seasons(make_panel(seasonal(1200, length), period_seconds=None), ()) == (whole,)
+
+
+def test_the_month_is_left_to_the_calendar():
+    assert find_seasons(make_panel(seasonal(1500, 365.25 / 12), period_seconds=86400.0), (7,)) == ()
+
+
+@pytest.mark.parametrize("damping", [0.85, 0.95])
+def test_swings_that_lose_their_beat_are_no_season(damping):
+    swings = lfilter([1], [1, -2 * damping * np.cos(2 * np.pi / 11.3), damping**2], NOISE)
+    assert sum(bool(find_seasons(make_panel(y, period_seconds=None), ())) for y in swings) <= 1

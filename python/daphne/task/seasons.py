@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from statistics import fmean
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.panel import Panel
-from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
+from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS, YEAR_SECONDS
 
 SAMPLED_SERIES = (60, 300)  # the more, the shorter they are
 MAX_ROWS = 50_000
@@ -29,6 +29,10 @@ LEAST_CYCLES = 1.1
 WEEKS = (1.5, 3)  # between which a week of hours is weighed rather than tested
 # In a season this long, a peak over so many cycles must hold this share of the variance in so many series.
 BRIEF_PEAK_SEASON, PEAK_CYCLES, PEAK_SHARE, SOME_SERIES = 96, 3, 0.5, 0.2
+# A cycle that is no whole number of periods may slip by this much of a turn over the history.
+MOST_SLIP = 0.2
+# A cycle within this share of a year over one of these is the calendar's.
+TURNS_A_YEAR, CALENDAR_SLACK = (1, 2, 4, 12, 24), 0.01
 # Longer cycles are the year, which the calendar terms cover.
 LONGEST_SECONDS = 300 * DAY_SECONDS
 
@@ -47,11 +51,12 @@ def find_seasons(panel: Panel, cycles: Sequence[int]) -> tuple[int, ...]:
         longest = MAX_LAG
     while series and len(seasons) < MAX_SEASONS:
         rest = [_without(values, seasons) for values in series]
-        peaks = [_peak(rest, int(longest)), _peak([np.diff(values) for values in rest], int(longest))]
-        found = [peak for peak in peaks if peak and _is_seasonal(series, peak, seasons, OTHER_DOUBT)]
-        if not found:
+        tried = _other_periods(rest, int(longest), panel.context.period_seconds)
+        if not (
+            found := next((each for each in tried if _is_seasonal(series, each, seasons, OTHER_DOUBT)), 0)
+        ):
             break
-        seasons.append(found[0])
+        seasons.append(found)
     return tuple(sorted(seasons))
 
 
@@ -179,10 +184,38 @@ def _without(values: Floats, seasons: list[int]) -> Floats:
     return rest
 
 
+def _other_periods(series: list[Floats], longest: int, period_seconds: float | None) -> Iterator[int]:
+    """Where the values or their changes come back, and then the whole turns of such a cycle."""
+    longest = min(longest, int(np.median([len(values) for values in series])) // 3)
+    peaks = []
+    for variant in (series, [np.diff(values) for values in series]):
+        if (peak := _peak(variant, longest)) and peak not in peaks:
+            peaks.append(peak)
+            yield peak
+    if not peaks:
+        return
+    length = _exact_length(series, peaks[0])
+    if any(abs(length * (period_seconds or 0) * n / YEAR_SECONDS - 1) < CALENDAR_SLACK for n in TURNS_A_YEAR):
+        return
+    spans = length * np.arange(1, MAX_HARMONICS + 1)
+    spans = spans[spans <= max(longest, length)]
+    slips = np.abs(spans - spans.round()) / spans * max(map(len, series)) / length
+    if (whole := round(spans[np.argmin(slips.clip(min=MOST_SLIP))])) not in peaks:
+        yield whole
+
+
+def _exact_length(series: list[Floats], near: int) -> float:
+    """That of the strongest wave near a lag, such as a tide's 12.42 hours."""
+    size = 8 << max(map(len, series)).bit_length()
+    slack = max(1, near / 10)
+    bins = np.arange(int(size / (near + slack)), min(int(size / (near - slack)), size // 2) + 1)
+    powers = (np.abs(np.fft.rfft(values, size)[bins]) ** 2 / (values @ values or 1) for values in series)
+    return size / int(bins[np.argmax(sum(powers))])
+
+
 def _peak(series: list[Floats], longest: int) -> int | None:
     """The first lag at which the mean autocorrelation comes back near its best."""
-    lags = min(longest, int(np.median([len(values) for values in series])) // 3) + 2
-    if lags < 4:
+    if (lags := longest + 2) < 4:
         return None
     correlation = np.zeros(lags)
     for values in series:
