@@ -1,5 +1,7 @@
 """A regular payment is followed when it changes, and is an amount beside effects that are factors."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -149,3 +151,47 @@ def test_they_leave_the_other_days_and_their_bands_as_they_were(tmp_path):
     np.testing.assert_allclose(after.yhat, usual.yhat, atol=30)
     widths = [(each["yhat-hi-80"] - each["yhat-lo-80"]).mean() for each in (after, usual)]
     assert widths[0] == pytest.approx(widths[1], rel=0.2)
+
+
+MONTH_STARTS = DAYS.to_numpy().astype("M8[M]").astype("M8[D]")
+RULES = {
+    "the month's second Tuesday": (DAYS.day_of_week == 1) & (DAYS.day > 7) & (DAYS.day <= 14),
+    "the month's last Friday": (DAYS.day_of_week == 4) & (DAYS.days_in_month - DAYS.day < 7),
+    "working day 3 of the month": np.busday_offset(MONTH_STARTS, 2, "forward") == DAYS,
+}
+
+
+@pytest.mark.parametrize("name", RULES)
+@pytest.mark.parametrize("size", [2000, 20_000])
+def test_a_payment_may_keep_a_weekday_or_a_working_day_of_the_month(name, size, tmp_path):
+    payments = size * RULES[name]
+    result = fit(table(TRADE, payments))
+    result.model.save(tmp_path / "model")
+    forecast = daphne.load(tmp_path / "model").predict().yhat
+    np.testing.assert_allclose(forecast, (TRADE + payments)[-HORIZON:], rtol=0.15)
+    assert result.faults.empty
+    assert any(name in note for note in result.notes)
+
+
+def payroll(weeks):
+    runs = pd.Series(1, pd.date_range("2012-01-06", "2017-12-31", freq=f"{weeks}W-FRI")).resample("MS").sum()
+    y = 500 * runs.to_numpy() * np.random.default_rng(0).lognormal(0, 0.01, len(runs))
+    return pd.DataFrame({"ds": runs.index, "y": y})
+
+
+@pytest.mark.parametrize(("weeks", "name"), [(1, "each Friday"), (2, "each Friday every 2 weeks")])
+def test_a_month_with_one_more_pay_run_is_foreseen(weeks, name):
+    data = payroll(weeks)
+    result = daphne.optimize(data[:40], horizon=12, executor="inline")
+    np.testing.assert_allclose(result.model.predict().yhat, data.y[40:52], rtol=0.06)
+    assert any(name in note for note in result.notes)
+
+
+def test_a_pay_run_that_has_changed_its_month_is_no_partial_load():
+    data = payroll(2)
+    model = daphne.optimize(data[:48], horizon=3, executor="inline").model
+    with warnings.catch_warnings(action="error", category=daphne.DaphneWarning):
+        for rows in range(49, len(data)):
+            model.predict(data[:rows])
+    with pytest.warns(daphne.DaphneWarning, match="of what was expected"):
+        model.predict(data[:56].assign(y=data.y.mask(data.index == 55, 500)))

@@ -85,7 +85,7 @@ class Audit:
         panel: Panel,
         seasons: tuple[int, ...],
         learned_to: Ints,
-        has_churn: bool | None,
+        has_churn: bool | None = None,
         *,
         blind: bool = False,
     ) -> Audit:

@@ -14,6 +14,7 @@ from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.feasts import comes_once_a_year
 from daphne.panel.gates import Gates
 from daphne.panel.limits import limiting_columns
+from daphne.panel.month_places import working_places
 from daphne.panel.named_days import (
     BLACK_FRIDAY_DAYS,
     CHRISTMAS_BREAK,
@@ -48,6 +49,9 @@ DATE_SIGNS = (
     "black_friday",
     "easter",
     "last_weekday_of_month",
+    "monthly_weekday",
+    "monthly_weekday_from_end",
+    "working_day",
 )
 # A kind of named day, and how many days before and after a period it may lie.
 NAMED_SIGNS = {"event": ("event", 0, 0), "near_event": ("event", 6, 3), "regional_day": ("regional", 0, 0)}
@@ -240,6 +244,9 @@ def _sign(panel: Panel, name: str, column: int) -> Floats:
         "last_weekday_of_month": lambda: (left <= 7) * (1 + 10 * month + days.astype(int) % 7),
         "date": lambda: 100 * month + day,
         "weekday_of_month": lambda: 100 * month + 10 * (day // 7) + days.astype(int) % 7,
+        "monthly_weekday": lambda: 10 * (day // 7) + days.astype(int) % 7,
+        "monthly_weekday_from_end": lambda: 10 * ((left - 1) // 7) + days.astype(int) % 7,
+        "working_day": lambda: working_places(days.astype(int), named.dates("public")),
         "quarter_turn": lambda: ((month % 3 == 0) & (day < 7)) + 2 * ((month % 3 == 2) & (left <= 7)),
         # On the last working day of a month: 1, or 2 if it closes a quarter, or 3 if a year.
         "closing_day": lambda: (

@@ -8,6 +8,7 @@ from daphne.arrays import Bools, Floats, Ints
 from daphne.faults.findings import Kind
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS
+from daphne.panel.month_places import a_month_before
 from daphne.panel.named_days import PAY_CYCLES
 from daphne.panel.rolling import rolling_mean, series_mean, shifted
 
@@ -70,7 +71,7 @@ def mild_spikes(panel: Panel, kinds: Ints, repaired: Floats, factors: Floats) ->
 def repeated_peaks(panel: Panel, week: int) -> tuple[Ints, Ints]:
     """The peaks that recur as payments do, and for each the row from which that is known.
 
-    It takes three alike in a row, a month or a pay cycle apart. A month's second is believed at once.
+    It takes three alike in a row, a month or a pay cycle apart. A date's second is believed at once.
     """
     if panel.context.period_seconds != DAY_SECONDS:
         return np.zeros(0, dtype=np.int64), np.zeros(0, dtype=np.int64)
@@ -82,11 +83,9 @@ def repeated_peaks(panel: Panel, week: int) -> tuple[Ints, Ints]:
         # Beside a zero, any small sale would be a peak. It must stand out from the whole week's.
         before = np.where(before == 0, week * shifted(panel, rolling_mean(panel, panel.y, week), 1), before)
     rows = np.flatnonzero((before >= 0) & (panel.y > PEAK_RATIO * before))
-    days, sizes = (panel.clock[rows] // DAY_SECONDS).astype("M8[D]"), (panel.y - before)[rows]
-    months = days.astype("M8[M]")
-    keys = (panel.series[rows].astype(np.int64) << 32) + days.astype(np.int64)
-    last_month = (months.astype("M8[D]") - (months - 1)).astype(np.int64)
-    wanted = np.array([keys - back for back in (last_month, *PAY_CYCLES)])
+    days, sizes = panel.clock[rows] // DAY_SECONDS, (panel.y - before)[rows]
+    keys = (panel.series[rows].astype(np.int64) << 32) + days
+    wanted = np.array([keys - back for back in (*(days - a_month_before(days)), *PAY_CYCLES)])
     found = np.searchsorted(keys, wanted)
     is_alike = (keys[found] == wanted) & (np.abs(np.log(sizes / sizes[found])) < np.log(ALIKE))
     is_alike &= np.arange(len(rows)) - found[0] <= MOST_PEAKS

@@ -47,7 +47,7 @@ def guarded_panel(state: ModelState, dataset: Dataset) -> Panel:
     )
     _warn_of_leaps(dataset, findings, audit, is_new, shifts)
     if audit.repairs and shifts:
-        warn_of_endings(dataset, findings, audit, shifts)
+        warn_of_endings(state, dataset, findings, shifts)
         panel = with_stalls(at_new_levels(audit, repaired, *shifts), audit, findings, last_origins(raw))
     return recent_rows(panel, last_origins(panel), predictor.memory)[0]
 

@@ -10,6 +10,8 @@ from daphne.methods.features.calendar_terms import (
     CYCLE_DAYS,
     MONTHLY_DAYS,
     QUARTER_WEEKS,
+    WEEKDAYS_OF_A_MONTH,
+    WORKING_DAYS,
     Periods,
     Term,
     occurrences,
@@ -29,6 +31,7 @@ Window = tuple[int, int]  # the first and the last day, counted from a named one
 HOLIDAY_BAR, NEARBY_BAR, PLACE_BAR, DATE_BAR = 5.0, 10.0, 13.0, 18.0
 QUARTER_BAR = 50.0  # two holidays, such as 15 May and 15 August, may share their day of the quarter
 REVISION_BAR = 30.0
+PAY_RUN_BAR = 25.0  # a few dozen months fit one of twenty counts of days by chance
 RAMP_BAR = 8.0  # a slow rise shows little from one week to the next, and is offered only if December is high
 FEW_REGIONAL_DAYS = 30  # among more, a single odd day would often meet one by chance
 OFTEN = 3  # a holiday or event seen this many times must stand out on more than one
@@ -59,7 +62,7 @@ WEEK_CYCLE_RANK, FISCAL_RANK = (
 )  # over a few months, these fall on the same weeks as a day of the month
 IN_EASTER_WEEK = (-2, 0, 1, 4, 6, 7)  # from Good Friday to Easter Monday, by either way of dating a week
 EASTER_MOVE = 12  # days between its dates in training, to tell its weeks from fixed ones
-MONDAY, SUNDAY = 0, 6
+MONDAY, SATURDAY, SUNDAY = 0, 5, 6
 HOLIDAY_WEEKDAYS = (MONDAY, SUNDAY)  # a holiday that keeps a weekday nearly always keeps one of these
 RULE_RANK = 0.6  # a closure of a few fixed dates holds such a weekday two years running
 FOURTH_RANK = 0.99 * RULE_RANK  # the fourth is mostly the last too, which is what holidays keep
@@ -90,7 +93,11 @@ def calendar_offers(periods: Periods) -> Iterator[Offer]:
         yield from _feast_offers(periods)
     if periods.span > LONGEST_WEEK:
         yield Offer(("working days",), NEARBY_BAR, alone=periods.span <= LONGEST_MONTH)
-        yield from (Offer(term, NEARBY_BAR) for term in (("weekday", 5), ("days",)))
+        yield from (Offer(term, NEARBY_BAR) for term in (("weekday", SATURDAY), ("days",)))
+        # What is paid or billed each week or fortnight comes once more in some months.
+        runs = [("weekday", day) for day in range(7) if day != SATURDAY]
+        runs += [("fortnightly", phase) for phase in range(14)]
+        yield from (Offer(term, PAY_RUN_BAR, alone=periods.span <= LONGEST_MONTH) for term in runs)
         return
     if periods.named.place:
         yield from (Offer(("days off", weekend), HOLIDAY_BAR) for weekend in (False, True))
@@ -99,6 +106,11 @@ def calendar_offers(periods: Periods) -> Iterator[Offer]:
             yield Offer(term, NEARBY_BAR, True)
     yield from (Offer(("month days", *part), PLACE_BAR, True) for part in PARTS_OF_A_MONTH)
     yield from (Offer(term, PLACE_BAR, True, alone=periods.span == 1) for term in MONTHLY_DAYS)
+    if periods.span <= 1:
+        yield from (Offer(term, PLACE_BAR + 1, True, alone=periods.span == 1) for term in WORKING_DAYS)
+        for term in WEEKDAYS_OF_A_MONTH:
+            bar = DATE_BAR + (term[2] == 4)
+            yield Offer(term, bar, True, alone=periods.span == 1, weekday=term[1])
     # Until a quarter ends on a weekend these tie with its last date, which suits a series open then.
     bar = DATE_BAR + 1 if (weekday_of(periods.days[periods.first]) >= 5).any() else PLACE_BAR - 1
     yield from (Offer(("closing day", months), bar, True) for months in (3, 12) if periods.span <= 1)

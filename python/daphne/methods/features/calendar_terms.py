@@ -11,6 +11,7 @@ import numpy as np
 from daphne.arrays import Bools, Floats, Ints
 from daphne.panel import feasts
 from daphne.panel.durations import DAY_SECONDS
+from daphne.panel.month_places import weekday_places, working_places
 from daphne.panel.named_days import (
     PAY_CYCLES,
     NamedDays,
@@ -29,10 +30,14 @@ MONTHLY_DAYS: tuple[Term, ...] = (
     ("first working day",),
 )
 CYCLE_DAYS: tuple[Term, ...] = tuple(("every", days, phase) for days in PAY_CYCLES for phase in range(days))
-PAYDAYS = MONTHLY_DAYS + CYCLE_DAYS
+WEEKDAYS_OF_A_MONTH: tuple[Term, ...] = tuple(
+    ("monthly weekday", weekday, nth) for weekday in range(7) for nth in (1, 2, 3, 4, -1)
+)
+WORKING_DAYS: tuple[Term, ...] = tuple(("working day", nth) for nth in range(2, 11))
+PAYDAYS = MONTHLY_DAYS + CYCLE_DAYS + WEEKDAYS_OF_A_MONTH + WORKING_DAYS
 AS_REST_DAY = "as rest day"  # before a term, whose effect is then a share of the way to the week's rest day
 QUARTER_WEEKS = 13
-COUNTS = ("working days", "weekday", "days")  # families that are never zero
+COUNTS = ("working days", "weekday", "fortnightly", "days")  # families that are never zero
 
 
 class Periods:
@@ -111,7 +116,13 @@ class Periods:
 
     def _nth_weekday(self, month: int, weekday: int, nth: int) -> Bools:
         """-1 is the month's last."""
-        return self._weekdays_of_year[nth < 0] == 100 * month + 10 * weekday + abs(nth)
+        return self._monthly_weekday(weekday, nth) & (self._month_of_year == month)
+
+    def _monthly_weekday(self, weekday: int, nth: int) -> Bools:
+        return self._weekdays_of_month[nth < 0] == 7 * nth + weekday
+
+    def _working_day(self, nth: int) -> Bools:
+        return self._working_places == nth
 
     def _month_days(self, first: int, last: int) -> Bools:
         place = self._day_of_month if first > 0 else self.days - self._next_month
@@ -119,9 +130,9 @@ class Periods:
 
     def _payday(self, day: int) -> Bools:
         """That day of the month, or the last working day before it."""
-        return self._rolled(
-            np.minimum(self.days - self._day_of_month + day, self._next_month - 1), "backward"
-        )
+        due = np.minimum(self.days - self._day_of_month + day, self._next_month - 1).astype("M8[D]")
+        closed = self.named.dates("public").astype("M8[D]")
+        return np.busday_offset(due, 0, "backward", holidays=closed).astype(int) == self.days
 
     def _every(self, days: int, phase: int) -> Bools:
         return self.days % days == phase
@@ -148,7 +159,7 @@ class Periods:
         return self._marked((ends[:, None] + np.arange(first, last + 1)).ravel())
 
     def _first_working_day(self) -> Bools:
-        return self._rolled(self.days - self._day_of_month + 1, "forward")
+        return self._working_day(1)
 
     def _working_days(self) -> Bools:
         return ~self._weekend() & ~self._public
@@ -156,15 +167,14 @@ class Periods:
     def _weekday(self, weekday: int) -> Bools:
         return weekday_of(self.days) == weekday
 
+    def _fortnightly(self, phase: int) -> Bools:
+        return self._every(14, phase)
+
     def _weekend(self) -> Bools:
         return weekday_of(self.days) >= 5
 
     def _days(self) -> Bools:
         return np.ones(len(self.days), dtype=bool)
-
-    def _rolled(self, days: Ints, way: Any) -> Bools:
-        closed = self.named.dates("public").astype("M8[D]")
-        return np.busday_offset(days.astype("M8[D]"), 0, way, holidays=closed).astype(int) == self.days
 
     def _marked(self, dates: Ints) -> Bools:
         marks = np.zeros(len(self.days), dtype=bool)
@@ -184,10 +194,16 @@ class Periods:
         return days_after_easter(self.days)
 
     @cached_property
-    def _weekdays_of_year(self) -> tuple[Ints, Ints]:
-        """502 is May's second Monday; and then the same, counted from the month's end."""
-        weekdays = self.dates // 100 * 100 + 10 * weekday_of(self.days)
-        return weekdays + (self._day_of_month + 6) // 7, weekdays + (self._next_month - self.days + 6) // 7
+    def _weekdays_of_month(self) -> list[Ints]:
+        return [7 * places + weekday_of(self.days) for places in weekday_places(self.days)]
+
+    @cached_property
+    def _working_places(self) -> Ints:
+        return working_places(self.days, self.named.dates("public"))
+
+    @cached_property
+    def _month_of_year(self) -> Ints:
+        return self.dates // 100
 
     @cached_property
     def _month(self) -> np.ndarray:

@@ -169,6 +169,12 @@ def _name(term: Term, context: Context) -> str:
             return _spell_name(repr(name), *spell)
         case ("nth weekday", month, weekday, nth):
             return f"the {ORDINALS[nth]} {calendar.day_name[weekday]} of {calendar.month_name[month]}"
+        case ("monthly weekday", weekday, nth):
+            return f"the month's {ORDINALS[nth]} {calendar.day_name[weekday]}"
+        case ("working day", nth):
+            return f"working day {nth} of the month"
+        case ("fortnightly", phase):
+            return f"each {_name(('every', 14, phase), context).removeprefix('a ')}"
         case ("year end", _, _):
             return "the days around Christmas and New Year"
         case ("run up", *_):
