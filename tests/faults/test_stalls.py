@@ -83,3 +83,11 @@ def test_a_comeback_is_seen_and_leaves_the_bands_as_they_were(first):
     forecast = result.model.predict()
     np.testing.assert_allclose(forecast.yhat, LEVEL, rtol=0.15)
     assert (forecast["yhat-hi-95"] - forecast["yhat-lo-95"]).mean() < LEVEL
+
+
+def test_a_dropout_leaves_the_band_of_a_negative_series_beside_it():
+    sound, stalled = (panel({"a": sales(412, zeros), "costs": -sales(412, seed=1)}) for zeros in (0, 12))
+    model = quick(sound[sound.index < 400]).model
+    expected, forecast = (model.predict(each).query("unique_id == 'costs'") for each in (sound, stalled))
+    np.testing.assert_allclose(forecast["yhat-hi-80"], expected["yhat-hi-80"])
+    assert (forecast["yhat-hi-80"] < -0.75 * LEVEL).all()

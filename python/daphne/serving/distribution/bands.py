@@ -178,8 +178,8 @@ class Bands:
             may_be_gone |= outlook.has_stopped
         if outlook.at_stake.any():
             # The 80% band spans both the item's absence and its return.
-            gaps = np.stack([outlook.yhat * (outlook.at_stake > 0), outlook.at_stake - outlook.yhat], axis=2)
-            width = np.maximum(width, gaps / self.ends)
+            gaps = np.stack([outlook.yhat, outlook.at_stake - outlook.yhat], axis=2)
+            width = np.maximum(width, gaps * (outlook.at_stake[..., None] > 0) / self.ends)
         if outlook.served_widths is not None:
             width = np.where(np.isnan(outlook.served_widths), width, outlook.served_widths)
         lasting = np.zeros((len(counted), 1))
