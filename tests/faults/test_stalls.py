@@ -91,3 +91,10 @@ def test_a_dropout_leaves_the_band_of_a_negative_series_beside_it():
     expected, forecast = (model.predict(each).query("unique_id == 'costs'") for each in (sound, stalled))
     np.testing.assert_allclose(forecast["yhat-hi-80"], expected["yhat-hi-80"])
     assert (forecast["yhat-hi-80"] < -0.75 * LEVEL).all()
+
+
+def test_a_series_that_swings_about_zero_has_not_collapsed():
+    data = frame(np.random.default_rng(1).standard_t(3, 900))
+    backtest = quick(data[:500]).model.backtest(data)
+    held = backtest.y.between(backtest["yhat-lo-80"], backtest["yhat-hi-80"])
+    assert held.mean() == pytest.approx(0.8, abs=0.03)

@@ -18,6 +18,7 @@ from daphne.serving.counting import Counted
 CYCLES = 14
 STILL_ROWS = 6
 COLLAPSED = 0.15  # of the recent mean
+ONE_SIDED = 0.8  # the mean over the mean size, which leaves room for a few returns
 STEADY_ZEROS = 0.3  # the most that a steady seller has, as when it is shut at weekends
 PATTERN_CYCLES, NEW_LEVEL = 4, 6.0  # a level is new if it lies so many typical changes from their mean
 # A known covariate is half unusual at so many deviations. The weight gives it the other features' spread.
@@ -160,7 +161,9 @@ class Outlook:
         sizes = np.abs(self.ungated.y)
         peaks = np.full(len(self.origins), np.inf)
         highest = np.abs(self.yhat).max(axis=1)
-        if len(low := np.flatnonzero(highest < COLLAPSED * self._size)):
+        # A series that swings about zero is forecast near it, and has lost nothing.
+        keeps_side = np.abs(self.trailing(self.ungated.y)) > ONE_SIDED * self._size
+        if len(low := np.flatnonzero(keeps_side & (highest < COLLAPSED * self._size))):
             recent = self.ungated.lag(
                 sizes, self.origins[low, None], np.arange(long_window(self.panel.context))
             )
