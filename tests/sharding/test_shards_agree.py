@@ -36,8 +36,7 @@ def test_the_sample_settles_whether_items_end_and_which_errors_are_usual(sharded
     table = panel({f"item {at:02}": values for at, values in enumerate(y)}, "MS")
     small, whole = (sharded(table, rows).predict(**INLINE) for rows in (480, len(table)))
     np.testing.assert_allclose(small.yhat, whole.yhat, atol=1e-6)
-    is_settled = ~small.unique_id.isin(["item 45", "item 46"])
-    pd.testing.assert_frame_equal(small[is_settled], whole[is_settled], rtol=0.02)
+    pd.testing.assert_frame_equal(small, whole, rtol=0.02)
     assert small.yhat[small.unique_id == "item 46"].max() < 350
 
 
@@ -87,3 +86,26 @@ def test_a_new_item_begins_in_the_shard_that_holds_its_plan(sharded):
     model = sharded(table[table.ds < DAYS[200]], 500, known="promo", future=PLAN)
     forecast = model.update(table[table.ds == DAYS[200]], **INLINE).predict(**INLINE)
     assert forecast.ds.tolist() == [*DAYS[201:204]] * 6
+
+
+def widths_over_unsharded(sharded, y):
+    """Of each series' 80% band, where the sample is the whole table."""
+    table = panel({f"item {at:02}": values for at, values in enumerate(y)}, "MS", "2008-01-01")
+    whole = quick(table, 3, space=SPACE, effort="fast").model.predict()
+    parts = sharded(table, 400).predict(**INLINE)
+    ours, theirs = (
+        (each["yhat-hi-80"] - each["yhat-lo-80"]).groupby(each.unique_id).mean() for each in (parts, whole)
+    )
+    return ours / theirs
+
+
+def churning():
+    y = 500 * np.random.default_rng(0).lognormal(0, 0.1, (24, 48))
+    y[0:8:2, -20:] = 0
+    return y
+
+
+def test_a_short_holdout_does_not_let_a_stop_outweigh_the_errors_before_it(sharded):
+    y = churning()
+    y[21, -5:] = 0
+    assert widths_over_unsharded(sharded, y)["item 21"] == pytest.approx(1, abs=0.08)

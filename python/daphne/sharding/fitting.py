@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from daphne.arrays import Floats
 from daphne.data.categories import with_categories
 from daphne.data.conform import conform, with_future
 from daphne.data.dataset import Dataset
@@ -17,6 +18,8 @@ from daphne.methods.chain import Chain
 from daphne.panel import Panel
 from daphne.panel.wall_clock import wall_train
 from daphne.serving.distribution.bands import Bands
+from daphne.serving.distribution.following import Following
+from daphne.serving.distribution.outlook import Outlook
 from daphne.serving.distribution.wanted import Wanted
 from daphne.serving.predictor import forecast_all
 from daphne.serving.state import ModelState
@@ -163,10 +166,8 @@ def _fit(pool: Pool, dataset: Dataset) -> tuple[ModelState, dict[str, float], li
     outlook = finishing.outlook_on(task, kept, folds, blend, task.holdout_bounds)
     outlook = revisited(task, kept, blend, bands, outlook)
     columns = Wanted((80,)).columns(outlook, bands, task.holdout_bounds)
-    sized = once_sold(outlook, within_regimes(outlook, holdout.truth))
-    if bands.following:
-        own = fit_following(outlook, sized, bands, bands.lookbacks, bands.following.usual)
-        bands = replace(bands, following=own or bands.following)
+    if sample := predictor.bands.following:
+        bands = replace(bands, following=_following(outlook, holdout.truth, bands, sample) or bands.following)
     if blend.tilt:
         blend = replace(blend, by_series=weigh(task, kept, folds, blend).by_series)
     # A pooled fit must not be scored on a date that it has learned from in the sample.
@@ -177,6 +178,15 @@ def _fit(pool: Pool, dataset: Dataset) -> tuple[ModelState, dict[str, float], li
     state = finishing.model_state(task, chains, blend, bands, columns, ())
     notes = [f"{predictor.chains[at]} was left out: {cause}" for at, cause in causes.items()]
     return state, _sums(task, columns), notes
+
+
+def _following(outlook: Outlook, truth: Floats, bands: Bands, sample: Following) -> Following | None:
+    """A shard has only the holdout's errors. Those before it, which the `sample` had too, count as usual."""
+    sized = once_sold(outlook, within_regimes(outlook, truth))
+    if not (own := fit_following(outlook, sized, bands, bands.lookbacks, sample.usual)):
+        return None
+    lacking = max(sample.carried[:, 1].max() - own.carried[:, 1].max(), 0)
+    return replace(own, carried=own.carried + lacking)
 
 
 def _renumbered(bands: Bands, count: int) -> Bands:
