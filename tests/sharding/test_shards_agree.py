@@ -109,3 +109,9 @@ def test_a_short_holdout_does_not_let_a_stop_outweigh_the_errors_before_it(shard
     y = churning()
     y[21, -5:] = 0
     assert widths_over_unsharded(sharded, y)["item 21"] == pytest.approx(1, abs=0.08)
+
+
+def test_a_stop_that_proved_false_does_not_widen_a_shards_band(sharded):
+    y = churning()
+    y[21, -9:-4] = 0
+    assert widths_over_unsharded(sharded, y)["item 21"] == pytest.approx(1, abs=0.15)

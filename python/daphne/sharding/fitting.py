@@ -33,7 +33,7 @@ from daphne.task.question import Question
 from daphne.task.splitters import Split as OneFold
 from daphne.training import finishing
 from daphne.training.calibration.following import fit_following
-from daphne.training.calibration.regimes import once_sold, within_regimes
+from daphne.training.calibration.regimes import once_sold, within_regimes, without_false_stops
 from daphne.training.ensemble import weigh
 from daphne.training.partner import afforded
 from daphne.training.revisiting import revisited
@@ -167,7 +167,8 @@ def _fit(pool: Pool, dataset: Dataset) -> tuple[ModelState, dict[str, float], li
     outlook = revisited(task, kept, blend, bands, outlook)
     columns = Wanted((80,)).columns(outlook, bands, task.holdout_bounds)
     if sample := predictor.bands.following:
-        bands = replace(bands, following=_following(outlook, holdout.truth, bands, sample) or bands.following)
+        truth = without_false_stops(outlook, holdout.truth, task.final.revised)
+        bands = replace(bands, following=_following(outlook, truth, bands, sample) or bands.following)
     if blend.tilt:
         blend = replace(blend, by_series=weigh(task, kept, folds, blend).by_series)
     # A pooled fit must not be scored on a date that it has learned from in the sample.
