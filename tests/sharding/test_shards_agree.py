@@ -88,15 +88,16 @@ def test_a_new_item_begins_in_the_shard_that_holds_its_plan(sharded):
     assert forecast.ds.tolist() == [*DAYS[201:204]] * 6
 
 
+def widths(forecast):
+    return (forecast["yhat-hi-80"] - forecast["yhat-lo-80"]).groupby(forecast.unique_id).mean()
+
+
 def widths_over_unsharded(sharded, y):
-    """Of each series' 80% band, where the sample is the whole table."""
+    """Where the sample is the whole table."""
     table = panel({f"item {at:02}": values for at, values in enumerate(y)}, "MS", "2008-01-01")
     whole = quick(table, 3, space=SPACE, effort="fast").model.predict()
     parts = sharded(table, 400).predict(**INLINE)
-    ours, theirs = (
-        (each["yhat-hi-80"] - each["yhat-lo-80"]).groupby(each.unique_id).mean() for each in (parts, whole)
-    )
-    return ours / theirs
+    return widths(parts) / widths(whole)
 
 
 def churning():
@@ -115,3 +116,14 @@ def test_a_stop_that_proved_false_does_not_widen_a_shards_band(sharded):
     y = churning()
     y[21, -9:-4] = 0
     assert widths_over_unsharded(sharded, y)["item 21"] == pytest.approx(1, abs=0.15)
+
+
+def test_the_days_on_which_a_shop_is_shut_do_not_narrow_a_shards_band(sharded):
+    rng = np.random.default_rng(0)
+    table = panel({f"shop {at}": 500 * rng.lognormal(0, 0.1, 203) for at in range(6)})
+    table["open"] = 1.0 * (rng.random(len(table)) < 0.5)
+    sales = table.assign(y=table.y * table.open)[table.index < 200]
+    options = {"known": "open", "future": table.drop(columns="y")}
+    whole = quick(sales, 3, space=SPACE, effort="fast", **options).model.predict()
+    parts = sharded(sales, 400, **options).predict(**INLINE)
+    np.testing.assert_allclose(widths(parts), widths(whole), rtol=0.1)

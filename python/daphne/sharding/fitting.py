@@ -33,7 +33,7 @@ from daphne.task.question import Question
 from daphne.task.splitters import Split as OneFold
 from daphne.training import finishing
 from daphne.training.calibration.following import fit_following
-from daphne.training.calibration.regimes import once_sold, within_regimes, without_false_stops
+from daphne.training.calibration.regimes import once_sold, while_open, within_regimes, without_false_stops
 from daphne.training.ensemble import weigh
 from daphne.training.partner import afforded
 from daphne.training.revisiting import revisited
@@ -183,7 +183,7 @@ def _fit(pool: Pool, dataset: Dataset) -> tuple[ModelState, dict[str, float], li
 
 def _following(outlook: Outlook, truth: Floats, bands: Bands, sample: Following) -> Following | None:
     """A shard has only the holdout's errors. Those before it, which the `sample` had too, count as usual."""
-    sized = once_sold(outlook, within_regimes(outlook, truth))
+    sized = once_sold(outlook, within_regimes(outlook, while_open(outlook, truth)))
     if not (own := fit_following(outlook, sized, bands, bands.lookbacks, sample.usual)):
         return None
     lacking = max(sample.carried[:, 1].max() - own.carried[:, 1].max(), 0)

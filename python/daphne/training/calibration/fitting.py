@@ -14,7 +14,7 @@ from daphne.task.levels import Levels
 from daphne.training.calibration.counts import fit_counts
 from daphne.training.calibration.dependence import fit_dependence
 from daphne.training.calibration.following import fit_following
-from daphne.training.calibration.regimes import once_sold, within_regimes
+from daphne.training.calibration.regimes import once_sold, while_open, within_regimes
 from daphne.training.calibration.widths import fit_widths
 
 MAX_GROUPINGS = 8
@@ -35,10 +35,7 @@ def fit_bands(
     payments would pass for noise, and make the other days' bands rise and fall with them.
     """
     panel, outlook = outlook.panel, replace(outlook, scales=_scales_so_far(outlook))
-    # The zeros of a gate or a stock-out are no errors to size a band by.
-    is_open = (outlook.ungated.observed == panel.observed)[outlook.origins[:, None] + panel.context.leads]
-    truth = np.where(is_open, truth, np.nan) if np.isfinite(truth[is_open]).any() else truth
-    truth = within_regimes(outlook, truth)
+    truth = within_regimes(outlook, while_open(outlook, truth))
     sized = once_sold(outlook, truth)
     bands = fit_widths(outlook, sized, modelled, skips_lumps=has_payments)
     bands = replace(bands, counts=fit_counts(outlook, truth, bands, bounds))

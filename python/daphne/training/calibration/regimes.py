@@ -22,6 +22,13 @@ def lacks_seasonal_changes(outlook: Outlook) -> bool:
     return bool(season > 1 and is_young.mean() > YOUNG_SHARE)
 
 
+def while_open(outlook: Outlook, truth: Floats) -> Floats:
+    """`truth`, or NaN at the zeros of a gate or a stock-out, which are no errors to size a band by."""
+    panel = outlook.panel
+    is_open = (outlook.ungated.observed == panel.observed)[outlook.origins[:, None] + panel.context.leads]
+    return np.where(is_open, truth, np.nan) if np.isfinite(truth[is_open]).any() else truth
+
+
 def within_regimes(outlook: Outlook, truth: Floats) -> Floats:
     """`truth`, drawn near the forecasts from before a launch."""
     measured, periods = _measured(outlook)
