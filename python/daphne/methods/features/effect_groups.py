@@ -89,7 +89,9 @@ def _groups(train: Panel, stride: int, is_positive: bool, covariates: bool) -> I
             yield _lumpy_group(lumpy, amounts if lumpy is train else learn(lumpy, factors=False))
     if is_lumpy.all():
         return
-    train, years = _only(train, ~is_lumpy), Years.none()
+    if is_lumpy.any():
+        effects = learn(train := _only(train, ~is_lumpy), factors=is_positive)
+    years = Years.none()
     if (has_year := Years.suit(train)) and len(train.ids) <= FEW_SERIES:
         # Effects of single dates would chop a long pattern up, so they are learned again beside its outline.
         undated = effects._replace(
