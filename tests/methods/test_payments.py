@@ -158,6 +158,13 @@ RULES = {
     "the month's second Tuesday": (DAYS.day_of_week == 1) & (DAYS.day > 7) & (DAYS.day <= 14),
     "the month's last Friday": (DAYS.day_of_week == 4) & (DAYS.days_in_month - DAYS.day < 7),
     "working day 3 of the month": np.busday_offset(MONTH_STARTS, 2, "forward") == DAYS,
+    "the first working day from day 15": np.busday_offset(MONTH_STARTS + 14, 0, "forward") == DAYS,
+    "the last working day up to day 2 ": np.isin(
+        DAYS.to_numpy("M8[D]"), np.busday_offset(MONTH_STARTS + 1, 0, "backward")
+    ),
+    "the month's second last working day": np.isin(
+        DAYS.to_numpy("M8[D]"), np.busday_offset(MONTH_STARTS, -2, "forward")
+    ),
 }
 
 

@@ -1,4 +1,4 @@
-"""Weekly peaks that keep a count of weeks, and so slip against the months."""
+"""Weekly peaks that keep a count of weeks, and so slip against the months, and those that keep a date."""
 
 import numpy as np
 import pandas as pd
@@ -6,6 +6,7 @@ import pytest
 
 import daphne
 from daphne import methods as m
+from daphne.methods.features.calendar_terms import Periods
 from series import quick
 
 SPACE = daphne.Space({"effects": [m.KnownEffects()], "forecaster": [m.Theta()]}, table=m.Signals())
@@ -42,3 +43,19 @@ def test_fiscal_months_close_a_week_later_after_a_53rd_week(rule, dated):
 def test_a_peak_at_the_end_of_the_month_keeps_its_date():
     truth = 100.0 + 40 * ((WEEKS.day < 7) | WEEKS.is_month_end)
     np.testing.assert_allclose(fitted(truth, 130, 26).model.predict().yhat, truth[130:156], rtol=0.05)
+
+
+@pytest.mark.parametrize("years", [2, 3, 4])
+@pytest.mark.parametrize("dated", [0, 6], ids=["by its end", "by its start"])
+def test_a_closed_christmas_week_is_found_in_the_next_year_too(years, dated):
+    truth = 100.0 * ~((WEEKS.month == 12) & (WEEKS.day >= 25))
+    rows = 52 * years + 40
+    forecast = fitted(truth, rows, dated=dated).model.predict().yhat
+    np.testing.assert_allclose(forecast, truth[rows : rows + 13], atol=10)
+
+
+def test_of_the_dates_that_fit_a_weekly_peak_the_middle_one_is_taken():
+    weeks = pd.date_range("2012-01-01", "2014-12-31", freq="W-SUN")
+    periods = Periods(weeks.to_numpy("M8[s]").astype(int), 7 * 86400.0, None)
+    # These weeks began on 12, 11 and 10 August.
+    assert {periods.middle_date(("date", date)) for date in range(812, 817)} == {("date", 814)}

@@ -14,7 +14,6 @@ from daphne.panel.durations import DAY_SECONDS, WEEK_SECONDS
 from daphne.panel.feasts import comes_once_a_year
 from daphne.panel.gates import Gates
 from daphne.panel.limits import limiting_columns
-from daphne.panel.month_places import working_places
 from daphne.panel.named_days import (
     BLACK_FRIDAY_DAYS,
     CHRISTMAS_BREAK,
@@ -246,7 +245,7 @@ def _sign(panel: Panel, name: str, column: int) -> Floats:
         "weekday_of_month": lambda: 100 * month + 10 * (day // 7) + days.astype(int) % 7,
         "monthly_weekday": lambda: 10 * (day // 7) + days.astype(int) % 7,
         "monthly_weekday_from_end": lambda: 10 * ((left - 1) // 7) + days.astype(int) % 7,
-        "working_day": lambda: working_places(days.astype(int), named.dates("public")),
+        "working_day": lambda: np.is_busday(days) * np.busday_count(months.astype("M8[D]"), days + 1),
         "quarter_turn": lambda: ((month % 3 == 0) & (day < 7)) + 2 * ((month % 3 == 2) & (left <= 7)),
         # On the last working day of a month: 1, or 2 if it closes a quarter, or 3 if a year.
         "closing_day": lambda: (

@@ -8,7 +8,6 @@ from daphne.arrays import Bools, Floats, Ints
 from daphne.faults.findings import Kind
 from daphne.panel import Panel
 from daphne.panel.durations import DAY_SECONDS
-from daphne.panel.month_places import a_month_before
 from daphne.panel.named_days import PAY_CYCLES
 from daphne.panel.rolling import rolling_mean, series_mean, shifted
 
@@ -23,6 +22,7 @@ WIDENING, MOST_WIDENINGS = 1.5, 12
 # A peak is so many times the value a week before. Two are alike within this factor.
 # Among more peaks in a month, two are alike by chance. Stored models depend on these.
 PEAK_RATIO, ALIKE, MOST_PEAKS = 2.0, 1.2, 3
+ABOUT_A_MONTH = range(26, 36)  # days between two payments that keep a weekday or avoid weekends
 
 # From the series to judge and a factor for each one's limit, to every row's kind, repaired value and unit.
 Judge = Callable[[Bools, Floats], Sequence[np.ndarray]]
@@ -83,12 +83,17 @@ def repeated_peaks(panel: Panel, week: int) -> tuple[Ints, Ints]:
         # Beside a zero, any small sale would be a peak. It must stand out from the whole week's.
         before = np.where(before == 0, week * shifted(panel, rolling_mean(panel, panel.y, week), 1), before)
     rows = np.flatnonzero((before >= 0) & (panel.y > PEAK_RATIO * before))
-    days, sizes = panel.clock[rows] // DAY_SECONDS, (panel.y - before)[rows]
-    keys = (panel.series[rows].astype(np.int64) << 32) + days
-    wanted = np.array([keys - back for back in (*(days - a_month_before(days)), *PAY_CYCLES)])
+    days, sizes = (panel.clock[rows] // DAY_SECONDS).astype("M8[D]"), (panel.y - before)[rows]
+    months = days.astype("M8[M]")
+    keys = (panel.series[rows].astype(np.int64) << 32) + days.astype(np.int64)
+    last_month = (months.astype("M8[D]") - (months - 1)).astype(np.int64)
+    wanted = np.array([keys - back for back in (last_month, min(PAY_CYCLES), *ABOUT_A_MONTH)])
     found = np.searchsorted(keys, wanted)
     is_alike = (keys[found] == wanted) & (np.abs(np.log(sizes / sizes[found])) < np.log(ALIKE))
     is_alike &= np.arange(len(rows)) - found[0] <= MOST_PEAKS
+    # Of the gaps of about a month, the first that fits stands for them all.
+    best = 2 + is_alike[2:].argmax(axis=0), np.arange(len(rows))
+    found, is_alike = (np.vstack([each[:2], each[best]]) for each in (found, is_alike))
     cycle, third = np.nonzero(is_alike & np.take_along_axis(is_alike, found, axis=1))
     second, monthly = found[cycle, third], np.flatnonzero(is_alike[0])
     peaks = np.concatenate([found[cycle, second], second, third, monthly])

@@ -108,9 +108,8 @@ def calendar_offers(periods: Periods) -> Iterator[Offer]:
     yield from (Offer(term, PLACE_BAR, True, alone=periods.span == 1) for term in MONTHLY_DAYS)
     if periods.span <= 1:
         yield from (Offer(term, PLACE_BAR + 1, True, alone=periods.span == 1) for term in WORKING_DAYS)
-        for term in WEEKDAYS_OF_A_MONTH:
-            bar = DATE_BAR + (term[2] == 4)
-            yield Offer(term, bar, True, alone=periods.span == 1, weekday=term[1])
+        for rule in WEEKDAYS_OF_A_MONTH:
+            yield Offer(rule, DATE_BAR + (rule[2] == 4), True, alone=periods.span == 1, weekday=rule[1])
     # Until a quarter ends on a weekend these tie with its last date, which suits a series open then.
     bar = DATE_BAR + 1 if (weekday_of(periods.days[periods.first]) >= 5).any() else PLACE_BAR - 1
     yield from (Offer(("closing day", months), bar, True) for months in (3, 12) if periods.span <= 1)
@@ -146,14 +145,12 @@ def year_end_offers(
 
 def _week_cycle_offers(periods: Periods) -> Iterator[Offer]:
     """Peaks that keep a count of weeks. They slip against the months, for whose days they would pass."""
-    for weeks, *later in ((2,), (4,), (QUARTER_WEEKS,), (QUARTER_WEEKS, *FISCAL_MONTHS[1])):
-        for day in (periods.days[0] + 7 * np.arange(weeks)).tolist():
-            yield Offer(
-                ("week cycle", weeks, day % (7 * weeks), *later), DATE_BAR, True, rank=WEEK_CYCLE_RANK
-            )
+    for weeks, later in ((2, ()), (4, ()), *((QUARTER_WEEKS, each) for each in FISCAL_MONTHS[:2])):
+        for phase in range(int(periods.days[0]) % 7, 7 * weeks, 7):
+            yield Offer(("week cycle", weeks, phase, *later), DATE_BAR, True, rank=WEEK_CYCLE_RANK)
     # Only a 53rd week tells these from a plain cycle.
-    for month, offset, later in product(range(1, 13), FISCAL_YEAR_ENDS, FISCAL_MONTHS):
-        yield Offer(("fiscal close", month, offset, *later), DATE_BAR, True, rank=FISCAL_RANK)
+    for month, offset, closes in product(range(1, 13), FISCAL_YEAR_ENDS, FISCAL_MONTHS):
+        yield Offer(("fiscal close", month, offset, *closes), DATE_BAR, True, rank=FISCAL_RANK)
 
 
 def _feast_offers(periods: Periods) -> Iterator[Offer]:

@@ -11,7 +11,6 @@ import numpy as np
 from daphne.arrays import Bools, Floats, Ints
 from daphne.panel import feasts
 from daphne.panel.durations import DAY_SECONDS
-from daphne.panel.month_places import weekday_places, working_places
 from daphne.panel.named_days import (
     PAY_CYCLES,
     NamedDays,
@@ -23,20 +22,26 @@ from daphne.panel.named_days import (
 
 Term = tuple[Any, ...]
 
+USUAL_PAYDAYS = (15, 25, 31)
 # The days on which a payment may keep coming.
 MONTHLY_DAYS: tuple[Term, ...] = (
     *(("month days", day, day) for day in (*range(1, 29), -2, -1)),
-    *(("payday", day) for day in (15, 25, 31)),
+    *(("payday", day) for day in USUAL_PAYDAYS),
     ("first working day",),
 )
 CYCLE_DAYS: tuple[Term, ...] = tuple(("every", days, phase) for days in PAY_CYCLES for phase in range(days))
 WEEKDAYS_OF_A_MONTH: tuple[Term, ...] = tuple(
     ("monthly weekday", weekday, nth) for weekday in range(7) for nth in (1, 2, 3, 4, -1)
 )
-WORKING_DAYS: tuple[Term, ...] = tuple(("working day", nth) for nth in range(2, 11))
+WORKING_DAYS: tuple[Term, ...] = (
+    *(("working day", nth) for nth in (*range(2, 11), -2, -3)),
+    *(("payday", day) for day in range(1, 29) if day not in USUAL_PAYDAYS),
+    *(("due day", day) for day in range(2, 29)),
+)
 PAYDAYS = MONTHLY_DAYS + CYCLE_DAYS + WEEKDAYS_OF_A_MONTH + WORKING_DAYS
 AS_REST_DAY = "as rest day"  # before a term, whose effect is then a share of the way to the week's rest day
 QUARTER_WEEKS = 13
+CHRISTMAS_WEEK = (1225, 1231)  # its dates, if a week is dated by its start and if by its end
 COUNTS = ("working days", "weekday", "fortnightly", "days")  # families that are never zero
 
 
@@ -62,6 +67,19 @@ class Periods:
             return marks[self.first].astype(float)
         running = np.concatenate([[0], np.cumsum(marks)])
         return (running[self.stop] - running[self.first]).astype(float)
+
+    def middle_date(self, term: Term) -> Term:
+        """The likeliest of the dates that mark the same weeks as `term`. They part in later years."""
+        is_iso = term[0] == "week" and weekday_of(self.days[0]) == 0
+        if self.span != 7 or term[0] not in ("date", "week") or is_iso:
+            return term
+        values = self.values(term)
+        last = self.first[np.flatnonzero(values)[-1]]
+        dates = self.dates[last : last + 7].tolist()
+        tied = [date for date in dates if np.array_equal(self.values(("date", date)), values)]
+        if not tied:
+            return term
+        return "date", next((date for date in CHRISTMAS_WEEK if date in tied), tied[(len(tied) - 1) // 2])
 
     def _marks(self, term: Term) -> Bools:
         return getattr(self, "_" + term[0].replace(" ", "_"))(*term[1:])
@@ -122,7 +140,8 @@ class Periods:
         return self._weekdays_of_month[nth < 0] == 7 * nth + weekday
 
     def _working_day(self, nth: int) -> Bools:
-        return self._working_places == nth
+        """-1 is the month's last."""
+        return self._rolled(self._month_starts, "forward", nth - (nth > 0))
 
     def _month_days(self, first: int, last: int) -> Bools:
         place = self._day_of_month if first > 0 else self.days - self._next_month
@@ -130,9 +149,12 @@ class Periods:
 
     def _payday(self, day: int) -> Bools:
         """That day of the month, or the last working day before it."""
-        due = np.minimum(self.days - self._day_of_month + day, self._next_month - 1).astype("M8[D]")
-        closed = self.named.dates("public").astype("M8[D]")
-        return np.busday_offset(due, 0, "backward", holidays=closed).astype(int) == self.days
+        starts = self._month_starts
+        return self._rolled(np.minimum(starts[:-1] + day, starts[1:]) - 1, "backward")
+
+    def _due_day(self, day: int) -> Bools:
+        """That day of the month, or the first working day after it, as for a direct debit."""
+        return self._rolled(self._month_starts + day - 1, "forward")
 
     def _every(self, days: int, phase: int) -> Bools:
         return self.days % days == phase
@@ -176,6 +198,9 @@ class Periods:
     def _days(self) -> Bools:
         return np.ones(len(self.days), dtype=bool)
 
+    def _rolled(self, dates: np.ndarray, way: Any, later: int = 0) -> Bools:
+        return self._marked(np.busday_offset(dates, later, way, busdaycal=self._open_days).astype(int))
+
     def _marked(self, dates: Ints) -> Bools:
         marks = np.zeros(len(self.days), dtype=bool)
         marks[dates[(dates >= self.days[0]) & (dates <= self.days[-1])] - self.days[0]] = True
@@ -195,11 +220,18 @@ class Periods:
 
     @cached_property
     def _weekdays_of_month(self) -> list[Ints]:
-        return [7 * places + weekday_of(self.days) for places in weekday_places(self.days)]
+        """Seven times the weekday's place in the month, plus the weekday; and the same from the end."""
+        places = (self._day_of_month + 6) // 7, (self.days - self._next_month) // 7
+        return [7 * each + weekday_of(self.days) for each in places]
 
     @cached_property
-    def _working_places(self) -> Ints:
-        return working_places(self.days, self.named.dates("public"))
+    def _open_days(self) -> np.busdaycalendar:
+        return np.busdaycalendar(holidays=self.named.dates("public").astype("M8[D]"))
+
+    @cached_property
+    def _month_starts(self) -> np.ndarray:
+        """With a margin, as a payment may be moved into another month."""
+        return np.arange(self._month[0] - 1, self._month[-1] + 3).astype("M8[D]")
 
     @cached_property
     def _month_of_year(self) -> Ints:

@@ -158,7 +158,8 @@ def _name(term: Term, context: Context) -> str:
         case ("beside days off", offset):
             return f"the day {'before' if offset < 0 else 'after'} any holiday"
         case ("date", date):
-            return f"{date % 100} {calendar.month_name[date // 100]}"
+            week = "the week of " if context.period_seconds == WEEK_SECONDS else ""
+            return f"{week}{date % 100} {calendar.month_name[date // 100]}"
         case ("since", day, *inner):
             return f"a change to {_name(tuple(inner), context)} since {np.datetime64(day, 'D')}"
         case ("easter", offset):
@@ -171,8 +172,12 @@ def _name(term: Term, context: Context) -> str:
             return f"the {ORDINALS[nth]} {calendar.day_name[weekday]} of {calendar.month_name[month]}"
         case ("monthly weekday", weekday, nth):
             return f"the month's {ORDINALS[nth]} {calendar.day_name[weekday]}"
+        case ("working day", nth) if nth < 0:
+            return f"the month's {ORDINALS[-nth]} last working day"
         case ("working day", nth):
             return f"working day {nth} of the month"
+        case ("due day", day):
+            return f"the first working day from day {day} of the month"
         case ("fortnightly", phase):
             return f"each {_name(('every', 14, phase), context).removeprefix('a ')}"
         case ("year end", _, _):

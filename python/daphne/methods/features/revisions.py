@@ -43,10 +43,9 @@ def revision_offers(pairs: Pairs, design: Design, offers: list[Offer], days: Int
         if strengths[at, cut] > REVISION_BAR * noise and _has_held(means, changes[at] > 0, cut):
             day = int(days[design.later[cut]]) - LEAD_DAYS
             # A few months may not tell a date from a working day. The rule so far wins, and then the date.
-            term, is_rule = offers[terms[at]].term, overall[at] > SAME_RULE * overall.max()
-            yield Offer(
-                ("since", day, *term), REVISION_BAR - 2 * is_rule - (term[0] == "month days"), repeats=True
-            )
+            offer, is_rule = offers[terms[at]], overall[at] > SAME_RULE * overall.max()
+            bar = REVISION_BAR - 2 * is_rule - (offer.term[0] == "month days")
+            yield Offer(("since", day, *offer.term), bar, repeats=True, weekday=offer.weekday)
 
 
 def _has_held(means: Floats, is_day: Bools, cut: np.intp) -> bool:

@@ -101,7 +101,8 @@ def choose_terms(
     rivals = [-1 - o.term[1] if o.term[0] in ("linear", "log") else at for at, o in enumerate(offers)]
     if not (trust := select(pairs, design, offers, np.array(rivals))):
         return [], np.empty(0)
-    terms, slopes = _settled(train, pairs, [offers[at].term for at in trust], rest_day)
+    terms = [periods.middle_date(offers[at].term) if at < len(calendar) else offers[at].term for at in trust]
+    terms, slopes = _settled(train, pairs, terms, rest_day)
     return terms, slopes * np.array([*trust.values()])
 
 
