@@ -39,6 +39,7 @@ WORKING_DAYS: tuple[Term, ...] = (
     *(("due day", day) for day in range(2, 29)),
 )
 PAYDAYS = MONTHLY_DAYS + CYCLE_DAYS + WEEKDAYS_OF_A_MONTH + WORKING_DAYS
+_PAYDAYS = frozenset(PAYDAYS)
 AS_REST_DAY = "as rest day"  # before a term, whose effect is then a share of the way to the week's rest day
 QUARTER_WEEKS = 13
 CHRISTMAS_WEEK = (1225, 1231)  # its dates, if a week is dated by its start and if by its end
@@ -266,7 +267,7 @@ def plain_term(term: Term) -> Term:
 
 
 def is_payday(term: Term) -> bool:
-    return tuple(term[2:] if term[0] == "since" else term) in PAYDAYS
+    return tuple(term[2:] if term[0] == "since" else term) in _PAYDAYS
 
 
 def occurrences(values: Floats) -> Ints:

@@ -79,7 +79,8 @@ class Design:
         cells, self.cell = np.unique(later * periods + earlier, return_inverse=True)
         self.later, self.earlier = np.divmod(cells, periods)
         self.calendar, self.covariates = calendar, covariates
-        self.changes: Floats = calendar[:, self.later] - calendar[:, self.earlier]
+        self.changes: Floats = calendar.take(self.later, axis=1)
+        self.changes -= calendar.take(self.earlier, axis=1)
         self.plain = len(calendar)  # the calendar terms after these are scaled by `sizes`
         self.sizes: Floats = np.ones(len(later))
 

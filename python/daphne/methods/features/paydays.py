@@ -26,6 +26,8 @@ def are_paid(panel: Panel, seen: Bools, times_median: float = 0.0) -> Bools:
     y = np.full((len(panel.ids), len(days)), np.nan)
     y[panel.series[rows], day[rows] - days[0]] = panel.y[rows]
     is_lump = _are_lumps(y, times_median)
+    if is_lump.sum(axis=1).max() < LEAST_TIMES:
+        return np.zeros(len(panel.ids), dtype=bool)
     # The days before the first lump say nothing against a new payment, nor for a new item's.
     is_judged = np.isfinite(y) & np.logical_or.accumulate(is_lump, axis=1)
     periods = Periods(days * DAY_SECONDS, DAY_SECONDS, panel.context.named_days)

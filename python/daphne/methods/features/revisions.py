@@ -21,10 +21,12 @@ def revision_offers(pairs: Pairs, design: Design, offers: list[Offer], days: Int
     by_cell, weights = design.centred_sums(pairs)
     if not len(terms := [at for at, offer in enumerate(offers) if is_payday(offer.term)]):
         return
-    changes = design.changes[terms]
+    are_days = (design.changes[terms] > 0).astype(np.float32)
+    cells, changes = _nonzero(design.changes[terms])
     # Cells ascend in time. Each occurrence is the later row of one, and the earlier row of another.
     scores, sizes, times = (
-        _sums_around(each) for each in (changes * by_cell, changes**2 * weights, (changes > 0) * 1.0)
+        _sums_around(each)
+        for each in (changes * by_cell[cells], changes**2 * weights[cells], (changes > 0) * 1.0)
     )
     is_cut = (changes > 0) & (times[0] >= LEAST_TIMES) & (times[1] >= LEAST_TIMES)
     with np.errstate(all="ignore"):
@@ -35,17 +37,26 @@ def revision_offers(pairs: Pairs, design: Design, offers: list[Offer], days: Int
     means = by_cell / np.maximum(weights, 1e-12)
     overall = (scores[0] + scores[1])[:, 0] ** 2 / np.maximum(sizes[1][:, 0], 1e-12)
     # The 1st is mostly the first working day too. Where both are, only the one that fits better can change.
-    are_days = (changes > 0) * 1.0
     is_twin = are_days @ are_days.T > are_days.sum(axis=1, keepdims=True) / 2
     strengths[overall < SAME_RULE * (is_twin * overall).max(axis=1)] = 0
     for at in np.argsort(-strengths.max(axis=1))[:MOST_REVISIONS]:
-        cut = strengths[at].argmax()
-        if strengths[at, cut] > REVISION_BAR * noise and _has_held(means, changes[at] > 0, cut):
+        cut = cells[at, strengths[at].argmax()]
+        if strengths[at].max() > REVISION_BAR * noise and _has_held(means, are_days[at] > 0, cut):
             day = int(days[design.later[cut]]) - LEAD_DAYS
             # A few months may not tell a date from a working day. The rule so far wins, and then the date.
             offer, is_rule = offers[terms[at]], overall[at] > SAME_RULE * overall.max()
             bar = REVISION_BAR - 2 * is_rule - (offer.term[0] == "month days")
             yield Offer(("since", day, *offer.term), bar, repeats=True, weekday=offer.weekday)
+
+
+def _nonzero(table: Floats) -> tuple[Ints, Floats]:
+    """Each row's places that are not zero and their values, padded with zeros. Paydays are few."""
+    row, place = np.divmod(np.flatnonzero(table != 0), table.shape[1])
+    rank = np.arange(len(row)) - np.searchsorted(row, row)
+    shape = len(table), rank.max(initial=0) + 1
+    places, values = np.zeros(shape, dtype=np.int64), np.zeros(shape)
+    places[row, rank], values[row, rank] = place, table[row, place]
+    return places, values
 
 
 def _has_held(means: Floats, is_day: Bools, cut: np.intp) -> bool:
