@@ -154,6 +154,7 @@ def test_they_leave_the_other_days_and_their_bands_as_they_were(tmp_path):
 
 
 MONTH_STARTS = DAYS.to_numpy().astype("M8[M]").astype("M8[D]")
+THE_30TH = np.minimum(MONTH_STARTS + 30, (MONTH_STARTS.astype("M8[M]") + 1).astype("M8[D]")) - 1
 RULES = {
     "the month's second Tuesday": (DAYS.day_of_week == 1) & (DAYS.day > 7) & (DAYS.day <= 14),
     "the month's last Friday": (DAYS.day_of_week == 4) & (DAYS.days_in_month - DAYS.day < 7),
@@ -161,6 +162,9 @@ RULES = {
     "the first working day from day 15": np.busday_offset(MONTH_STARTS + 14, 0, "forward") == DAYS,
     "the last working day up to day 2 ": np.isin(
         DAYS.to_numpy("M8[D]"), np.busday_offset(MONTH_STARTS + 1, 0, "backward")
+    ),
+    "the first working day from day 30": np.isin(
+        DAYS.to_numpy("M8[D]"), np.busday_offset(THE_30TH, 0, "forward")
     ),
     "the month's second last working day": np.isin(
         DAYS.to_numpy("M8[D]"), np.busday_offset(MONTH_STARTS, -2, "forward")
@@ -175,9 +179,31 @@ def test_a_payment_may_keep_a_weekday_or_a_working_day_of_the_month(name, size, 
     result = fit(table(TRADE, payments))
     result.model.save(tmp_path / "model")
     forecast = daphne.load(tmp_path / "model").predict().yhat
-    np.testing.assert_allclose(forecast, (TRADE + payments)[-HORIZON:], rtol=0.15)
+    np.testing.assert_allclose(forecast, (TRADE + payments)[-HORIZON:], rtol=0.1, atol=50)
     assert result.faults.empty
     assert any(name in note for note in result.notes)
+
+
+def test_six_second_tuesdays_are_no_erratic_weekday():
+    payments = 8000 * RULES["the month's second Tuesday"]
+    forecast = fit(table(TRADE, payments)[-175:]).model.predict().yhat
+    np.testing.assert_allclose(forecast, (TRADE + payments)[-HORIZON:], rtol=0.15)
+
+
+@pytest.mark.parametrize("weekdays", [[5, 6], [6], [0]])
+@pytest.mark.parametrize("seed", range(3))
+def test_faults_that_merely_keep_a_weekday_are_no_payment(weekdays, seed):
+    rng, data = np.random.default_rng(seed), table(np.full(len(DAYS), 1000.0), 0, seed)
+    struck = rng.choice(
+        data.index[data.ds.dt.day_of_week.isin(weekdays) & (data.ds.dt.month < 12)][10:], 8, replace=False
+    )
+    data.loc[struck, "y"] *= rng.uniform(5, 20, 8)
+    assert set(fit(data).faults.start) == set(data.ds[struck])
+
+
+def test_three_spikes_that_keep_no_rule_are_no_payment():
+    days = pd.to_datetime(["2023-09-04", "2023-10-07", "2023-11-03"])
+    assert fit(table(TRADE, 9000 * DAYS.isin(days))).faults.start.tolist() == days.tolist()
 
 
 def payroll(weeks):

@@ -38,6 +38,7 @@ HIGH, LOW, MOVE, LEVEL, RESTART = 1, 2, 4, 8, 16
 PANDEMIC, PANDEMIC_DAYS = 32, np.array(["2020-02-01", "2020-06-01"], dtype="M8[D]").astype(np.int64)
 AT_LIMIT = 64  # the target equals a known limit, and so may stand still
 EXPLAINED = {HIGH: (Kind.SPIKE, Kind.CODE), LOW: (Kind.DIP, Kind.DROPOUT, Kind.BACKLOG, Kind.SLUMP)}
+MONTHLY_WEEKDAY_SIGNS = ("monthly_weekday", "monthly_weekday_from_end")
 DATE_SIGNS = (
     "day_of_month",
     "days_left_in_month",
@@ -48,8 +49,7 @@ DATE_SIGNS = (
     "black_friday",
     "easter",
     "last_weekday_of_month",
-    "monthly_weekday",
-    "monthly_weekday_from_end",
+    *MONTHLY_WEEKDAY_SIGNS,
     "working_day",
 )
 # A kind of named day, and how many days before and after a period it may lie.
@@ -130,7 +130,10 @@ def learn_excuses(panel: Panel, learned: Bools, kinds: Ints) -> tuple[Excuse, ..
         share, level = float(is_raised[level].mean()), level[rows]
         counts = np.bincount(level, minlength=len(values))
         for direction, marks in events.items():
-            explains = _gather(level, counts, marks[rows], panel.period[rows])
+            explains = np.zeros(len(values), dtype=bool)
+            for among in _fellows(name, values):
+                own = among[level]
+                explains |= _gather(level[own], counts * among, marks[rows[own]], panel.period[rows[own]])
             if name in ("date", "easter"):
                 # Good Friday's run goes on to Easter Monday, but must not excuse every ordinary day.
                 is_named = is_raised | (name == "date")
@@ -181,6 +184,13 @@ def _year_end(panel: Panel, faults: dict[int, Bools]) -> Iterator[Excuse]:
         is_feast = np.isin(struck + 101, YEAR_END)
         kept = is_near & is_feast.any() if direction == LOW else is_feast
         yield from (("date", -1, date, direction) for date in np.unique(struck[kept]).tolist())
+
+
+def _fellows(name: str, values: Floats) -> list[Bools]:
+    """The sets of values that are compared. Faults that merely keep a weekday keep no monthly rule."""
+    if name in MONTHLY_WEEKDAY_SIGNS:
+        return [values % 10 == weekday for weekday in range(7)]
+    return [values > 0 if name == "working_day" else np.ones(len(values), dtype=bool)]
 
 
 def _also_in_runs(level: Ints, explains: Bools, firsts: Bools, faults: Bools) -> Bools:

@@ -22,7 +22,8 @@ WIDENING, MOST_WIDENINGS = 1.5, 12
 # A peak is so many times the value a week before. Two are alike within this factor.
 # Among more peaks in a month, two are alike by chance. Stored models depend on these.
 PEAK_RATIO, ALIKE, MOST_PEAKS = 2.0, 1.2, 3
-ABOUT_A_MONTH = range(26, 36)  # days between two payments that keep a weekday or avoid weekends
+MONTH_OF_WEEKS = (28, 35)  # days between two payments that keep a weekday
+WEEKEND_SHIFTS = range(-2, 3)  # by which the dates of two payments on working days may differ
 
 # From the series to judge and a factor for each one's limit, to every row's kind, repaired value and unit.
 Judge = Callable[[Bools, Floats], Sequence[np.ndarray]]
@@ -87,17 +88,22 @@ def repeated_peaks(panel: Panel, week: int) -> tuple[Ints, Ints]:
     months = days.astype("M8[M]")
     keys = (panel.series[rows].astype(np.int64) << 32) + days.astype(np.int64)
     last_month = (months.astype("M8[D]") - (months - 1)).astype(np.int64)
-    wanted = np.array([keys - back for back in (last_month, min(PAY_CYCLES), *ABOUT_A_MONTH)])
-    found = np.searchsorted(keys, wanted)
-    is_alike = (keys[found] == wanted) & (np.abs(np.log(sizes / sizes[found])) < np.log(ALIKE))
+    rules = [[last_month], [min(PAY_CYCLES)], MONTH_OF_WEEKS, [last_month + each for each in WEEKEND_SHIFTS]]
+    found, is_alike = map(np.array, zip(*(_earlier_alike(keys, sizes, gaps) for gaps in rules), strict=True))
+    is_alike[-1] &= np.is_busday(days) & np.is_busday(days[found[-1]])
     is_alike &= np.arange(len(rows)) - found[0] <= MOST_PEAKS
-    # Of the gaps of about a month, the first that fits stands for them all.
-    best = 2 + is_alike[2:].argmax(axis=0), np.arange(len(rows))
-    found, is_alike = (np.vstack([each[:2], each[best]]) for each in (found, is_alike))
     cycle, third = np.nonzero(is_alike & np.take_along_axis(is_alike, found, axis=1))
     second, monthly = found[cycle, third], np.flatnonzero(is_alike[0])
     peaks = np.concatenate([found[cycle, second], second, third, monthly])
     return rows[peaks], rows[np.concatenate([third, third, third, monthly])]
+
+
+def _earlier_alike(keys: Ints, sizes: Floats, gaps: Sequence[Ints | int]) -> tuple[Ints, Bools]:
+    """For each peak: the one that lies any of the `gaps` before it, and whether that is there and alike."""
+    wanted = np.array([keys - gap for gap in gaps])
+    found = np.searchsorted(keys, wanted)
+    is_alike = (keys[found] == wanted) & (np.abs(np.log(sizes / sizes[found])) < np.log(ALIKE))
+    return found[is_alike.argmax(axis=0), np.arange(len(keys))], is_alike.any(axis=0)
 
 
 def _count_spikes(panel: Panel, kinds: Ints, repaired: Floats, factors: Floats) -> tuple[Ints, Ints]:

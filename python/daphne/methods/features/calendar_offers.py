@@ -107,7 +107,7 @@ def calendar_offers(periods: Periods) -> Iterator[Offer]:
     yield from (Offer(("month days", *part), PLACE_BAR, True) for part in PARTS_OF_A_MONTH)
     yield from (Offer(term, PLACE_BAR, True, alone=periods.span == 1) for term in MONTHLY_DAYS)
     if periods.span <= 1:
-        yield from (Offer(term, PLACE_BAR + 1, True, alone=periods.span == 1) for term in WORKING_DAYS)
+        yield from (Offer(term, DATE_BAR, True, alone=periods.span == 1) for term in WORKING_DAYS)
         for rule in WEEKDAYS_OF_A_MONTH:
             yield Offer(rule, DATE_BAR + (rule[2] == 4), True, alone=periods.span == 1, weekday=rule[1])
     # Until a quarter ends on a weekend these tie with its last date, which suits a series open then.

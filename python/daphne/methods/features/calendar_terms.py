@@ -35,8 +35,8 @@ WEEKDAYS_OF_A_MONTH: tuple[Term, ...] = tuple(
 )
 WORKING_DAYS: tuple[Term, ...] = (
     *(("working day", nth) for nth in (*range(2, 11), -2, -3)),
-    *(("payday", day) for day in range(1, 29) if day not in USUAL_PAYDAYS),
-    *(("due day", day) for day in range(2, 29)),
+    *(("payday", day) for day in range(1, 32) if day not in USUAL_PAYDAYS),
+    *(("due day", day) for day in range(2, 32)),
 )
 PAYDAYS = MONTHLY_DAYS + CYCLE_DAYS + WEEKDAYS_OF_A_MONTH + WORKING_DAYS
 _PAYDAYS = frozenset(PAYDAYS)
@@ -150,12 +150,11 @@ class Periods:
 
     def _payday(self, day: int) -> Bools:
         """That day of the month, or the last working day before it."""
-        starts = self._month_starts
-        return self._rolled(np.minimum(starts[:-1] + day, starts[1:]) - 1, "backward")
+        return self._rolled(self._monthly(day), "backward")
 
     def _due_day(self, day: int) -> Bools:
         """That day of the month, or the first working day after it, as for a direct debit."""
-        return self._rolled(self._month_starts + day - 1, "forward")
+        return self._rolled(self._monthly(day), "forward")
 
     def _every(self, days: int, phase: int) -> Bools:
         return self.days % days == phase
@@ -198,6 +197,10 @@ class Periods:
 
     def _days(self) -> Bools:
         return np.ones(len(self.days), dtype=bool)
+
+    def _monthly(self, day: int) -> np.ndarray:
+        """That day of each month, or its last."""
+        return np.minimum(self._month_starts[:-1] + day, self._month_starts[1:]) - 1
 
     def _rolled(self, dates: np.ndarray, way: Any, later: int = 0) -> Bools:
         return self._marked(np.busday_offset(dates, later, way, busdaycal=self._open_days).astype(int))

@@ -67,7 +67,9 @@ def select(pairs: Pairs, design: Design, offers: list[Offer], rivals: Ints) -> d
             )
             count_for = (freedom[at] - len(basis) - 1) / OVERLAP * (1 - its_echo) / (1 + its_echo)
             strength[at] = max(strength[at], count_for * shares[at] / max(1 - shares[at], 1e-4))
-        ranked = [at for at in np.argsort(-strength * ranks) if open_[at] and strength[at] > bars[at]]
+        ranked = [
+            at for at in np.argsort(-strength * ranks, kind="stable") if open_[at] and strength[at] > bars[at]
+        ]
         for best in ranked:
             if (least := offers[best].spell) and not _is_spell(
                 pairs, design.moves_at_ends(best, weighted, weight) / least

@@ -8,7 +8,14 @@ import numpy as np
 
 from daphne.arrays import Floats, Ints
 from daphne.methods.features.calendar_offers import CYCLE_OFFERS, DATE_BAR, Offer, calendar_offers
-from daphne.methods.features.calendar_terms import AS_REST_DAY, Periods, Term, plain_term, weekday_of
+from daphne.methods.features.calendar_terms import (
+    AS_REST_DAY,
+    Periods,
+    Term,
+    is_payday,
+    plain_term,
+    weekday_of,
+)
 from daphne.methods.features.christmas import christmas_offers
 from daphne.methods.features.contrasts import TINY, Design, Pairs, pooled_slopes
 from daphne.methods.features.covariate_terms import (
@@ -91,8 +98,7 @@ def choose_terms(
         calendar = np.vstack([calendar, [periods.values(offer.term) for offer in revised]], dtype=np.float32)
         offers, design = offers + revised, Design(calendar, later, earlier, changes)
     if any(offer.weekday is not None for offer in offers):
-        noise = _weekday_noise(pairs, design, weekday_of(periods.days[periods.first]))
-        offers = [o if o.weekday is None else replace(o, bar=o.bar * noise[o.weekday]) for o in offers]
+        offers = list(_above_weekday_noise(offers, pairs, design, weekday_of(periods.days[periods.first])))
     if rest_day and (twins := twins_of(offers)):
         design.add_scaled([*twins], rest_day.at(pairs.series, train.clock[pairs.later]))
         offers += twins.values()
@@ -132,13 +138,23 @@ def training_values(terms: list[Term], train: Panel, rest_day: RestDay | None) -
         yield values * rest_day.at(train.series, train.clock) if rest_day and is_twin else values
 
 
-def _weekday_noise(pairs: Pairs, design: Design, weekdays: Ints) -> Floats:
-    """Each weekday's variance over the usual one, if greater. Medians leave out the holidays themselves."""
+def _above_weekday_noise(
+    offers: list[Offer], pairs: Pairs, design: Design, weekdays: Ints
+) -> Iterator[Offer]:
+    """With bars raised by their weekday's variance over the usual one. Medians leave out the holidays."""
     sums, weights = design.centred_sums(pairs)
     squares, own = sums**2 / (weights + TINY), weekdays[design.later]
     noise, present = np.zeros(7), np.unique(own)
     noise[present] = [np.median(squares[own == day]) for day in present]
-    return np.maximum(noise / (noise[present].mean() + TINY), 1)
+    usual = noise[present].mean() + TINY
+    for offer, changes in zip(offers, design.changes, strict=True):
+        if offer.weekday is None or (size := noise[offer.weekday]) <= usual:
+            yield offer
+            continue
+        # A monthly payment is in half of its weekday's pairs, which is too many for a median.
+        if is_payday(offer.term) and len(others := squares[(own == offer.weekday) & (changes == 0)]):
+            size = min(size, np.median(others))
+        yield replace(offer, bar=offer.bar * max(size / usual, 1))
 
 
 def stride_of(train: Panel) -> int:
