@@ -56,9 +56,8 @@ def _unexplained_ends(state: ModelState, panel: Panel) -> tuple[Ints, Floats]:
     """The odd last periods, but for those that an effect explains, such as a month's third payday."""
     series, shares = odd_last_periods(state.audit, panel)
     steps = (chain.methods[0] for chain in state.predictor.chains)
-    if not len(series) or not (
-        step := next((each for each in steps if isinstance(each, KnownEffects)), None)
-    ):
+    step = next((each for each in steps if isinstance(each, KnownEffects)), None)
+    if not len(series) or not step:
         return series, shares
     is_odd = np.isin(series, odd_last_periods(state.audit, step.transform(panel))[0])
     return series[is_odd], shares[is_odd]

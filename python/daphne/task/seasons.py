@@ -52,9 +52,8 @@ def find_seasons(panel: Panel, cycles: Sequence[int]) -> tuple[int, ...]:
     while series and len(seasons) < MAX_SEASONS:
         rest = [_without(values, seasons) for values in series]
         tried = _other_periods(rest, int(longest), panel.context.period_seconds)
-        if not (
-            found := next((each for each in tried if _is_seasonal(series, each, seasons, OTHER_DOUBT)), 0)
-        ):
+        found = next((each for each in tried if _is_seasonal(series, each, seasons, OTHER_DOUBT)), None)
+        if not found:
             break
         seasons.append(found)
     return tuple(sorted(seasons))

@@ -56,10 +56,8 @@ END_OF_A_QUARTER, IN_ITS_LAST_WEEK = ((0, 0), (-2, 0), (-6, 0), (-13, 0)), (6, 6
 FISCAL_MONTHS = ((), (4, 8), (4, 9), (5, 9))
 # A fiscal year ends on a month's last such weekday or on the nearest, and a week may be dated by its end.
 FISCAL_YEAR_ENDS = (-6, -3, 0, 3)
-WEEK_CYCLE_RANK, FISCAL_RANK = (
-    0.9,
-    0.85,
-)  # over a few months, these fall on the same weeks as a day of the month
+# Over a few months, these fall on the same weeks as a day of the month.
+WEEK_CYCLE_RANK, FISCAL_RANK = 0.9, 0.85
 IN_EASTER_WEEK = (-2, 0, 1, 4, 6, 7)  # from Good Friday to Easter Monday, by either way of dating a week
 EASTER_MOVE = 12  # days between its dates in training, to tell its weeks from fixed ones
 MONDAY, SATURDAY, SUNDAY = 0, 5, 6

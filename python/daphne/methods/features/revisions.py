@@ -21,8 +21,9 @@ def revision_offers(pairs: Pairs, design: Design, offers: list[Offer], days: Int
     by_cell, weights = design.centred_sums(pairs)
     if not len(terms := [at for at, offer in enumerate(offers) if is_payday(offer.term)]):
         return
-    are_days = (design.changes[terms] > 0).astype(np.float32)
-    cells, changes = _nonzero(design.changes[terms])
+    table = design.changes[terms]
+    are_days = (table > 0).astype(np.float32)
+    cells, changes = _nonzero(table)
     # Cells ascend in time. Each occurrence is the later row of one, and the earlier row of another.
     scores, sizes, times = (
         _sums_around(each)
